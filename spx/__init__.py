@@ -1,0 +1,56 @@
+"""spx: a faster, safer drop-in for `scipy.sparse`."""
+
+from importlib import import_module as _import_module
+from types import ModuleType as _ModuleType
+
+from scipy.sparse import (
+    SparseEfficiencyWarning,
+    SparseWarning,
+    get_index_dtype,
+    issparse,
+    safely_cast_index_arrays,
+    sparray,
+)
+
+from . import _matrix_api
+from ._arrays.arithmetic import add, matmul, subtract
+from ._arrays.assembly import (
+    block_array,
+    block_diag,
+    bmat,
+    expand_dims,
+    find,
+    hstack,
+    kron,
+    kronsum,
+    matrix_transpose,
+    permute_dims,
+    swapaxes,
+    tril,
+    triu,
+    vstack,
+)
+from ._arrays.compressed import csc_array, csr_array
+from ._arrays.coordinate import coo_array
+from ._arrays.creation import asarray, diags_array, eye_array, random_array
+from ._arrays.files import load_npz, save_npz
+from ._arrays.inherited import bsr_array, dia_array, dok_array, lil_array
+from ._config import get_num_threads, set_num_threads, show_config
+from ._matrix_api import *  # noqa: F403
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "SparseEfficiencyWarning", "SparseWarning", "add", "asarray", "block_array", "block_diag", "bmat", "bsr_array",
+    "coo_array", "csc_array", "csr_array", "dia_array", "diags_array", "dok_array", "expand_dims", "eye_array", "find",
+    "get_index_dtype", "get_num_threads", "hstack", "issparse", "kron", "kronsum", "lil_array", "load_npz", "matmul",
+    "matrix_transpose", "permute_dims", "random_array", "safely_cast_index_arrays", "save_npz", "set_num_threads",
+    "show_config", "sparray", "subtract", "swapaxes", "tril", "triu", "vstack",
+]  # fmt: skip
+__all__ += _matrix_api.__all__
+
+
+def __getattr__(name: str) -> _ModuleType:
+    if name in ("csgraph", "linalg"):
+        return _import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module 'spx' has no attribute {name!r}")

@@ -1,0 +1,53 @@
+"""Reading the arguments that the CSR, CSC and COO constructors share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from .._kernels import Buffer, backend
+from .._ops.dtypes import supported
+from .._ops.operand import INT32_MAX, Shape, as_shape, check_shape, is_wide
+
+
+def is_shape(given: tuple[Any, ...]) -> bool:
+    return all(isinstance(length, int | np.integer) or (np.ndim(length) == 0 and not issparse(length)) for length in given)
+
+
+def read_shape(A: Any, given: Any) -> Shape:
+    dimensions = (2,) if A._is_matrix or A.format == "csc" else (1, 2) if A.format == "csr" else range(1, 65)
+    return check_shape(as_shape((given,)), dimensions)
+
+
+def read_values(given: Any, dtype: Any, copy: bool) -> Buffer:
+    values = np.asarray(given, dtype)
+    dtype = supported(values.dtype)
+    return backend(values).copy(values, dtype) if copy or dtype != values.dtype else values
+
+
+def read_indices(given: Sequence[Any], shape: Shape, copy: bool) -> list[Buffer]:
+    """Index buffers of one dtype: int32 if scipy would choose it, and otherwise int64."""
+    arrays = [np.asarray(indices) for indices in given]
+    for indices in arrays:
+        if indices.dtype.kind not in "iub" and indices.size and not (indices.dtype.kind == "f" and (indices % 1 == 0).all()):
+            raise ValueError(f"indices must be integers, but some of these {indices.dtype} values are not")
+    narrow = max(shape, default=0) <= INT32_MAX and all(np.can_cast(indices.dtype, np.int32) for indices in arrays)
+    dtype = np.dtype(np.int32 if narrow else np.int64)
+    return [backend(a).copy(a, dtype) if copy or a.dtype != dtype else a for a in arrays]
+
+
+def read_dense(A: Any, given: Any, dtype: Any) -> Buffer:
+    if np.isscalar(given) and not A._is_matrix:
+        raise ValueError("scipy sparse array classes do not support instantiation from a scalar")
+    dense = np.asarray(given)
+    if dtype is not None and (dense.dtype.kind not in "biufc" or dense.dtype.char == "e"):
+        dense = dense.astype(dtype)
+    dense = dense.astype(supported(dense.dtype), copy=False)
+    if A._is_matrix and dense.ndim > 2 and A.format == "coo":
+        raise TypeError(f"expected 2D array or matrix, not {dense.ndim}D")
+    return np.atleast_2d(dense) if A._is_matrix else dense
+
+
+def empty_indices(length: int, shape: Shape) -> Buffer:
+    return np.zeros(length, np.int64 if is_wide((), *shape) else np.int32)

@@ -1,0 +1,87 @@
+"""Arrays from nothing, and from other libraries' arrays."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import DTypeLike
+
+from .._ops.operand import NATIVE_FORMATS
+from .._ops.order import order_of
+from .layout import FAMILIES, FORMATS, Layout, adopt
+
+
+def checked(other: Any) -> Any:
+    """A sparse array of any library as spx's, on the same buffers, with its indices checked."""
+    if isinstance(other, Layout):
+        return other
+    array = adopt(other)
+    order_of(array) if array.format in NATIVE_FORMATS else array._readable(merge=False)
+    return array
+
+
+def asarray(x: Any, /, *, format: str | None = None, dtype: DTypeLike | None = None, copy: bool | None = None) -> Any:
+    """Convert to an spx array, copying only what must be copied.
+
+    Parameters
+    ----------
+    x : sparse array, sparse matrix or array_like
+        A matrix becomes an array, for which ``*`` is elementwise. An spx array keeps its class.
+    format : {"csr", "csc", "coo", "bsr", "dia", "dok", "lil"}, optional
+        By default that of a sparse `x`; for a dense one "csr", or "coo" beyond two dimensions.
+    dtype : dtype, optional
+        That of `x` by default.
+    copy : bool, optional
+        True always copies. False never does, and raises ValueError if a copy is needed.
+
+    Returns
+    -------
+    sparse array
+
+    Examples
+    --------
+    >>> import scipy.sparse, spx
+    >>> theirs = scipy.sparse.eye_array(3, format="csr")
+    >>> spx.asarray(theirs).data is theirs.data
+    True
+    """
+    if format not in (None, *FORMATS):
+        raise ValueError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
+    sparse = scipy.sparse.issparse(x)
+    if copy is False and not (sparse and format in (None, x.format) and (dtype is None or dtype == x.dtype)):
+        raise ValueError("copy=False, but this conversion needs a copy")
+    if not sparse:
+        return FAMILIES[False][format or ("coo" if np.ndim(x) > 2 else "csr")](np.asarray(x), dtype=dtype)
+    array = checked(x)
+    if array._is_matrix:
+        array = adopt(array, FAMILIES[False])
+    result = array.asformat(format, copy=bool(copy))
+    return result if dtype is None else result.astype(dtype, copy=False)
+
+
+def returning_spx(function: Callable[..., Any], convert_here: bool = False) -> Callable[..., Any]:
+    """A function of scipy's whose result becomes spx's. With `convert_here`, spx's kernels give its `format`."""
+    signature = functools.cache(lambda: inspect.signature(function))
+
+    @functools.wraps(function)
+    def wrapper(*args: Any, **options: Any) -> Any:
+        if not convert_here:
+            return adopt(function(*args, **options))
+        names = list(signature().parameters)[: len(args)]
+        if "format" in names:
+            place = names.index("format")
+            format, args = args[place], (*args[:place], None, *args[place + 1 :])
+        else:
+            format = options.pop("format", None)
+        return adopt(function(*args, **options)).asformat(format)
+
+    wrapper.__module__ = "spx"
+    return wrapper
+
+
+eye_array = returning_spx(scipy.sparse.eye_array)
+diags_array = returning_spx(scipy.sparse.diags_array)
+random_array = returning_spx(scipy.sparse.random_array, convert_here=True)

@@ -1,0 +1,82 @@
+"""npz files, in scipy's format."""
+
+import os
+import shutil
+import uuid
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from .layout import FAMILIES
+
+_BUFFERS = {
+    "csr": ("indices", "indptr"),
+    "csc": ("indices", "indptr"),
+    "bsr": ("indices", "indptr"),
+    "dia": ("offsets",),
+    "coo": (),
+}
+
+
+def save_npz(file: Any, matrix: Any, compressed: bool = True) -> None:
+    """Save a sparse array in an npz file that scipy can read too.
+
+    Parameters
+    ----------
+    file : str, path or binary file
+        ``.npz`` is appended to a name that lacks it. A failed save leaves an earlier file whole.
+    matrix : sparse array or matrix
+        In CSR, CSC, COO, BSR or DIA format.
+    compressed : bool, default True
+        Whether to deflate the buffers.
+    """
+    if not isinstance(file, str | os.PathLike):
+        scipy.sparse.save_npz(file, matrix, compressed)
+        return
+    name = os.fsdecode(file)
+    path = Path(name if name.endswith(".npz") else name + ".npz").resolve()
+    partial = path.with_name(f".{uuid.uuid4().hex}.npz")
+    try:
+        with partial.open("xb") as stream:
+            scipy.sparse.save_npz(stream, matrix, compressed)
+        if path.exists():
+            shutil.copymode(path, partial)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def load_npz(file: Any) -> Any:
+    """Load a sparse array saved by spx or by scipy. Indices are checked, and nothing is unpickled.
+
+    Parameters
+    ----------
+    file : str, path or binary file
+
+    Returns
+    -------
+    sparse array or matrix
+        Of the format and kind that was saved.
+    """
+    loaded = np.load(file, allow_pickle=False)
+    if isinstance(loaded, np.ndarray):
+        raise ValueError(f"The file {file} does not contain a sparse array or matrix, but one dense array.")
+    with loaded:
+        try:
+            return _read(loaded)
+        except KeyError as missing:
+            raise ValueError(f"The file {file} does not contain a sparse array or matrix: {missing.args[0]}.") from None
+
+
+def _read(loaded: Any) -> Any:
+    format = str(loaded["format"].astype(str))
+    if format not in _BUFFERS:
+        raise ValueError(f'Unknown format "{format}"')
+    cls = (FAMILIES[not loaded.get("_is_array")] or FAMILIES[False])[format]
+    if format == "coo":
+        indices = [loaded["coords"] if "coords" in loaded else (loaded["row"], loaded["col"])]
+    else:
+        indices = [loaded[name] for name in _BUFFERS[format]]
+    return cls((loaded["data"], *indices), shape=loaded["shape"])

@@ -1,0 +1,204 @@
+"""BSR, DIA, DOK and LIL: scipy's storage and scipy's code wherever the result keeps the format.
+
+Everything else (reductions, broadcasting, dense operands, ufuncs) goes through spx's CSR.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from .._kernels import CANONICAL, Matrix, backend
+from .._ops.dtypes import loop_for, quotient_dtype, scalar_type
+from .._ops.operand import is_scalar
+from .._ops.order import coalesced
+from .layout import Layout
+from .operators import ArraySemantics, Operators
+from .reductions import Reductions
+
+_SCIPYS = (
+    "__abs__ __getitem__ __neg__ __round__ arcsin arcsinh arctan arctanh astype ceil conjugate deg2rad diagonal "
+    "expm1 floor getcol getrow getrowview log1p rad2deg reshape rint sign sin sinh sqrt tan tanh toarray "
+    "tobsr tocsc tocsr todia todok tolil transpose trunc"
+).split()
+_STRUCTURAL = ("copy", "tocoo")  # these keep duplicates
+
+
+def _scipy_class(cls: type) -> Any:
+    return next(base for base in cls.__mro__ if base.__module__.startswith("scipy.sparse"))
+
+
+def _by_scipy(method: Callable[..., Any]) -> Callable[..., Any]:
+    """scipy's method, with its sparse results in the operand's family."""
+
+    def wrapper(self: Any, *args: Any, **options: Any) -> Any:
+        source = self._readable(merge=method.__name__ not in _STRUCTURAL)
+        result = method(source, *args, **options)
+        if result is source:
+            return self
+        if scipy.sparse.issparse(result):
+            result = self._adopt(result)
+            result.__sparse_finalize__(self)
+        return result
+
+    wrapper.__name__, wrapper.__doc__ = method.__name__, method.__doc__
+    return wrapper
+
+
+def _checked(A: Any) -> Any:
+    return A._readable() if isinstance(A, Inherited) else coalesced(A)
+
+
+class Inherited(Operators, Reductions, Layout):
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if cls.__module__ == "spx":
+            for name in (*_SCIPYS, *_STRUCTURAL):
+                if method := getattr(_scipy_class(cls), name, None):
+                    setattr(cls, name, _by_scipy(method))
+
+    def _readable(self, merge: bool = True) -> Any:
+        """This array in a state that scipy's code can neither crash on nor feel the need to change."""
+        return self
+
+    def _scipys(self: Any, name: str, *args: Any) -> Any:
+        args = tuple(_checked(self._adopt(arg)) if scipy.sparse.issparse(arg) else arg for arg in args)
+        return _by_scipy(getattr(_scipy_class(type(self)), name))(self, *args)
+
+    def _keeps_format(self: Any, other: Any, formats: tuple[str, ...]) -> bool:
+        """Whether scipy gives this format for an elementwise operation with `other`."""
+        if self.format not in formats or not scipy.sparse.issparse(other) or other.shape != self.shape:
+            return False
+        return self.format != "dia" or other.format == "dia"
+
+    def __add__(self: Any, other: Any) -> Any:
+        if self._keeps_format(other, ("bsr", "dia", "dok")) or (self.format == "dok" and is_scalar(other)):
+            return self._scipys("__add__", other)
+        return super().__add__(other)
+
+    def __radd__(self: Any, other: Any) -> Any:
+        return self._adopt(other) + self if scipy.sparse.issparse(other) else self.__add__(other)
+
+    def __sub__(self: Any, other: Any) -> Any:
+        return self._scipys("__sub__", other) if self._keeps_format(other, ("bsr", "dia")) else super().__sub__(other)
+
+    def __rsub__(self: Any, other: Any) -> Any:
+        return self._adopt(other) - self if scipy.sparse.issparse(other) else super().__rsub__(other)
+
+    def multiply(self: Any, other: Any) -> Any:
+        if is_scalar(other) or self._keeps_format(other, ("bsr", "dia")):
+            return self._scipys("multiply", other)
+        return super().multiply(other)
+
+    def __truediv__(self: Any, other: Any) -> Any:
+        if not is_scalar(other):
+            return super().__truediv__(other)
+        if self.format in ("dok", "lil") and self.dtype.kind in "fc":
+            return self._scipys("__truediv__", other)
+        if self.format in ("dok", "lil") or other == 0:
+            return super().__truediv__(other).asformat(self.format)
+        result = self.astype(loop_for(np.divide, quotient_dtype(self.dtype), scalar_type(other))[2])
+        result.data /= other
+        return result
+
+    def __itruediv__(self: Any, other: Any) -> Any:
+        if self.format in ("dok", "lil") or not is_scalar(other):
+            return super().__itruediv__(other)  # type: ignore[misc]
+        self.data /= other
+        return self
+
+    def power(self: Any, n: Any, dtype: Any = None) -> Any:
+        if self.format in ("bsr", "dia") and is_scalar(n) and np.real(n) > 0:
+            return self._scipys("power", n, dtype)
+        return self.tocsr().power(n, dtype)
+
+    def __matmul__(self: Any, other: Any) -> Any:
+        if scipy.sparse.issparse(other):
+            keeps = other.ndim == 2 and (self.format == "bsr" or self.format == other.format == "dia")
+        else:
+            keeps = self.format in ("bsr", "dia") and type(other) is np.ndarray and other.ndim in (1, 2)
+        return self._scipys("__matmul__", other) if keeps else super().__matmul__(other)
+
+    def __rmatmul__(self: Any, other: Any) -> Any:
+        return self._adopt(other) @ self if scipy.sparse.issparse(other) else super().__rmatmul__(other)
+
+    def count_nonzero(self: Any, axis: Any = None) -> Any:
+        if axis is not None and self.format != "lil":
+            raise NotImplementedError(f"count_nonzero over an axis is not implemented for {self.format.upper()} format")
+        return super().count_nonzero(axis)
+
+    @property
+    def real(self: Any) -> Any:
+        """The real part."""
+        return self._scipys("_real")
+
+    @property
+    def imag(self: Any) -> Any:
+        """The imaginary part."""
+        return self._scipys("_imag")
+
+
+class Blocked(Inherited):
+    """BSR is the one inherited format whose indices scipy's compiled code trusts."""
+
+    def __init__(self: Any, arg1: Any, *args: Any, **options: Any) -> None:
+        super().__init__(arg1, *args, **options)
+        self._order()
+
+    def _order(self: Any) -> int:
+        if self.data.ndim != 3 or len(self.data) != len(self.indices) or 0 in self.blocksize:
+            raise ValueError(f"BSR data of shape {self.data.shape} does not fit {len(self.indices)} indices")
+        (m, n), (height, width) = self.shape, self.blocksize
+        return backend(self.data).order(Matrix(self.indptr, None, self.indices, self.indices, m // height, n // width))
+
+    def _readable(self: Any, merge: bool = True) -> Any:
+        if self._order() == CANONICAL or not merge:
+            return self
+        merged = self._adopt(self.to_scipy(copy=True))
+        _scipy_class(type(self)).sum_duplicates(merged)
+        return merged
+
+    def _in_place(self: Any, name: str) -> None:
+        """scipy's method on buffers of this array's own, with no stale flag to mislead it."""
+        self._order()
+        twin = self.to_scipy(copy=True)
+        getattr(twin, name)()
+        self._become(twin)
+
+    def sum_duplicates(self: Any) -> None:
+        if self._order() != CANONICAL:
+            self._in_place("sum_duplicates")
+        self.has_canonical_format = True
+
+    def sort_indices(self: Any) -> None:
+        if self._order() != CANONICAL:
+            self._in_place("sort_indices")
+        self.has_sorted_indices = True
+
+    def eliminate_zeros(self: Any) -> None:
+        self._in_place("eliminate_zeros")
+
+
+class bsr_array(ArraySemantics, Blocked, scipy.sparse.bsr_array):
+    """A block sparse row array. See `scipy.sparse.bsr_array`; results are spx's classes."""
+
+    __module__ = "spx"
+
+
+class dia_array(ArraySemantics, Inherited, scipy.sparse.dia_array):
+    """An array stored by diagonals. See `scipy.sparse.dia_array`; results are spx's classes."""
+
+    __module__ = "spx"
+
+
+class dok_array(ArraySemantics, Inherited, scipy.sparse.dok_array):
+    """An array stored as a dictionary. See `scipy.sparse.dok_array`; results are spx's classes."""
+
+    __module__ = "spx"
+
+
+class lil_array(ArraySemantics, Inherited, scipy.sparse.lil_array):
+    """An array stored as lists of rows. See `scipy.sparse.lil_array`; results are spx's classes."""
+
+    __module__ = "spx"

@@ -1,0 +1,58 @@
+"""The `*_matrix` classes. This module is imported only while scipy has them."""
+
+from typing import Any
+
+import scipy.sparse
+
+from .compressed import Compressed
+from .coordinate import Coordinate
+from .inherited import Blocked, Inherited
+from .native import NativeMatrix
+from .operators import MatrixSemantics
+
+
+class csr_matrix(MatrixSemantics, NativeMatrix, Compressed, scipy.sparse.csr_matrix):
+    """`csr_array` with the semantics of `scipy.sparse.csr_matrix`."""
+
+    __module__ = "spx"
+
+
+class csc_matrix(MatrixSemantics, NativeMatrix, Compressed, scipy.sparse.csc_matrix):
+    """`csc_array` with the semantics of `scipy.sparse.csc_matrix`."""
+
+    __module__ = "spx"
+
+
+class coo_matrix(MatrixSemantics, NativeMatrix, Coordinate, scipy.sparse.coo_matrix):
+    """`coo_array` with the semantics of `scipy.sparse.coo_matrix`."""
+
+    __module__ = "spx"
+    __getitem__ = scipy.sparse.coo_matrix.__getitem__
+    __setitem__ = scipy.sparse.coo_matrix.__setitem__
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+
+
+class bsr_matrix(MatrixSemantics, Blocked, scipy.sparse.bsr_matrix):
+    """`bsr_array` with the semantics of `scipy.sparse.bsr_matrix`."""
+
+    __module__ = "spx"
+
+
+class dia_matrix(MatrixSemantics, Inherited, scipy.sparse.dia_matrix):
+    """`dia_array` with the semantics of `scipy.sparse.dia_matrix`."""
+
+    __module__ = "spx"
+
+
+class dok_matrix(MatrixSemantics, Inherited, scipy.sparse.dok_matrix):
+    """`dok_array` with the semantics of `scipy.sparse.dok_matrix`."""
+
+    __module__ = "spx"
+
+
+class lil_matrix(MatrixSemantics, Inherited, scipy.sparse.lil_matrix):
+    """`lil_array` with the semantics of `scipy.sparse.lil_matrix`."""
+
+    __module__ = "spx"

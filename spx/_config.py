@@ -1,0 +1,71 @@
+"""Threads, and a report of how spx is set up."""
+
+import operator
+from typing import Any
+
+import numpy
+import scipy
+
+from ._kernels.cpu import runtime, tuned
+
+_MOST_THREADS = 1024
+
+
+def set_num_threads(threads: int | None) -> None:
+    """Set how many threads spx's kernels may use, for the whole process.
+
+    Limits set through threadpoolctl still apply. Small inputs always run on one thread.
+
+    Parameters
+    ----------
+    threads : int or None
+        From 1 to 1024. None restores the default: the processors that this process may use, within
+        ``OMP_NUM_THREADS`` and any cgroup quota.
+    """
+    if threads is not None and not 1 <= operator.index(threads) <= _MOST_THREADS:
+        raise ValueError(f"the number of threads must be from 1 to {_MOST_THREADS}, or None, not {threads}")
+    runtime.team.choose_threads(threads or 0)
+
+
+def get_num_threads() -> int:
+    """Return how many threads a large operation would use now.
+
+    Returns
+    -------
+    int
+        Always 1 in a build without OpenMP.
+    """
+    return runtime.team.available_threads()
+
+
+def show_config(mode: str = "stdout") -> dict[str, Any] | None:
+    """Show the versions, threads and instruction set in use.
+
+    Parameters
+    ----------
+    mode : {"stdout", "dicts"}, default "stdout"
+        Print the settings, or return them.
+
+    Returns
+    -------
+    dict or None
+    """
+    if mode not in ("stdout", "dicts"):
+        raise ValueError(f"mode must be 'stdout' or 'dicts', not {mode!r}")
+    from . import __version__
+
+    config = {
+        "spx": __version__,
+        "numpy": numpy.__version__,
+        "scipy": scipy.__version__,
+        "back ends": ["cpu"],
+        "OpenMP": bool(runtime.team.has_openmp),
+        "threads": get_num_threads(),
+        "instruction set": tuned.LEVEL,
+        "instruction sets available": tuned.LEVELS,
+    }
+    if mode == "dicts":
+        return config
+    for name, value in config.items():
+        print(f"{name}: {', '.join(value) if isinstance(value, list) else value}")
+    return None

@@ -1,0 +1,24 @@
+"""The CPU back end. Its names are the list of kernels that a back end offers."""
+
+from . import runtime  # first: it must load OpenMP before any kernel does
+
+# isort: split
+from . import tuned
+from .buffers import normalised, widened
+from .convert import compress, expand, transpose
+from .dense import apply, copy, copy_into, outer
+from .extremes import row_arg_extremes, row_extremes
+from .index import look_up, row_span, take_columns, take_rows
+from .loops import has_loop
+from .ravel import reshape_coords
+from .reduce import column_extremes, sum_columns, sum_rows
+from .select import drop_zeros, from_dense, select_diagonals, select_range, select_where
+from .spgemm import spgemm
+from .spread import sample, spread
+from .stack import stack
+
+matmul = tuned.load("matmul").matmul
+matmul_transposed = tuned.load("matmul").matmul_transposed
+merge = tuned.load("merge").merge
+order = tuned.load("order").order
+sort_rows = tuned.load("order").sort_rows

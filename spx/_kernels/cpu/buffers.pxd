@@ -1,0 +1,29 @@
+cimport numpy as cnp
+from libc.stdint cimport int64_t
+
+from .common cimport Sparse
+
+cdef cnp.ndarray plain(array, dtype=*)
+cdef cnp.ndarray empty(int64_t length, int type_num)
+cdef cnp.ndarray zeros(int64_t length, int type_num)
+cdef cnp.ndarray aligned(int64_t rows, int64_t columns, cnp.dtype dtype)
+cdef cnp.ndarray shrink(cnp.ndarray array, int64_t length)
+cdef int slot_of(bint wide, int type_num) noexcept
+cdef tuple peek(matrix, Sparse* A, dtype=*)
+cdef tuple view(matrix, Sparse* A, dtype=*)
+cdef tuple view_pair(left, right, Sparse* A, Sparse* B, bint wide, left_dtype, right_dtype)
+cdef tuple allocate(Sparse* C, bint compressed, int64_t m, int64_t n, int64_t nnz, bint wide, int type_num)
+cdef object record(indptr, rows, cols, data, int64_t m, int64_t n)
+cdef int64_t counts_to_offsets(int64_t* counts, int64_t length) noexcept nogil
+
+
+cdef inline void* address(array) noexcept:
+    return cnp.PyArray_DATA(<cnp.ndarray>array)
+
+
+cdef inline int type_of(array) noexcept:
+    return cnp.PyArray_TYPE(<cnp.ndarray>array)
+
+
+cdef inline int index_type(bint wide) noexcept:
+    return cnp.NPY_INT64 if wide else cnp.NPY_INT32

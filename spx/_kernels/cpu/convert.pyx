@@ -1,0 +1,184 @@
+"""Between the compressed, coordinate and transposed forms."""
+
+cimport numpy as cnp
+from libc.stdint cimport INT32_MAX, int32_t, int64_t
+from libc.string cimport memcpy, memset
+
+from .blocks cimport BLOCK, OVERRUN, ROWS, VALUES, Block, expand_rows, next_block
+from .buffers cimport address, allocate, empty, index_type, record, type_of, view
+from .common cimport DAMAGED, OK, Sparse, Table, Task, index_t, item_t, outside, prefetch, share
+from .team cimport part_count, run, team_size
+from .tiles cimport Tiling, open_tile, plan_tiles
+
+from . import tables
+from .buffers import damage, widened
+
+cnp.import_array()
+
+cdef enum:
+    AHEAD = 16
+
+
+cdef struct Transpose:
+    Tiling tiling
+    Sparse C
+    char* spare  # cursors of all parts but the last, whose cursors become the row pointers
+
+
+cdef inline index_t* cursors_of(const Transpose* job, int64_t part, index_t* _i) noexcept nogil:
+    if job.tiling.zones != NULL or part == job.tiling.parts - 1:
+        return <index_t*>job.C.indptr + 1
+    return <index_t*>job.spare + part * job.C.m
+
+
+cdef int count_columns(Transpose* job, int64_t part, int thread, index_t* _i, void* _v) noexcept nogil:
+    cdef index_t* counts = cursors_of(job, part, _i)
+    cdef const index_t* Aj
+    cdef Block block
+    cdef int64_t p, n = job.C.m
+    open_tile(&block, &job.tiling, part, 0)
+    memset(counts + block.low, 0, (block.high - block.low) * sizeof(index_t))
+    while next_block(&block):
+        Aj = <index_t*>block.cols
+        for p in range(block.size):
+            if outside(Aj[p], n):
+                return DAMAGED
+            counts[Aj[p]] += 1
+    return OK
+
+
+cdef void counts_to_cursors(Transpose* job, index_t* Cp) noexcept nogil:
+    cdef int64_t j, part, spares = 0 if job.tiling.zones != NULL else job.tiling.parts - 1, n = job.C.m
+    cdef index_t* spare = <index_t*>job.spare
+    cdef index_t total = 0
+    Cp[0] = 0
+    for j in range(n):
+        for part in range(spares):
+            spare[part * n + j], total = total, total + spare[part * n + j]
+        Cp[j + 1], total = total, total + Cp[j + 1]
+
+
+cdef int place_entries(Transpose* job, int64_t part, int thread, index_t* _i, item_t* _v) noexcept nogil:
+    """Entry (i, j) goes to the next free place of row j of C. The columns were checked when counted."""
+    cdef index_t* cursors = cursors_of(job, part, _i)
+    cdef index_t* Cj = <index_t*>job.C.cols
+    cdef item_t* Cx = <item_t*>job.C.data
+    cdef const index_t* Ai
+    cdef const index_t* Aj
+    cdef const item_t* Ax
+    cdef Block block
+    cdef int64_t p, q, m = job.C.n
+    open_tile(&block, &job.tiling, part, ROWS | VALUES)
+    while next_block(&block):
+        Ai, Aj, Ax = <index_t*>block.rows, <index_t*>block.cols, <item_t*>block.values
+        for p in range(block.size):
+            if p + AHEAD < block.size:
+                q = cursors[Aj[p + AHEAD]]
+                prefetch(Cj + q, 1)
+                prefetch(Cx + q, 1)
+            if outside(Ai[p], m):
+                return DAMAGED
+            q = cursors[Aj[p]]
+            cursors[Aj[p]] = <index_t>(q + 1)
+            Cj[q], Cx[q] = Ai[p], Ax[p]
+    return OK
+
+
+cdef Table COUNT_COLUMNS, PLACE_ENTRIES
+
+
+def _register(int slot, index_t _i, item_t _v):
+    COUNT_COLUMNS[slot] = <Task>count_columns[index_t]
+    PLACE_ENTRIES[slot] = <Task>place_entries[index_t, item_t]
+
+
+tables.fill(_register, tables.ITEMS)
+
+
+def transpose(matrix):
+    """The compressed form of A.T, by a stable counting sort. Duplicates stay.
+
+    Its rows are sorted if A's entries come row by row.
+    """
+    cdef Sparse A
+    cdef Transpose job
+    matrix = view(matrix, &A)
+    if A.nnz > INT32_MAX and not A.wide:
+        return transpose(widened(matrix))
+    result = allocate(&job.C, True, A.n, A.m, A.nnz, A.wide, type_of(matrix[3]))
+    _plan = plan_tiles(&job.tiling, &A, matrix, team_size(3 * A.nnz), 1 + A.nnz // max(4 * A.n, 1))
+    spare = empty(0 if job.tiling.zones != NULL else (job.tiling.parts - 1) * A.n, index_type(A.wide))
+    job.spare = <char*>address(spare)
+    if run(COUNT_COLUMNS[A.slot], &job, job.tiling.parts, job.tiling.threads):
+        raise damage(matrix)
+    if A.wide:
+        counts_to_cursors(&job, <int64_t*>job.C.indptr)
+    else:
+        counts_to_cursors(&job, <int32_t*>job.C.indptr)
+    if run(PLACE_ENTRIES[A.slot], &job, job.tiling.parts, job.tiling.threads):
+        raise damage(matrix)
+    return result
+
+
+cdef struct Rows:
+    Sparse A
+    char* out
+    int64_t parts
+
+
+cdef int expand_part(Rows* job, int64_t part, int thread, void* _i, void* _v) noexcept nogil:
+    cdef int64_t buffer[BLOCK + OVERRUN]
+    cdef int64_t p = share(job.A.nnz, part, job.parts), stop = share(job.A.nnz, part + 1, job.parts), row = -1
+    cdef int size = 8 if job.A.wide else 4
+    while p + BLOCK + OVERRUN <= stop:
+        row = expand_rows(&job.A, row, p, BLOCK, job.out + p * size)
+        p += BLOCK
+    while p < stop:
+        row = expand_rows(&job.A, row, p, min(BLOCK, stop - p), buffer)
+        memcpy(job.out + p * size, buffer, min(BLOCK, stop - p) * size)
+        p += BLOCK
+    return OK
+
+
+def expand(matrix):
+    """The coordinate form of a compressed matrix, sharing its columns and values."""
+    cdef Rows job
+    matrix = view(matrix, &job.A)
+    rows = empty(job.A.nnz, index_type(job.A.wide))
+    cdef int threads = team_size(job.A.nnz // 4 + job.A.m)
+    job.out, job.parts = <char*>address(rows), part_count(threads)
+    run(<Task>expand_part, &job, job.parts, threads)
+    return record(None, rows, matrix[2], matrix[3], job.A.m, job.A.n)
+
+
+cdef int compress_part(Rows* job, int64_t part, int thread, index_t* _i, void* _v) noexcept nogil:
+    """Ap[i] = the first position whose row is at least i."""
+    cdef const index_t* Ai = <index_t*>job.A.rows
+    cdef int64_t i, k, below, first = share(job.A.m + 1, part, job.parts), p = 0, high = job.A.nnz, middle
+    while p < high:
+        middle = (p + high) // 2
+        p, high = (middle + 1, high) if Ai[middle] < first else (p, middle)
+    for i in range(first, share(job.A.m + 1, part + 1, job.parts)):
+        below = 16
+        while below == 16 and p + 16 <= job.A.nnz:
+            below = 0
+            for k in range(16):
+                below += Ai[p + k] < <index_t>i
+            p += below
+        while below == 16 and p < job.A.nnz and Ai[p] < i:
+            p += 1
+        (<index_t*>job.out)[i] = <index_t>p
+    return OK
+
+
+def compress(matrix):
+    """The compressed form of checked coordinates that come row by row, sharing columns and values."""
+    cdef Rows job
+    matrix = view(matrix, &job.A)
+    if job.A.nnz > INT32_MAX and not job.A.wide:
+        return compress(widened(matrix))
+    indptr = empty(job.A.m + 1, index_type(job.A.wide))
+    cdef int threads = team_size(job.A.nnz // 4 + 2 * job.A.m)
+    job.out, job.parts = <char*>address(indptr), part_count(threads)
+    run(<Task>compress_part[int64_t] if job.A.wide else <Task>compress_part[int32_t], &job, job.parts, threads)
+    return record(indptr, None, matrix[2], matrix[3], job.A.m, job.A.n)

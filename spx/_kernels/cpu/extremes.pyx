@@ -1,0 +1,104 @@
+"""The greatest or least element of each row, and where it is. Rows must be sorted and free of duplicates."""
+
+cimport numpy as cnp
+from libc.stdint cimport int64_t
+from libc.string cimport memcpy, memset
+
+from .buffers cimport address, empty, type_of, view
+from .common cimport OK, Sparse, Task, clongdouble_t, first_row, index_at, row_start
+from .loops cimport ArgFunction, Loop, find_arg_function, find_loop, fold_loop
+from .team cimport part_count, run, team_size
+
+cnp.import_array()
+
+cdef enum:
+    ROW_COST = 12
+
+
+cdef struct Extremes:
+    Sparse A
+    int64_t parts
+    bint explicit
+    char* out
+    Loop loop
+    ArgFunction find
+
+
+cdef int fold_rows(Extremes* job, int64_t part, int thread, void* _i, void* _v) noexcept nogil:
+    """out[i] = f.reduce(row i), where f is idempotent, so the first value may be taken in twice."""
+    cdef const Sparse* A = &job.A
+    cdef int64_t i, p, count, first = first_row(A, part, job.parts), last = first_row(A, part + 1, job.parts)
+    memset(job.out + first * A.size, 0, (last - first) * A.size)
+    for i in range(first, last):
+        p = row_start(A, i)
+        count = row_start(A, i + 1) - p
+        if count:
+            if job.explicit or count == A.n:
+                memcpy(job.out + i * A.size, A.data + p * A.size, A.size)
+            fold_loop(&job.loop, count, A.data + p * A.size, job.out + i * A.size)
+    return OK
+
+
+cdef int64_t first_gap(const Sparse* A, int64_t p, int64_t count) noexcept nogil:
+    """The least column that is not among the `count` sorted ones from position p."""
+    cdef int64_t low = 0, middle
+    while low < count:
+        middle = (low + count) // 2
+        if index_at(A.cols, A.wide, p + middle) == middle:
+            low = middle + 1
+        else:
+            count = middle
+    return low
+
+
+cdef int find_in_rows(Extremes* job, int64_t part, int thread, void* _i, void* _v) noexcept nogil:
+    """out[i] = the first column that holds row i's extreme."""
+    cdef const Sparse* A = &job.A
+    cdef Py_ssize_t* out = <Py_ssize_t*>job.out
+    cdef clongdouble_t duel[2]
+    cdef Py_ssize_t best, winner
+    cdef int64_t i, p, count, gap
+    cdef bint stored_first
+    for i in range(first_row(A, part, job.parts), first_row(A, part + 1, job.parts)):
+        p = row_start(A, i)
+        count = row_start(A, i + 1) - p
+        out[i] = 0
+        if count == 0:
+            continue
+        job.find(A.data + p * A.size, count, &best, NULL)
+        out[i] = index_at(A.cols, A.wide, p + best)
+        if job.explicit or count == A.n:
+            continue
+        # The best stored value meets the first unstored zero, in column order, under NumPy's rules.
+        gap = first_gap(A, p, count) if index_at(A.cols, A.wide, p) == 0 else 0
+        stored_first = out[i] < gap
+        memset(duel, 0, sizeof(duel))
+        memcpy(<char*>duel + (not stored_first) * A.size, A.data + (p + best) * A.size, A.size)
+        job.find(duel, 2, &winner, NULL)
+        if winner == stored_first:
+            out[i] = gap
+    return OK
+
+
+cdef cnp.ndarray run_rows(Task task, Extremes* job, int type_num):
+    out = empty(job.A.m, type_num)
+    cdef int threads = team_size(job.A.nnz // 2 + ROW_COST * job.A.m)
+    job.out, job.parts = <char*>address(out), part_count(threads)
+    run(task, job, job.parts, threads)
+    return out
+
+
+def row_extremes(matrix, ufunc, bint explicit):
+    """ufunc.reduce along each row. Unstored zeros count unless `explicit`; an empty row gives zero."""
+    cdef Extremes job
+    matrix = view(matrix, &job.A)
+    job.explicit, job.loop = explicit, find_loop(ufunc, (matrix[3].dtype,) * 3)
+    return run_rows(<Task>fold_rows, &job, type_of(matrix[3]))
+
+
+def row_arg_extremes(matrix, bint largest, bint explicit):
+    """argmax or argmin along each row. Unstored zeros count unless `explicit`."""
+    cdef Extremes job
+    matrix = view(matrix, &job.A)
+    job.explicit, job.find = explicit, find_arg_function(matrix[3].dtype, largest)
+    return run_rows(<Task>find_in_rows, &job, cnp.NPY_INTP)

@@ -1,0 +1,62 @@
+# SIMD registers as Cython types. The compiler supplies + and * for the vector inside each.
+
+cdef extern from *:
+    """
+    typedef float f32x2 __attribute__((vector_size(8), aligned(4)));
+    typedef float f32x4 __attribute__((vector_size(16), aligned(4)));
+    typedef float f32x8 __attribute__((vector_size(32), aligned(4)));
+    typedef float f32x16 __attribute__((vector_size(64), aligned(4)));
+    typedef double f64x2 __attribute__((vector_size(16), aligned(8)));
+    typedef double f64x4 __attribute__((vector_size(32), aligned(8)));
+    typedef double f64x8 __attribute__((vector_size(64), aligned(8)));
+    #undef CYTHON_INLINE
+    #define CYTHON_INLINE inline __attribute__((always_inline))
+    """
+    # Inlining is forced so that constant arguments unroll loops and keep arrays in registers.
+    ctypedef float f32x2
+    ctypedef float f32x4
+    ctypedef float f32x8
+    ctypedef float f32x16
+    ctypedef double f64x2
+    ctypedef double f64x4
+    ctypedef double f64x8
+    const int VECTOR_BYTES  # of the instruction set being built for; set by meson
+
+# Fused types cannot tell typedefs apart, but they can tell structs apart.
+cdef struct Float2:
+    f32x2 v
+cdef struct Float4:
+    f32x4 v
+cdef struct Float8:
+    f32x8 v
+cdef struct Float16:
+    f32x16 v
+cdef struct Double2:
+    f64x2 v
+cdef struct Double4:
+    f64x4 v
+cdef struct Double8:
+    f64x8 v
+
+ctypedef fused float_lanes_t:
+    Float2
+    Float4
+    Float8
+    Float16
+
+ctypedef fused lanes_t:
+    Float2
+    Float4
+    Float8
+    Float16
+    Double2
+    Double4
+    Double8
+
+
+cdef inline void add_scaled(lanes_t* total, const void* values, Py_ssize_t p, const char* x) noexcept nogil:
+    """total += values[p] * x, lane by lane."""
+    if lanes_t in float_lanes_t:
+        total.v += (<const float*>values)[p] * (<const lanes_t*>x).v
+    else:
+        total.v += (<const double*>values)[p] * (<const lanes_t*>x).v

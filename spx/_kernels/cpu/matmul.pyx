@@ -1,0 +1,394 @@
+"""Products of a sparse matrix with a dense one. Built once for each instruction set.
+
+Rows of a compressed matrix gather from X into registers. Transposes and coordinate forms scatter.
+"""
+
+cimport numpy as cnp
+from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memset
+
+from .blocks cimport ROWS, VALUES, Block, next_block
+from .buffers cimport address, aligned, empty, peek, slot_of, type_of, view
+from .common cimport CACHE_LINE, DAMAGED, OK, Sparse, Table, Task, ceil_div, index_t, number_t, outside, prefetch, share
+from .lanes cimport VECTOR_BYTES, Double2, Double4, Double8, Float2, Float4, Float8, Float16, add_scaled, lanes_t
+from .loops cimport Loop, call_loop, find_loop
+from .runs cimport RowKernel, Run, reduce_rows
+from .team cimport run, scratch_limit, team_size
+from .tiles cimport Tiling, affordable_copies, open_tile, plan_tiles
+
+import numpy as np
+
+from . import tables
+from .buffers import damage
+from .dense import copy_into
+
+cnp.import_array()
+
+cdef enum:
+    REGISTERS = 8     # vectors of accumulators
+    AHEAD = 12        # entries between a prefetch and its use
+    CACHED = 1 << 19  # bytes of a dense operand that need no prefetch
+    REUSE = 32        # reads of each row of X that repay a copy aligned to cache lines
+
+
+cdef struct Operand:
+    const char* data
+    int64_t rows, width
+    int64_t stride     # bytes between rows of X
+    int64_t row_bytes  # of the result
+
+
+cdef int gather_vector(const Run* run, const Operand* X, index_t* _i, number_t* _v) noexcept nogil:
+    """y[i] = sum over row i of Ax[p] * x[Aj[p]]."""
+    cdef const index_t* ends = <index_t*>run.ends
+    cdef const index_t* Aj = <index_t*>run.cols
+    cdef const number_t* Ax = <number_t*>run.values
+    cdef const number_t* x = <number_t*>X.data
+    cdef number_t* y = <number_t*>run.out
+    cdef int64_t i, p = 0, q, n = X.rows, start = run.start, size = run.size
+    cdef bint accumulate = run.accumulate
+    cdef number_t s0, s1, s2, s3
+    for i in range(run.count):
+        q = ends[i] - start
+        if q < p or q > size:
+            return DAMAGED
+        s0 = s1 = s2 = s3 = 0
+        while p + 4 <= q:
+            if outside(Aj[p], n) or outside(Aj[p + 1], n) or outside(Aj[p + 2], n) or outside(Aj[p + 3], n):
+                return DAMAGED
+            s0 += Ax[p] * x[Aj[p]]
+            s1 += Ax[p + 1] * x[Aj[p + 1]]
+            s2 += Ax[p + 2] * x[Aj[p + 2]]
+            s3 += Ax[p + 3] * x[Aj[p + 3]]
+            p += 4
+        while p < q:
+            if outside(Aj[p], n):
+                return DAMAGED
+            s0 += Ax[p] * x[Aj[p]]
+            p += 1
+        s0 = (s0 + s1) + (s2 + s3)
+        y[i] = y[i] + s0 if accumulate else s0
+    return OK
+
+
+cdef int gather_matrix(const Run* run, const Operand* X, index_t* _i, number_t* _v) noexcept nogil:
+    """Y[i, :] = sum over row i of Ax[p] * X[Aj[p], :], for any dtype."""
+    cdef const index_t* Aj = <index_t*>run.cols
+    cdef const number_t* x
+    cdef number_t* y
+    cdef number_t a
+    cdef int64_t i, c, p = 0, q, width = X.width
+    for i in range(run.count):
+        q = (<index_t*>run.ends)[i] - run.start
+        if q < p or q > run.size:
+            return DAMAGED
+        y = <number_t*>run.out + i * width
+        if not run.accumulate:
+            memset(y, 0, X.row_bytes)
+        while p < q:
+            if outside(Aj[p], X.rows):
+                return DAMAGED
+            a, x = (<number_t*>run.values)[p], <number_t*>(X.data + Aj[p] * X.stride)
+            for c in range(width):
+                y[c] += a * x[c]
+            p += 1
+    return OK
+
+
+cdef inline int gather_panel(
+    const Run* run, const Operand* X, int64_t offset, const int count, index_t* _i, lanes_t* _v
+) noexcept nogil:
+    """As gather_matrix, for `count` vectors of columns from byte `offset`, summed in registers.
+
+    Where the row ends inside the last vector, that vector moves back to overlap the one before.
+    """
+    cdef const index_t* Aj = <index_t*>run.cols
+    cdef const void* Ax = run.values
+    cdef const char* panel = X.data + offset
+    cdef const char* x
+    cdef char* y
+    cdef int64_t i, p = 0, q, v, n = X.rows, stride = X.stride, size = run.size, lane_bytes = sizeof(lanes_t)
+    cdef int64_t last = min((count - 1) * lane_bytes, X.row_bytes - offset - lane_bytes)
+    cdef int64_t prefetch_end = size - AHEAD if n * stride > CACHED else 0
+    cdef lanes_t totals[REGISTERS]
+    for i in range(run.count):
+        q = (<index_t*>run.ends)[i] - run.start
+        if q < p or q > size:
+            return DAMAGED
+        y = run.out + i * X.row_bytes + offset
+        for v in range(count):
+            memset(&totals[v], 0, lane_bytes)
+            if run.accumulate:
+                totals[v] = (<lanes_t*>(y + (v * lane_bytes if v < count - 1 else last)))[0]
+        while p < q:
+            if p < prefetch_end:
+                x = panel + Aj[p + AHEAD] * stride
+                for v in range(ceil_div(count * lane_bytes, CACHE_LINE)):
+                    prefetch(x + v * CACHE_LINE)
+                prefetch(x + last + lane_bytes - 1)
+            if outside(Aj[p], n):
+                return DAMAGED
+            x = panel + Aj[p] * stride
+            for v in range(count):
+                add_scaled(&totals[v], Ax, p, x + (v * lane_bytes if v < count - 1 else last))
+            p += 1
+        for v in range(count):
+            (<lanes_t*>(y + (v * lane_bytes if v < count - 1 else last)))[0] = totals[v]
+    return OK
+
+
+cdef int gather_lanes(const Run* run, const Operand* X, index_t* _i, lanes_t* _v) noexcept nogil:
+    """As gather_matrix, for real floats and rows of at least one vector, a panel at a time."""
+    cdef int64_t vectors = ceil_div(X.row_bytes, sizeof(lanes_t)), panels = ceil_div(vectors, REGISTERS)
+    cdef int64_t panel, count, offset
+    cdef int status
+    for panel in range(panels):
+        offset = share(vectors, panel, panels) * sizeof(lanes_t)
+        count = share(vectors, panel + 1, panels) - share(vectors, panel, panels)
+        if count == 1:
+            status = gather_panel(run, X, offset, 1, _i, _v)
+        elif count == 2 or sizeof(lanes_t) < VECTOR_BYTES:
+            status = gather_panel(run, X, offset, 2, _i, _v)
+        elif count == 3:
+            status = gather_panel(run, X, offset, 3, _i, _v)
+        elif count == 4:
+            status = gather_panel(run, X, offset, 4, _i, _v)
+        elif count == 5:
+            status = gather_panel(run, X, offset, 5, _i, _v)
+        elif count == 6:
+            status = gather_panel(run, X, offset, 6, _i, _v)
+        elif count == 7:
+            status = gather_panel(run, X, offset, 7, _i, _v)
+        else:
+            status = gather_panel(run, X, offset, 8, _i, _v)
+        if status != OK:
+            return status
+    return OK
+
+
+cdef struct Scatter:
+    Tiling tiling
+    Operand X
+    char* out
+    char* copies  # of the result, for the parts after the first
+    int64_t bytes
+    bint accumulate
+    Loop add
+
+
+cdef char* open_output(Block* block, const Scatter* job, int64_t part) noexcept nogil:
+    """Start a part's walk, and return the output it adds to, cleared where it should be."""
+    cdef bint private = job.tiling.zones == NULL and part > 0
+    cdef char* out = job.copies + (part - 1) * ceil_div(job.bytes, CACHE_LINE) * CACHE_LINE if private else job.out
+    open_tile(block, &job.tiling, part, ROWS | VALUES)
+    if private or not job.accumulate:
+        memset(out + block.low * job.X.row_bytes, 0, (block.high - block.low) * job.X.row_bytes)
+    return out
+
+
+cdef int scatter_vector(Scatter* job, int64_t part, int thread, index_t* _i, number_t* _v) noexcept nogil:
+    """y[Aj[p]] += Ax[p] * x[Ai[p]]."""
+    cdef Block block
+    cdef number_t* y = <number_t*>open_output(&block, job, part)
+    cdef const number_t* x = <number_t*>job.X.data
+    cdef const index_t* Ai
+    cdef const index_t* Aj
+    cdef const number_t* Ax
+    cdef int64_t p, m = job.tiling.A.m, n = job.tiling.A.n
+    while next_block(&block):
+        Ai, Aj, Ax = <index_t*>block.rows, <index_t*>block.cols, <number_t*>block.values
+        for p in range(block.size):
+            if outside(Ai[p], m) or outside(Aj[p], n):
+                return DAMAGED
+            y[Aj[p]] += Ax[p] * x[Ai[p]]
+    return OK
+
+
+cdef int scatter_matrix(Scatter* job, int64_t part, int thread, index_t* _i, number_t* _v) noexcept nogil:
+    """Y[Aj[p], :] += Ax[p] * X[Ai[p], :], for any dtype."""
+    cdef Block block
+    cdef number_t* Y = <number_t*>open_output(&block, job, part)
+    cdef const number_t* x
+    cdef number_t* y
+    cdef number_t a
+    cdef int64_t p, c, i, j, width = job.X.width
+    while next_block(&block):
+        for p in range(block.size):
+            i, j, a = (<index_t*>block.rows)[p], (<index_t*>block.cols)[p], (<number_t*>block.values)[p]
+            if outside(i, job.tiling.A.m) or outside(j, job.tiling.A.n):
+                return DAMAGED
+            x, y = <number_t*>(job.X.data + i * job.X.stride), Y + j * width
+            for c in range(width):
+                y[c] += a * x[c]
+    return OK
+
+
+cdef inline int scatter_block(
+    const Scatter* job, const Block* block, char* Y, const int64_t count, index_t* _i, lanes_t* _v
+) noexcept nogil:
+    """As scatter_matrix, for one block and rows of `count` vectors, the last of which may overlap."""
+    cdef const index_t* Ai = <index_t*>block.rows
+    cdef const index_t* Aj = <index_t*>block.cols
+    cdef const void* Ax = block.values
+    cdef const char* X = job.X.data
+    cdef const char* x
+    cdef char* y
+    cdef int64_t p, v, m = job.tiling.A.m, n = job.tiling.A.n, lane_bytes = sizeof(lanes_t)
+    cdef int64_t stride = job.X.stride, row_bytes = job.X.row_bytes, last = row_bytes - lane_bytes
+    cdef int64_t prefetch_end = block.size - AHEAD if job.bytes > CACHED else 0
+    cdef lanes_t total, tail
+    for p in range(block.size):
+        if p < prefetch_end:
+            y = Y + Aj[p + AHEAD] * row_bytes
+            for v in range(ceil_div(min(count, REGISTERS) * lane_bytes, CACHE_LINE)):
+                prefetch(y + v * CACHE_LINE, 1)
+            prefetch(y + row_bytes - 1, 1)
+        if outside(Ai[p], m) or outside(Aj[p], n):
+            return DAMAGED
+        x, y = X + Ai[p] * stride, Y + Aj[p] * row_bytes
+        tail = (<lanes_t*>(y + last))[0]
+        add_scaled(&tail, Ax, p, x + last)
+        for v in range(count - 1):
+            total = (<lanes_t*>y)[v]
+            add_scaled(&total, Ax, p, x + v * lane_bytes)
+            (<lanes_t*>y)[v] = total
+        (<lanes_t*>(y + last))[0] = tail
+    return OK
+
+
+cdef int scatter_lanes(Scatter* job, int64_t part, int thread, index_t* _i, lanes_t* _v) noexcept nogil:
+    cdef Block block
+    cdef char* Y = open_output(&block, job, part)
+    cdef int64_t count = ceil_div(job.X.row_bytes, sizeof(lanes_t))
+    cdef int status = OK
+    while status == OK and next_block(&block):
+        if count == 1:
+            status = scatter_block(job, &block, Y, 1, _i, _v)
+        elif count == 2 or sizeof(lanes_t) < VECTOR_BYTES:
+            status = scatter_block(job, &block, Y, 2, _i, _v)
+        elif count == 3:
+            status = scatter_block(job, &block, Y, 3, _i, _v)
+        elif count == 4:
+            status = scatter_block(job, &block, Y, 4, _i, _v)
+        else:
+            status = scatter_block(job, &block, Y, count, _i, _v)
+    return status
+
+
+cdef int add_copies(Scatter* job, int64_t part, int thread, void* _i, void* _v) noexcept nogil:
+    cdef int64_t size = job.tiling.A.size, parts = job.tiling.parts, copy
+    cdef int64_t start = share(job.bytes // size, part, parts), stop = share(job.bytes // size, part + 1, parts)
+    cdef int64_t spacing = ceil_div(job.bytes, CACHE_LINE) * CACHE_LINE
+    cdef char* out = job.out + start * size
+    for copy in range(parts - 1):
+        call_loop(&job.add, stop - start, out, True, job.copies + copy * spacing + start * size, True, out)
+    return OK
+
+
+cdef Table GATHER_VECTOR, GATHER_MATRIX, SCATTER_VECTOR, SCATTER_MATRIX
+
+
+def _register(int slot, index_t _i, number_t _v):
+    GATHER_VECTOR[slot] = <Task>gather_vector[index_t, number_t]
+    GATHER_MATRIX[slot] = <Task>gather_matrix[index_t, number_t]
+    SCATTER_VECTOR[slot] = <Task>scatter_vector[index_t, number_t]
+    SCATTER_MATRIX[slot] = <Task>scatter_matrix[index_t, number_t]
+
+
+tables.fill(_register, tables.NUMBERS)
+
+
+cdef inline Task with_lanes(bint gather, bint wide, lanes_t* _v) noexcept:
+    if gather:
+        return <Task>gather_lanes[int64_t, lanes_t] if wide else <Task>gather_lanes[int32_t, lanes_t]
+    return <Task>scatter_lanes[int64_t, lanes_t] if wide else <Task>scatter_lanes[int32_t, lanes_t]
+
+
+cdef Task choose_kernel(const Sparse* A, const Operand* X, bint gather) noexcept:
+    """For real floats, the kernel with the widest vector that fits in a row."""
+    cdef int64_t room = min(X.row_bytes, VECTOR_BYTES)
+    if X.width == 1:
+        return GATHER_VECTOR[A.slot] if gather else SCATTER_VECTOR[A.slot]
+    if A.slot == slot_of(A.wide, cnp.NPY_FLOAT):
+        if room >= 64:
+            return with_lanes(gather, A.wide, <Float16*>NULL)
+        if room >= 32:
+            return with_lanes(gather, A.wide, <Float8*>NULL)
+        return with_lanes(gather, A.wide, <Float4*>NULL) if room >= 16 else with_lanes(gather, A.wide, <Float2*>NULL)
+    if A.slot == slot_of(A.wide, cnp.NPY_DOUBLE):
+        if room >= 64:
+            return with_lanes(gather, A.wide, <Double8*>NULL)
+        return with_lanes(gather, A.wide, <Double4*>NULL) if room >= 32 else with_lanes(gather, A.wide, <Double2*>NULL)
+    return GATHER_MATRIX[A.slot] if gather else SCATTER_MATRIX[A.slot]
+
+
+cdef cnp.ndarray open_operand(Operand* X, cnp.ndarray dense, cnp.dtype dtype, int64_t reads):
+    """Point X at `dense`, or at a copy with contiguous rows of `dtype`. Keep the result."""
+    X.rows, X.width = dense.shape[0], dense.shape[1] if dense.ndim == 2 else 1
+    X.stride = X.row_bytes = X.width * dtype.itemsize
+    cdef int64_t padded = ceil_div(X.row_bytes, CACHE_LINE) * CACHE_LINE
+    cdef bint usable = cnp.PyArray_ISCARRAY_RO(dense) and type_of(dense) == dtype.type_num
+    if (
+        X.row_bytes >= CACHE_LINE
+        and reads >= REUSE * X.rows
+        and (not usable or X.rows * padded <= 2 * scratch_limit() and (<size_t>address(dense) | X.stride) % CACHE_LINE)
+    ):
+        X.stride = padded
+        dense = copy_into(aligned(X.rows, padded // dtype.itemsize, dtype)[:, :X.width], dense)
+    elif not usable:
+        dense = copy_into(np.empty((<object>dense).shape, dtype), dense)
+    X.data = <char*>address(dense)
+    return dense
+
+
+cdef cnp.ndarray new_result(int64_t rows, cnp.ndarray dense, cnp.dtype dtype):
+    if dense.ndim == 1:
+        return empty(rows, dtype.type_num)
+    if dense.shape[1] * dtype.itemsize % 32 == 0 and rows > 1024:
+        return aligned(rows, dense.shape[1], dtype)
+    return np.empty((rows, dense.shape[1]), dtype)
+
+
+cdef int team_for(const Sparse* A, const Operand* X, int64_t rows) noexcept:
+    return team_size(<int64_t>min((A.nnz + 2.0 * rows) * (1 + X.row_bytes // 48), 1e18))
+
+
+def matmul(matrix, cnp.ndarray dense, cnp.dtype dtype, cnp.ndarray out=None, bint accumulate=False):
+    """A @ X in `dtype`, for a 1-D or 2-D X of n rows.
+
+    `out`, if given, is C-contiguous, of that dtype, and shares no memory with the operands.
+    """
+    if (<tuple>matrix)[0] is None:
+        return matmul_transposed(matrix.swapped(), dense, dtype, out, accumulate)
+    cdef Sparse A
+    cdef Operand X
+    matrix = peek(matrix, &A, dtype)
+    dense = open_operand(&X, dense, dtype, A.nnz)
+    if out is None:
+        out = new_result(A.m, dense, dtype)
+    if reduce_rows(<RowKernel>choose_kernel(&A, &X, True), &X, &A, out, accumulate, team_for(&A, &X, A.m)):
+        raise damage(matrix)
+    return out
+
+
+def matmul_transposed(matrix, cnp.ndarray dense, cnp.dtype dtype, cnp.ndarray out=None, bint accumulate=False):
+    """A.T @ X in `dtype`, for a 1-D or 2-D X of m rows. `out` is as for `matmul`."""
+    cdef Sparse A
+    cdef Scatter job
+    matrix = view(matrix, &A, dtype)
+    dense = open_operand(&job.X, dense, dtype, 0)
+    if out is None:
+        out = new_result(A.n, dense, dtype)
+    job.out, job.bytes, job.accumulate = <char*>address(out), cnp.PyArray_NBYTES(out), accumulate
+    if job.X.width == 0:
+        return out
+    _plan = plan_tiles(&job.tiling, &A, matrix, team_for(&A, &job.X, A.n), affordable_copies(&A, job.X.row_bytes))
+    cdef bint private = job.tiling.zones == NULL and job.tiling.parts > 1
+    if private:
+        copies = aligned(job.tiling.parts - 1, ceil_div(job.bytes, CACHE_LINE) * CACHE_LINE, np.dtype(np.uint8))
+        job.copies, job.add = <char*>address(copies), find_loop(np.add, (dtype,) * 3)
+    if run(choose_kernel(&A, &job.X, False), &job, job.tiling.parts, job.tiling.threads):
+        raise damage(matrix)
+    if private:
+        run(<Task>add_copies, &job, job.tiling.parts, team_size((job.tiling.parts - 1) * job.bytes // 32))
+    return out

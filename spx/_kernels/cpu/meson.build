@@ -1,0 +1,61 @@
+cython_args = [
+  '-3', 
+  '-Xbinding=True,cdivision=True,wraparound=False,initializedcheck=False,always_allow_keywords=True',
+  '-Xboundscheck=' + (get_option('checked') ? 'True' : 'False'),
+]
+c_args = [
+  '-DNPY_NO_DEPRECATED_API=NPY_2_0_API_VERSION',
+  '-DNPY_TARGET_VERSION=NPY_2_0_API_VERSION',
+  '-DCYTHON_CCOMPLEX=0',  # multiply complex numbers as NumPy does
+  '-fwrapv',
+  '-fno-strict-aliasing',
+] + cc.get_supported_arguments('-Wno-unused-function', '-Wno-psabi', '-Wno-cast-function-type')
+link_args = []
+if get_option('checked')
+  link_args = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all']
+  c_args += link_args + ['-g1', '-O1', '-fno-omit-frame-pointer']
+endif
+
+levels = {'baseline': ['-DVECTOR_BYTES=16']}
+if host_machine.cpu_family() == 'x86_64' and cc.has_argument('-march=x86-64-v4')
+  levels += {
+    'avx2': ['-DVECTOR_BYTES=32', '-march=x86-64-v3'],
+    'avx512': ['-DVECTOR_BYTES=64', '-march=x86-64-v4', '-mprefer-vector-width=512'],
+  }
+endif
+
+# Built for each level; the slowest to compile come first.
+tuned = ['matmul', 'order', 'merge']
+portable = [
+  'spgemm', 'select', 'index', 'spread', 'reduce', 'convert', 'dense', 'stack', 'ravel', 'extremes',
+  'casts', 'blocks', 'buffers', 'loops', 'runs', 'tiles', 'isa', 'team',
+]
+
+cython = find_program('cython')
+foreach family : tuned + portable
+  source = custom_target(
+    input: family + '.pyx',
+    output: family + '.c',
+    depfile: family + '.c.dep',
+    command: [cython, cython_args, '--depfile', '@INPUT@', '-o', '@OUTPUT@'],
+  )
+  builds = {family: []}
+  if family in tuned
+    builds = {}
+    foreach level, flags : levels
+      name = f'@family@_@level@'
+      builds += {name: flags + [f'-DPyInit_@family@=PyInit_@name@']}
+    endforeach
+  endif
+  foreach name, flags : builds
+    py.extension_module(
+      name,
+      source,
+      c_args: c_args + flags,
+      link_args: link_args,
+      dependencies: [numpy, libm] + (family == 'team' ? [openmp] : []),
+      install: true,
+      subdir: 'spx/_kernels/cpu',
+    )
+  endforeach
+endforeach

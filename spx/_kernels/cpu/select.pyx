@@ -1,0 +1,293 @@
+"""Keeping some entries: one pass marks them in a bit set, and a second copies the marked ones."""
+
+cimport numpy as cnp
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memset
+
+from .blocks cimport BLOCK, OVERRUN, ROWS, VALUES, Block, expand_rows, next_block, open_entries
+from .buffers cimport address, allocate, counts_to_offsets, empty, plain, type_of, view
+from .common cimport (
+    DAMAGED, OK, Sparse, Table, Task, ceil_div, count_bits, index_t, item_t, last_row_within, lowest_bit,
+    set_index, share
+)
+from .loops cimport Loop, call_loop, find_loop
+from .team cimport part_count, run, team_size
+
+import numpy as np
+
+from . import tables
+from .buffers import damage
+
+cnp.import_array()
+
+cdef enum Test:
+    VALUE      # f(value, scalar) is true
+    LISTED     # the column has a new number in a table
+    IN_RANGE   # the column is one of start, start + step, ... (count of them)
+    DIAGONALS  # column - row is one of such a range
+
+
+cdef struct Selection:
+    Sparse A, C
+    Test test
+    Loop loop
+    const void* scalar
+    const void* values  # to copy in place of A's own
+    const void* table
+    int64_t start, step, count
+    int64_t parts
+    uint64_t* marks
+    int64_t* offsets  # where each part's entries go
+
+
+cdef inline int64_t part_start(const Selection* job, int64_t part) noexcept nogil:
+    return min(share(ceil_div(job.A.nnz, BLOCK), part, job.parts) * BLOCK, job.A.nnz)
+
+
+cdef inline bint mark_indices(const Selection* job, const Block* block, uint8_t* keep, index_t* _i) noexcept nogil:
+    cdef const index_t* Ai = <index_t*>block.rows
+    cdef const index_t* Aj = <index_t*>block.cols
+    cdef const index_t* table = <index_t*>job.table
+    cdef int64_t p, size = block.size, step = max(job.step, -job.step)
+    cdef index_t low = <index_t>min(job.start, job.start + (job.count - 1) * job.step), signs = 0
+    cdef index_t high = <index_t>(low + (job.count - 1) * step), last = <index_t>(job.A.n - 1)
+    for p in range(size):
+        signs |= Aj[p] | (last - Aj[p])
+    if signs < 0:
+        return False
+    if job.count == 0:
+        memset(keep, 0, size)
+    elif job.test == LISTED:
+        for p in range(size):
+            keep[p] = table[Aj[p]] >= 0
+    elif job.test == DIAGONALS:
+        for p in range(size):
+            keep[p] = (Aj[p] - Ai[p] >= low) & (Aj[p] - Ai[p] <= high)
+    elif step == 1:
+        for p in range(size):
+            keep[p] = (Aj[p] >= low) & (Aj[p] <= high)
+    else:
+        for p in range(size):
+            keep[p] = (Aj[p] >= low) & (Aj[p] <= high) & ((Aj[p] - low) % <index_t>step == 0)
+    return True
+
+
+cdef int mark_part(Selection* job, int64_t part, int thread, index_t* _i, void* _v) noexcept nogil:
+    cdef uint64_t keep[BLOCK >> 3]
+    cdef uint64_t word
+    cdef int64_t w, k, total = 0
+    cdef Block block
+    cdef int wanted = VALUES if job.test == VALUE else ROWS if job.test == DIAGONALS else 0
+    open_entries(&block, &job.A, part_start(job, part), part_start(job, part + 1), wanted)
+    while next_block(&block):
+        memset(<uint8_t*>keep + block.size, 0, -block.size & 63)
+        if job.test == VALUE:
+            call_loop(&job.loop, block.size, block.values, True, job.scalar, False, keep)
+        elif not mark_indices(job, &block, <uint8_t*>keep, _i):
+            return DAMAGED
+        for w in range(ceil_div(block.size, 64)):
+            word = 0
+            for k in range(8):
+                # The product moves the low bits of eight little-endian bytes into the top byte.
+                word |= (keep[8 * w + k] * 0x0102040810204080ULL) >> 56 << 8 * k
+            job.marks[block.start // 64 + w] = word
+            total += count_bits(word)
+    job.offsets[part] = total
+    return OK
+
+
+cdef inline int64_t marked_positions(const uint64_t* marks, int64_t size, int32_t* found, int32_t* before) noexcept nogil:
+    """List a block's marked positions, and for each word how many come before it."""
+    cdef int64_t w, count = 0
+    cdef uint64_t word
+    for w in range(ceil_div(size, 64)):
+        word, before[w] = marks[w], <int32_t>count
+        while word:
+            found[count] = <int32_t>(64 * w + lowest_bit(word))
+            word &= word - 1
+            count += 1
+    return count
+
+
+cdef inline void renumber(const Selection* job, index_t* Cj, int64_t count) noexcept nogil:
+    cdef int64_t k
+    cdef index_t start = <index_t>job.start, step = <index_t>job.step
+    if job.test == LISTED:
+        for k in range(count):
+            Cj[k] = (<index_t*>job.table)[Cj[k]]
+    elif job.test == IN_RANGE:
+        for k in range(count):
+            Cj[k] = Cj[k] - start if step == 1 else (Cj[k] - start) // step
+
+
+cdef int copy_part(Selection* job, int64_t part, int thread, index_t* _i, item_t* _v) noexcept nogil:
+    """C = the marked entries, in their order. A row's new start is the number of marks before it."""
+    cdef const Sparse* A = &job.A
+    cdef const index_t* Ap = <index_t*>A.indptr
+    cdef index_t* Cj = <index_t*>job.C.cols
+    cdef item_t* Cx = <item_t*>job.C.data
+    cdef const item_t* values = <item_t*>job.values
+    cdef const index_t* source
+    cdef const uint64_t* marks
+    cdef item_t one = 1
+    cdef index_t rows[BLOCK + OVERRUN]
+    cdef int32_t found[BLOCK]
+    cdef int32_t before[BLOCK >> 6]
+    cdef int64_t k, p, size, count, start = part_start(job, part), stop = part_start(job, part + 1)
+    cdef int64_t out = job.offsets[part], row = -1
+    cdef int64_t i = last_row_within(A, start - 1, 0) + 1 if start and Ap != NULL else 0
+    while start < stop:
+        size, marks = min(BLOCK, stop - start), job.marks + start // 64
+        count = marked_positions(marks, size, found, before)
+        source = <index_t*>A.cols + start
+        for k in range(count):
+            Cj[out + k] = source[found[k]]
+            Cx[out + k] = one if values == NULL else values[start + found[k]]
+        renumber(job, Cj + out, count)
+        if job.C.indptr != NULL:
+            while Ap[i] < start + size:
+                p = Ap[i] - start
+                (<index_t*>job.C.indptr)[i] = <index_t>(
+                    out + before[p >> 6] + count_bits(marks[p >> 6] & ((1ULL << (p & 63)) - 1))
+                )
+                i += 1
+        elif count:
+            if Ap != NULL:
+                row = expand_rows(A, row, start, size, rows)
+            source = &rows[0] if Ap != NULL else <index_t*>A.rows + start
+            for k in range(count):
+                (<index_t*>job.C.rows)[out + k] = source[found[k]]
+        start, out = start + size, out + count
+    return OK
+
+
+cdef int copy_dense_part(Selection* job, int64_t part, int thread, index_t* _i, item_t* _v) noexcept nogil:
+    """As copy_part, where A's positions are those of a C-contiguous array."""
+    cdef index_t* Cp = <index_t*>job.C.indptr
+    cdef int32_t found[BLOCK]
+    cdef int32_t before[BLOCK >> 6]
+    cdef int64_t k, p, count, start = part_start(job, part), stop = part_start(job, part + 1), n = job.A.n
+    cdef int64_t out = job.offsets[part], i = ceil_div(start, n), next_row = i * n
+    while start < stop:
+        count = marked_positions(job.marks + start // 64, min(BLOCK, stop - start), found, before)
+        for k in range(count):
+            p = start + found[k]
+            while next_row <= p:
+                Cp[i], i, next_row = <index_t>out, i + 1, next_row + n
+            (<index_t*>job.C.cols)[out] = <index_t>(p - next_row + n)
+            (<item_t*>job.C.data)[out] = (<item_t*>job.values)[p]
+            out += 1
+        start += BLOCK
+    while next_row < stop:
+        Cp[i], i, next_row = <index_t>out, i + 1, next_row + n
+    return OK
+
+
+cdef Table MARK_PART, COPY_PART, COPY_DENSE_PART
+
+
+def _register(int slot, index_t _i, item_t _v):
+    MARK_PART[slot] = <Task>mark_part[index_t]
+    COPY_PART[slot] = <Task>copy_part[index_t, item_t]
+    COPY_DENSE_PART[slot] = <Task>copy_dense_part[index_t, item_t]
+
+
+tables.fill(_register, tables.ITEMS)
+
+cdef object BOOL = np.dtype(bool)
+
+
+cdef cnp.ndarray mark(Selection* job, matrix, int threads):
+    """Fill the marks and the offsets, which live in the array returned."""
+    job.parts = part_count(threads)
+    scratch = empty(job.parts + 1 + ceil_div(job.A.nnz, 64), cnp.NPY_INT64)
+    job.offsets = <int64_t*>address(scratch)
+    job.marks = <uint64_t*>(job.offsets + job.parts + 1)
+    if run(MARK_PART[job.A.slot], job, job.parts, threads):
+        raise damage(matrix)
+    job.offsets[job.parts] = counts_to_offsets(job.offsets, job.parts)
+    return scratch
+
+
+cdef tuple select(Selection* job, matrix, values, int64_t n, bint compressed):
+    """The entries that pass the job's test, with their `values`, or True if there are none."""
+    cdef const Sparse* A = &job.A
+    cdef int threads = team_size(A.nnz + (A.m if A.indptr != NULL else 0))
+    _scratch = mark(job, matrix, threads)
+    cdef int64_t i, nnz = job.offsets[job.parts]
+    cdef int type_num = cnp.NPY_BOOL if values is None else type_of(values)
+    result = allocate(&job.C, compressed, A.m, n, nnz, A.wide, type_num)
+    job.values = NULL if values is None else address(values)
+    run(COPY_PART[job.C.slot], job, job.parts, threads)
+    if compressed:
+        for i in range(last_row_within(A, A.nnz - 1, 0) + 1 if A.nnz else 0, A.m + 1):
+            set_index(job.C.indptr, A.wide, i, nnz)
+    return result
+
+
+def select_where(matrix, ufunc, cnp.ndarray scalar, tuple dtypes, values):
+    """The entries for which ufunc(value, scalar) is true, in the loop `dtypes`, in A's form.
+
+    They take their values from `values`, one for each of A's entries, or are True if it is None.
+    """
+    cdef Selection job
+    matrix = view(matrix, &job.A, dtypes[0])
+    scalar = plain(scalar, dtypes[1])
+    job.test, job.loop, job.scalar = VALUE, find_loop(ufunc, dtypes), address(scalar)
+    return select(&job, matrix, None if values is None else plain(values), job.A.n, job.A.indptr != NULL)
+
+
+def drop_zeros(matrix):
+    """The entries that are not zero, in A's form."""
+    dtype = matrix.data.dtype.newbyteorder("=")
+    return select_where(matrix, np.not_equal, np.zeros((), dtype), (dtype, dtype, BOOL), matrix.data)
+
+
+def select_range(matrix, columns):
+    """A[:, columns] for a range within 0..n, in A's form."""
+    cdef Selection job
+    matrix = view(matrix, &job.A)
+    job.test, job.count = IN_RANGE, len(columns)
+    job.start, job.step = columns.start if job.count else 0, columns.step if job.count > 1 else 1
+    return select(&job, matrix, matrix[3], job.count, job.A.indptr != NULL)
+
+
+def select_listed(matrix, cnp.ndarray table, int64_t count):
+    """The entries whose column j has table[j] >= 0, moved to that one of `count` columns."""
+    cdef Selection job
+    matrix = view(matrix, &job.A)
+    table = plain(table, matrix[2].dtype)
+    job.test, job.table, job.start, job.step, job.count = LISTED, address(table), 0, 1, count
+    return select(&job, matrix, matrix[3], count, job.A.indptr != NULL)
+
+
+def select_diagonals(matrix, least, greatest, bint compressed):
+    """The entries with least <= j - i <= greatest. Only a compressed A can give a compressed result."""
+    cdef Selection job
+    matrix = view(matrix, &job.A)
+    least, greatest = max(least, -job.A.m), min(greatest, job.A.n)
+    job.test, job.start, job.step = DIAGONALS, min(least, job.A.n), 1
+    job.count = max(greatest - least + 1, 0)
+    return select(&job, matrix, matrix[3], job.A.n, compressed)
+
+
+def from_dense(cnp.ndarray dense):
+    """The canonical compressed form of a 2-D array."""
+    cdef Selection job
+    cdef Sparse* A = &job.A
+    dense = plain(dense)
+    memset(A, 0, sizeof(Sparse))
+    A.data, A.m, A.n, A.nnz = <char*>address(dense), dense.shape[0], dense.shape[1], cnp.PyArray_SIZE(dense)
+    A.size = A.stored_size = dense.itemsize
+    zero = np.zeros((), dense.descr)
+    job.test, job.scalar, job.loop = VALUE, address(zero), find_loop(np.not_equal, (dense.descr, dense.descr, BOOL))
+    cdef int threads = team_size(A.nnz // 3)
+    _scratch = mark(&job, None, threads)
+    cdef int64_t i, nnz = job.offsets[job.parts]
+    result = allocate(&job.C, True, A.m, A.n, nnz, max(A.m, A.n, nnz) > INT32_MAX, type_of(dense))
+    job.values = A.data
+    if A.nnz:
+        run(COPY_DENSE_PART[job.C.slot], &job, job.parts, threads)
+    for i in range(A.m if A.nnz else 0, A.m + 1):
+        set_index(job.C.indptr, job.C.wide, i, nnz)
+    return result

@@ -1,0 +1,216 @@
+"""A sparse matrix meets a dense one of the same shape, at its entries."""
+
+cimport numpy as cnp
+from libc.stdint cimport int64_t
+from libc.string cimport memcpy
+
+from .blocks cimport BLOCK, ROWS, VALUES, Block, next_block, open_entries
+from .buffers cimport address, empty, slot_of, type_of, view
+from .casts cimport find_cast
+from .common cimport (
+    DAMAGED, OK, Cast, Sparse, Table, Task, clongdouble_t, first_row, index_t, number_t, outside,
+    row_start, share
+)
+from .loops cimport Loop, call_loop, clear_errors, collect_errors, find_loop, report_errors
+from .team cimport part_count, run, team_size
+from .tiles cimport Tiling, open_tile, plan_tiles
+
+import numpy as np
+
+from . import tables
+from .buffers import damage
+from .dense import copy_into
+
+cnp.import_array()
+
+cdef enum Mode:
+    ADD
+    SUBTRACT
+    SUBTRACT_FROM  # the sparse operand comes first
+    ASSIGN
+
+cdef enum:
+    SLAB_BYTES = 1 << 17  # of the result, copied and then added to while in cache
+
+
+cdef struct Dense:
+    char* data
+    int64_t row_stride, column_stride
+
+
+cdef Dense open_dense(cnp.ndarray array) noexcept:
+    """An axis of length 1 broadcasts."""
+    return Dense(<char*>address(array), array.strides[0] * (array.shape[0] > 1), array.strides[1] * (array.shape[1] > 1))
+
+
+cdef struct Spread:
+    Sparse A
+    Tiling tiling
+    Dense out
+    const char* source  # contiguous rows to start from; NULL if `out` is ready
+    Mode mode
+    int64_t parts
+
+
+cdef int spread_blocks(const Spread* job, Block* block, index_t* _i, number_t* _v) noexcept nogil:
+    """out[Ai[p], Aj[p]] += Ax[p], or -= or =."""
+    cdef Dense out = job.out
+    cdef Mode mode = job.mode
+    cdef const index_t* Ai
+    cdef const index_t* Aj
+    cdef const number_t* Ax
+    cdef number_t* cell
+    cdef int64_t p
+    while next_block(block):
+        Ai, Aj, Ax = <index_t*>block.rows, <index_t*>block.cols, <number_t*>block.values
+        for p in range(block.size):
+            if outside(Ai[p], job.A.m) or outside(Aj[p], job.A.n):
+                return DAMAGED
+            cell = <number_t*>(out.data + Ai[p] * out.row_stride + Aj[p] * out.column_stride)
+            cell[0] = Ax[p] if mode == ASSIGN else cell[0] - Ax[p] if mode == SUBTRACT else cell[0] + Ax[p]
+    return OK
+
+
+cdef int spread_rows(Spread* job, int64_t part, int thread, index_t* _i, number_t* _v) noexcept nogil:
+    """out = source + A (or as the mode says), for a compressed A, in one pass over slabs of rows."""
+    cdef const Sparse* A = &job.A
+    cdef int64_t k, stop, start = first_row(A, part, job.parts), last = first_row(A, part + 1, job.parts)
+    cdef int64_t slab = last - start
+    cdef number_t zero = 0
+    cdef Block block
+    if job.source != NULL:
+        start, last = share(A.m, part, job.parts), share(A.m, part + 1, job.parts)
+        slab = max(SLAB_BYTES // (A.n * A.size), 1)
+    while start < last:
+        stop = min(start + slab, last)
+        if job.source != NULL and job.mode == SUBTRACT_FROM:
+            for k in range(start * A.n, stop * A.n):
+                (<number_t*>job.out.data)[k] = zero - (<number_t*>job.source)[k]
+        elif job.source != NULL:
+            memcpy(job.out.data + start * A.n * A.size, job.source + start * A.n * A.size, (stop - start) * A.n * A.size)
+        open_entries(&block, A, row_start(A, start), row_start(A, stop), ROWS | VALUES)
+        block.row = start
+        if spread_blocks(job, &block, _i, _v):
+            return DAMAGED
+        start = stop
+    return OK
+
+
+cdef int spread_band(Spread* job, int64_t part, int thread, index_t* _i, number_t* _v) noexcept nogil:
+    cdef Block block
+    open_tile(&block, &job.tiling, part, ROWS | VALUES)
+    return spread_blocks(job, &block, _i, _v)
+
+
+cdef struct Sample:
+    Sparse A
+    Dense dense
+    Cast cast
+    Loop loop  # its function is NULL to take the dense values as they are
+    bint reflected
+    char* out
+    int out_size
+    int64_t parts, errors
+
+
+cdef int sample_part(Sample* job, int64_t part, int thread, index_t* _i, number_t* _v) noexcept nogil:
+    """out[p] = f(Ax[p], dense[Ai[p], Aj[p]]), where number_t is the dense operand's type."""
+    cdef number_t gathered[BLOCK]
+    cdef clongdouble_t converted[BLOCK]
+    cdef Dense dense = job.dense
+    cdef Block block
+    cdef const index_t* Ai
+    cdef const index_t* Aj
+    cdef const void* other = <void*>gathered if job.cast == NULL else <void*>converted
+    cdef char* out
+    cdef int64_t p, m = job.A.m, n = job.A.n
+    clear_errors()
+    open_entries(&block, &job.A, share(job.A.nnz, part, job.parts), share(job.A.nnz, part + 1, job.parts), ROWS | VALUES)
+    while next_block(&block):
+        Ai, Aj, out = <index_t*>block.rows, <index_t*>block.cols, job.out + block.start * job.out_size
+        for p in range(block.size):
+            if outside(Ai[p], m) or outside(Aj[p], n):
+                return DAMAGED
+            gathered[p] = (<number_t*>(dense.data + Ai[p] * dense.row_stride + Aj[p] * dense.column_stride))[0]
+        if job.cast != NULL:
+            job.cast(gathered, converted, block.size)
+        if job.loop.function == NULL:
+            memcpy(out, other, block.size * job.out_size)
+        elif job.reflected:
+            call_loop(&job.loop, block.size, other, True, block.values, True, out)
+        else:
+            call_loop(&job.loop, block.size, block.values, True, other, True, out)
+    collect_errors(&job.errors)
+    return OK
+
+
+cdef Table SPREAD_ROWS, SPREAD_BAND, SAMPLE_PART
+
+
+def _register(int slot, index_t _i, number_t _v):
+    SPREAD_ROWS[slot] = <Task>spread_rows[index_t, number_t]
+    SPREAD_BAND[slot] = <Task>spread_band[index_t, number_t]
+    SAMPLE_PART[slot] = <Task>sample_part[index_t, number_t]
+
+
+tables.fill(_register, tables.NUMBERS)
+
+cdef dict MODES = {"add": ADD, "subtract": SUBTRACT, "subtract_from": SUBTRACT_FROM, "assign": ASSIGN}
+
+
+def spread(matrix, cnp.ndarray out, str mode, cnp.ndarray source=None):
+    """out = source + A, source - A, A - source, or source overwritten by A, as `mode` says.
+
+    Both are m x n, and `source`, which is `out` by default, overlaps it wholly or not at all.
+    `out` is aligned, in native byte order, and of the dtype to compute in.
+    """
+    cdef Spread job
+    cdef Sparse* A = &job.A
+    cdef int64_t cells = cnp.PyArray_SIZE(out)
+    if (<tuple>matrix)[0] is None and abs(out.strides[0]) > abs(out.strides[1]):
+        # Bands of coordinates should be contiguous in the output.
+        return spread(matrix.swapped(), out.T, mode, None if source is None else source.T)
+    matrix = view(matrix, A, out.descr)
+    job.mode, job.out, job.source = MODES[mode], open_dense(out), NULL
+    source = out if source is None else source
+    if job.mode == SUBTRACT_FROM or address(source) != address(out):
+        if (
+            A.indptr != NULL and cells and cnp.PyArray_ISCARRAY_RO(source) and cnp.PyArray_IS_C_CONTIGUOUS(out)
+            and type_of(source) == type_of(out)
+        ):
+            job.source = <char*>address(source)
+        elif job.mode == SUBTRACT_FROM:
+            np.subtract(out.dtype.type(0), source, out=out)
+        else:
+            copy_into(out.T, source.T) if cnp.PyArray_IS_F_CONTIGUOUS(out) else copy_into(out, source)
+    cdef int status, threads = team_size(2 * A.nnz + cells * A.size // (16 if job.source != NULL else 256))
+    if A.indptr != NULL:
+        job.parts = part_count(threads)
+        status = run(SPREAD_ROWS[A.slot], &job, job.parts, threads)
+    else:
+        _plan = plan_tiles(&job.tiling, A, matrix, threads, 0)
+        status = run(SPREAD_BAND[A.slot], &job, job.tiling.parts, job.tiling.threads)
+    if status:
+        raise damage(matrix)
+
+
+def sample(matrix, cnp.ndarray dense, ufunc=None, tuple dtypes=None, bint reflected=False):
+    """The values of an m x n array at A's entries; with a `ufunc`, ufunc(A's values, those).
+
+    `dtypes` is the ufunc's loop. With `reflected` its operands change places.
+    """
+    cdef Sample job
+    matrix = view(matrix, &job.A, None if ufunc is None else dtypes[reflected])
+    if not cnp.PyArray_ISBEHAVED_RO(dense) or type_of(dense) == cnp.NPY_FLOAT16:
+        dense = dense.astype(np.promote_types(dense.dtype, np.float32) if dense.dtype.kind == "f" else dense.dtype.type)
+    job.loop.function, job.cast, job.errors = NULL, NULL, 0
+    if ufunc is not None:
+        job.loop, job.cast = find_loop(ufunc, dtypes), find_cast(dense.descr, dtypes[not reflected])
+    out = empty(job.A.nnz, type_of(dense) if ufunc is None else (<cnp.dtype>dtypes[2]).type_num)
+    cdef int threads = team_size(2 * job.A.nnz)
+    job.dense, job.reflected, job.parts = open_dense(dense), reflected, part_count(threads)
+    job.out, job.out_size = <char*>address(out), cnp.PyArray_ITEMSIZE(out)
+    if run(SAMPLE_PART[slot_of(job.A.wide, type_of(dense))], &job, job.parts, threads):
+        raise damage(matrix)
+    report_errors(ufunc, job.errors)
+    return out

@@ -1,0 +1,32 @@
+"""The one form in which every kernel sees a sparse operand."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple, TypeAlias
+
+Buffer: TypeAlias = Any
+"""An array that belongs to one of the back ends."""
+
+# What the `order` kernel finds, weakest first.
+UNSORTED, SORTED, CANONICAL = range(3)
+
+
+class Matrix(NamedTuple):
+    """Buffers and sizes of an m x n matrix, which may be unsorted and hold duplicates.
+
+    Exactly one of `indptr` (the compressed form) and `rows` (the coordinate form) is None.
+    """
+
+    indptr: Buffer
+    rows: Buffer
+    cols: Buffer
+    data: Buffer
+    m: int
+    n: int
+
+    def with_data(self, data: Buffer) -> Matrix:
+        return Matrix(self.indptr, self.rows, self.cols, data, self.m, self.n)
+
+    def swapped(self) -> Matrix:
+        """The transpose of a matrix in coordinate form."""
+        return Matrix(None, self.cols, self.rows, self.data, self.n, self.m)

@@ -1,0 +1,146 @@
+"""Contractions over any axes, each folded into one product of two matrices."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from .._kernels import Buffer, Matrix, backend
+from .dtypes import promote
+from .operand import Sparse, as_axes, broadcast_shapes, is_wide
+from .order import canonical_rows, check_bounds, is_huge, ready_for, renumber
+from .shape import fold, permute, reshape, unravel
+
+
+def _rows_of(M: Matrix, transposed: bool) -> Matrix:
+    if M.indptr is None:
+        return canonical_rows(M.swapped() if transposed else M)
+    return backend(M.data).transpose(M) if transposed else M
+
+
+def _coordinate_form(M: Matrix, transposed: bool) -> Matrix:
+    M = M if M.indptr is None else backend(M.data).expand(M)
+    check_bounds((M.rows, M.cols), (M.m, M.n))
+    return M.swapped() if transposed else M
+
+
+def multiply_matrices(
+    left: Matrix, left_transposed: bool, right: Matrix, right_transposed: bool, dtype: np.dtype, keep_zeros: bool = False
+) -> Matrix:
+    """The compressed product of two matrices in any form, either of which may stand for its transpose."""
+    inner, count = right.n if right_transposed else right.m, len(left.data)
+    if (right_transposed or right.indptr is None) and is_huge(inner, count + len(right.data)):
+        left, right = _coordinate_form(left, left_transposed), _coordinate_form(right, right_transposed)
+        used, numbers = renumber(np.concatenate([left.cols, right.rows]))
+        left = left._replace(cols=numbers[: len(left.cols)], n=len(used))
+        right = right._replace(rows=numbers[len(left.cols) :], m=len(used))
+        left_transposed = right_transposed = False
+    return backend(left.data).spgemm(
+        _rows_of(left, left_transposed), _rows_of(right, right_transposed), dtype, keep_zeros
+    )
+
+
+def free_axes(ndim: int, *used: Sequence[int]) -> list[int]:
+    return [axis for axis in range(ndim) if not any(axis in group for group in used)]
+
+
+def dot_general(
+    A: Any,
+    B: Any,
+    contracted: tuple[Sequence[int], Sequence[int]],
+    paired: tuple[Sequence[int], Sequence[int]] = ((), ()),
+    keep_zeros: bool = False,
+) -> Any:
+    """Sum products over the `contracted` axes, for each position of the `paired` ones.
+
+    At least one operand is a native sparse array. The result's axes are the paired ones, then A's
+    others, then B's. It is COO if both operands are sparse and it has any axis, and otherwise dense.
+    """
+    for a_axes, b_axes in contracted, paired:
+        if [A.shape[axis] for axis in a_axes] != [B.shape[axis] for axis in b_axes]:
+            raise ValueError(
+                f"sizes of the corresponding axes must match, but axes {tuple(a_axes)} of {A.shape} "
+                f"meet axes {tuple(b_axes)} of {B.shape}"
+            )
+    a_free, b_free = free_axes(A.ndim, contracted[0], paired[0]), free_axes(B.ndim, contracted[1], paired[1])
+    if not issparse(A):
+        result = dot_general(B, A, contracted[::-1], paired[::-1])
+        split, batch = len(paired[0]) + len(b_free), range(len(paired[0]))
+        return result.transpose(*batch, *range(split, result.ndim), *range(len(batch), split))
+    dtype, kernels = promote(A.dtype, B.dtype), backend(A.data)
+    left = fold(ready_for(A, dtype), [*paired[0], *a_free], [*paired[0], *contracted[0]])
+    row_shape = tuple(A.shape[axis] for axis in (*paired[0], *a_free))
+    column_shape = tuple(B.shape[axis] for axis in b_free)
+    if not issparse(B):
+        X = B.transpose(*paired[1], *contracted[1], *b_free).reshape(left.n, math.prod(column_shape))
+        return kernels.matmul(left, X, dtype).reshape(row_shape + column_shape)
+
+    right = fold(ready_for(B, dtype), [*paired[1], *contracted[1]], b_free)
+    used_rows = None
+    if is_huge(left.m, len(left.data)):
+        check_bounds((left.rows,), (left.m,))
+        used_rows, rows = renumber(left.rows)
+        left = left._replace(rows=rows, m=len(used_rows))
+    C = kernels.expand(multiply_matrices(left, False, right, False, dtype, keep_zeros))
+    shape = row_shape + column_shape
+    if not shape:
+        return np.asarray(C.data.sum(dtype=dtype))
+    wide = is_wide((), *shape)
+    coords = *unravel(C.rows if used_rows is None else used_rows[C.rows], row_shape, wide), *unravel(C.cols, column_shape, wide)
+    result = A._from_coords(shape, coords, C.data)
+    result.unique_indices = True
+    return result
+
+
+def batched_matmul(A: Any, B: Any) -> Any:
+    """A @ B under NumPy's rules. A batch axis that one operand broadcasts is a free axis of the other."""
+    if A.shape[-1] != B.shape[-2:][0]:
+        raise ValueError(
+            f"matmul: dimension mismatch with signature (n,..,k={A.shape[-1]}),(k={B.shape[-2:][0]},..,m)->(n,..,m)"
+        )
+    try:
+        batch = broadcast_shapes(A.shape[:-2], B.shape[:-2])
+    except ValueError:
+        raise ValueError(f"Batch dimensions are not broadcastable: {A.shape} and {B.shape}") from None
+    # Name each axis of the result; an operand keeps the batch axes that it has at full length.
+    names: list[list[Any]] = []
+    operands = []
+    for operand, core in (A, ["row", "inner"][-A.ndim :]), (B, ["inner", "column"][: B.ndim]):
+        own = operand.shape[: -len(core)]
+        kept = [axis for axis in range(-len(own), 0) if own[axis] == batch[axis]]
+        shape = tuple(batch[axis] for axis in kept) + operand.shape[-len(core) :]
+        names.append([*kept, *core])
+        operands.append(reshape(operand, (shape,)) if issparse(operand) else operand.reshape(shape))
+    shared = [name for name in names[0] if name in names[1] and name != "inner"]
+    result = dot_general(
+        *operands,
+        ([names[0].index("inner")], [names[1].index("inner")]),
+        ([names[0].index(name) for name in shared], [names[1].index(name) for name in shared]),
+    )
+    found = shared + [name for name in names[0] + names[1] if name not in (*shared, "inner")]
+    axes = [found.index(name) for name in (*range(-len(batch), 0), "row", "column") if name in found]
+    return permute(result, axes) if issparse(result) else result.transpose(axes)
+
+
+def tensordot(A: Sparse | Buffer, B: Sparse | Buffer, axes: Any) -> Any:
+    if isinstance(axes, int | np.integer):
+        if not 0 <= axes <= min(A.ndim, B.ndim):
+            raise ValueError(f"axes integer is out of bounds for input arrays: {axes}")
+        axes = range(-axes, 0), range(axes)
+    elif not isinstance(axes, tuple | list):
+        raise TypeError("axes must be an integer or a tuple/list of integers")
+    if len(axes) != 2:
+        raise ValueError("axes must be a tuple/list of length 2")
+    a_axes, b_axes = (group if np.iterable(group) else [group] for group in axes)
+    if len(a_axes) != len(b_axes):
+        raise ValueError("axes lists/tuples must be of the same length")
+    return dot_general(A, B, (as_axes(a_axes, A.ndim), as_axes(b_axes, B.ndim)))
+
+
+def dot(A: Any, B: Any) -> Any:
+    """NumPy's `dot` beyond two dimensions."""
+    if A.shape[-1] != B.shape[-2:][0]:
+        raise ValueError(f"shapes {A.shape} and {B.shape} are not aligned for n-D dot")
+    return dot_general(A, B, ([A.ndim - 1], [max(B.ndim - 2, 0)]))

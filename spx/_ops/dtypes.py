@@ -1,0 +1,56 @@
+"""The dtypes of results."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+BOOL = np.dtype(bool)
+FLOAT64 = np.dtype(np.float64)
+_SUPPORTED = "?bBhHiIlLqQfdgFDG"
+
+
+def supported(dtype: Any) -> np.dtype:
+    """`dtype` in native byte order, if sparse arrays can hold it."""
+    dtype = np.dtype(dtype)
+    if dtype.char not in _SUPPORTED:
+        raise ValueError(
+            f"scipy.sparse does not support dtype {dtype}, and nor does spx: use bool, an integer, "
+            "or a float or complex type of at least 32 bits"
+        )
+    return dtype if dtype.isnative else dtype.newbyteorder("=")
+
+
+@cache
+def promote(*dtypes: np.dtype) -> np.dtype:
+    """NumPy's common dtype, with float32 in place of float16."""
+    if any(dtype.kind not in "biufc" for dtype in dtypes):
+        raise TypeError(f"no supported conversion for types: {', '.join(map(str, dtypes))}")
+    common = np.result_type(*dtypes)
+    return np.dtype(np.float32) if common == np.float16 else common
+
+
+@cache
+def loop_for(ufunc: np.ufunc, *operands: np.dtype | type) -> tuple[np.dtype, ...]:
+    """The dtypes of a ufunc's operands and result. A Python type stands for a weak scalar."""
+    if any(isinstance(dtype, np.dtype) and dtype.kind not in "biufc" for dtype in operands):
+        raise TypeError(f"no supported conversion for types: {', '.join(map(str, operands))}")
+    loop = ufunc.resolve_dtypes((*operands, None))
+    if object in loop:  # NumPy compares integers with Python's, of any size, by a special rule
+        return loop_for(ufunc, *(np.dtype(np.int64) if dtype is int else dtype for dtype in operands))
+    return tuple(map(promote, loop))
+
+
+def scalar_type(value: Any) -> np.dtype | type:
+    return type(value) if type(value) in (int, float, complex) else np.asarray(value).dtype
+
+
+@cache
+def sum_dtype(dtype: np.dtype) -> np.dtype:
+    return np.zeros(0, dtype).sum().dtype
+
+
+@cache
+def quotient_dtype(dtype: np.dtype) -> np.dtype:
+    """scipy divides by scalars and sparse arrays in float64 whenever the dividend fits it."""
+    return FLOAT64 if np.can_cast(dtype, FLOAT64) else dtype

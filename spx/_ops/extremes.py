@@ -1,0 +1,91 @@
+"""The greatest and least elements, and where they are."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .._kernels import CANONICAL, Buffer, Matrix, backend
+from .convert import compressed, entries
+from .operand import Axis, Shape, Sparse, dense_result, is_wide, native, one_row, stored
+from .order import canonical_rows, coalesced, is_huge, renumber
+from .reduce import reduced_axes, reduced_shape
+from .shape import fold, unravel
+
+_PIECES = 64  # of a reduction over everything, to share among threads
+
+
+def _check_options(A: Sparse, name: str, out: Any, explicit: bool) -> None:
+    if explicit and A.format == "dia":
+        raise NotImplementedError("explicit=True has no meaning for DIA format, which pads its diagonals with zeros")
+    if out is not None:
+        raise ValueError(f"Sparse {name} does not support an 'out' parameter.")
+
+
+def lines(A: Sparse, axes: Shape) -> Matrix:
+    """A canonical compressed matrix with one row for each element of a reduction over `axes`."""
+    if A.ndim == 2 and len(axes) == 1:
+        return canonical_rows(compressed(A, "csr" if axes[0] else "csc"))
+    return canonical_rows(fold(A, [k for k in range(A.ndim) if k not in axes], axes))
+
+
+def _overall(ufunc: np.ufunc, A: Sparse, explicit: bool) -> Any:
+    data = entries(coalesced(A))
+    count, zero = len(data), A.data.dtype.type(0)
+    if count > _PIECES * 1024:
+        cuts = np.arange(_PIECES + 1, like=data) * count // _PIECES
+        cols = (A.coords[0] if A.format == "coo" else A.indices)[:count]
+        data = backend(data).row_extremes(Matrix(cuts.astype(cols.dtype), None, cols, data, _PIECES, 1), ufunc, True)
+    if count == 0:
+        return zero
+    return ufunc.reduce(data) if explicit or count == math.prod(A.shape) else ufunc(zero, ufunc.reduce(data))
+
+
+def _along(ufunc: np.ufunc, A: Sparse, axes: Shape, explicit: bool) -> tuple[Buffer, Buffer]:
+    """The flat positions and values of a reduction's non-zeros."""
+    kernels, kept, used = backend(A.data), [k for k in range(A.ndim) if k not in axes], None
+    if is_huge(math.prod(A.shape[k] for k in kept), len(A.data)) and (A.format == "coo" or axes[0] == (A.format == "csc")):
+        M = fold(coalesced(A), kept, axes)
+        used, rows = renumber(M.rows)
+        flat = kernels.row_extremes(canonical_rows(M._replace(rows=rows, m=len(used))), ufunc, explicit)
+    elif A.format != "coo" and axes[0] == (A.format == "csc") and A.dtype.char in "?bBhHiIlqfd":
+        flat = kernels.column_extremes(canonical_rows(stored(A)), ufunc, explicit)
+    else:
+        flat = kernels.row_extremes(lines(A, axes), ufunc, explicit)
+    found = kernels.from_dense(flat[None])
+    return found.cols if used is None else used[found.cols], found.data
+
+
+def extreme(ufunc: np.ufunc, A: Sparse, axis: Axis, out: Any, explicit: bool, keepdims: bool, exclude: bool) -> Any:
+    """ufunc.reduce: a scalar over all axes, and otherwise COO."""
+    _check_options(A, "min/max", out, explicit)
+    A, axes = native(A), reduced_axes(A, axis, exclude)
+    if any(A.shape[k] == 0 for k in axes):
+        raise ValueError("zero-size array to reduction operation")
+    shape = reduced_shape(A, axes, keepdims)
+    if not shape:
+        return _overall(ufunc, A, explicit)
+    if len(axes) == A.ndim:
+        found = backend(A.data).from_dense(np.reshape(_overall(ufunc, A, explicit), (1, 1)))
+        positions, data = found.cols, found.data
+    else:
+        positions, data = _along(ufunc, A, axes, explicit)
+    return A._from_coords(shape, unravel(positions, shape, is_wide((), *shape)), data, CANONICAL)
+
+
+def arg_extreme(name: str, A: Sparse, axis: Axis, out: Any, explicit: bool, keepdims: bool) -> Any:
+    """`name` is "argmax" or "argmin"."""
+    _check_options(A, name, out, explicit)
+    A, axes = native(A), reduced_axes(A, axis)
+    everything, shape = len(axes) == A.ndim, reduced_shape(A, axes, keepdims)
+    if any(A.shape[k] == 0 for k in axes):
+        raise ValueError(f"Cannot apply {name} " + ("to an empty matrix." if everything else "along a zero-sized dimension."))
+    if everything and explicit and A.nnz == 0:
+        raise ValueError(f"Cannot apply {name} to zero matrix when explicit=True.")
+    if everything:
+        M = fold(coalesced(A.tocsr() if A.format == "csc" and not is_huge(A.shape[0], A.nnz) else A), [], axes)
+        M = canonical_rows(one_row(M.cols, M.data, M.n))
+    else:
+        M = lines(A, axes)
+    flat = backend(A.data).row_arg_extremes(M, name == "argmax", explicit)
+    return dense_result(A, flat.reshape(shape)) if shape else int(flat[0])

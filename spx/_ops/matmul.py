@@ -1,0 +1,108 @@
+"""The `@` operator."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from .._kernels import Buffer, Matrix, backend
+from .contract import batched_matmul, multiply_matrices
+from .convert import can_write_directly, coordinates, to_dense
+from .dtypes import promote
+from .operand import Shape, Sparse, as_dense, check_out, deliver, is_scalar, native, stored
+from .order import ready_for
+
+
+def mismatch(left: Shape, right: Shape) -> ValueError:
+    return ValueError(
+        f"matmul: dimension mismatch with signature (n,k={left[-1]}),(k={right[-2:][0]},m)->(n,m): "
+        f"the operands have shapes {left} and {right}"
+    )
+
+
+def times_dense(A: Sparse, X: Buffer, transposed: bool = False, out: Buffer = None, accumulate: bool = False) -> Buffer:
+    """A @ X or A.T @ X, for a native 2-D A and a 1-D or 2-D X of the right height."""
+    dtype = A.data.dtype
+    if X.dtype is not dtype:
+        dtype = promote(dtype, X.dtype)
+        A = ready_for(A, dtype)
+    kernels = backend(A.data)
+    kernel = kernels.matmul if (A.format == "csc") == transposed else kernels.matmul_transposed
+    return kernel(stored(A), X, dtype if dtype.isnative else promote(dtype), out, accumulate)
+
+
+def sparse_dense(A: Sparse, X: Buffer) -> Any:
+    shape = A.shape
+    if len(shape) > 2 or X.ndim > 2:
+        return batched_matmul(A, X)
+    if X.shape[0] != shape[-1]:
+        raise mismatch(shape, X.shape)
+    result = times_dense(A, X)
+    return result if len(shape) == 2 else result[0]
+
+
+def dense_sparse(X: Buffer, A: Sparse) -> Any:
+    shape = A.shape
+    if len(shape) > 2 or X.ndim > 2:
+        return batched_matmul(X, A)
+    if X.shape[-1] != shape[0]:
+        raise mismatch(X.shape, shape)
+    return times_dense(A, X.T, transposed=True).T if len(shape) == 2 else times_dense(A, X.T)[0]
+
+
+def sparse_sparse(A: Sparse, B: Sparse) -> Any:
+    if A.ndim > 2 or B.ndim > 2:
+        return batched_matmul(A, B)
+    if A.shape[-1] != B.shape[0]:
+        raise mismatch(A.shape, B.shape)
+    dtype, shape = promote(A.data.dtype, B.data.dtype), A.shape[:-1] + B.shape[1:]
+    A, B = ready_for(A, dtype), ready_for(B, dtype)
+    if B.ndim == 1:
+        (rows,), data = coordinates(B)
+        right = Matrix(None, rows, np.zeros_like(rows), data, B.shape[0], 1), False
+    else:
+        right = stored(B), B.format == "csc"
+    format = "csc" if A.format == "csc" else "csr"
+    if format == "csc":
+        C = multiply_matrices(right[0], not right[1], stored(A), False, dtype)
+    else:
+        C = multiply_matrices(stored(A), False, *right, dtype)
+    if len(shape) == 2:
+        return A._from_matrix(format, shape, C)
+    if not shape:
+        return np.asarray(C.data.sum(dtype=dtype))
+    along_rows = A.ndim == 2 and format == "csr"
+    return A._from_coords(shape, [backend(C.data).expand(C).rows if along_rows else C.cols], C.data)
+
+
+def matmul(A: Sparse, other: Any, reflected: bool = False) -> Any:
+    """A @ other, or other @ A."""
+    if issparse(other):
+        B = native(A._adopt(other))
+        return sparse_sparse(B, native(A)) if reflected else sparse_sparse(native(A), B)
+    X = as_dense(other)
+    if X is None:
+        return NotImplemented
+    if is_scalar(X):
+        raise ValueError("Scalar operands are not allowed, use '*' instead")
+    result = dense_sparse(X, native(A)) if reflected else sparse_dense(native(A), X)
+    if A._is_matrix and isinstance(other, np.matrix):
+        return result.view(np.matrix)
+    return result
+
+
+def matmul_into(A: Sparse, other: Any, reflected: bool, out: Buffer, accumulate: bool) -> Any:
+    """As `matmul`, writing or adding to `out`: directly, where its layout allows."""
+    X = None if issparse(other) else as_dense(other)
+    if X is not None and isinstance(out, np.ndarray) and A.ndim == 2 and 1 <= X.ndim <= 2:
+        A, (X, target) = native(A), (X.T, np.asarray(out).T) if reflected else (X, np.asarray(out))
+        m, n = A.shape[::-1] if reflected else A.shape
+        fits = X.shape[0] == n and target.shape == (m, *X.shape[1:]) and out.dtype == promote(A.dtype, X.dtype)
+        if fits and target.flags.c_contiguous and out.flags.writeable and can_write_directly(out, A, X):
+            times_dense(A, X, reflected, target, accumulate)
+            return out
+    result = matmul(A, other, reflected)
+    if result is NotImplemented:
+        raise TypeError(f"cannot multiply a sparse array and {type(other).__name__}")
+    check_out(out, result.shape, result.dtype, accumulate)
+    return deliver(to_dense(result) if issparse(result) and out is not None else result, out, accumulate)

@@ -1,0 +1,166 @@
+"""What operations ask of their operands, and the checks they share."""
+
+from __future__ import annotations
+
+import operator
+import os
+import sys
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+from scipy.sparse import SparseEfficiencyWarning
+
+from .._kernels import UNSORTED, Buffer, Matrix
+
+Shape: TypeAlias = tuple[int, ...]
+Axis: TypeAlias = int | tuple[int, ...] | None
+
+NATIVE_FORMATS = ("csr", "csc", "coo")
+INT32_MAX = 2**31 - 1
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+
+class Sparse(Protocol):
+    """An spx array or matrix. Besides these members it has scipy's public ones."""
+
+    data: Buffer
+    _is_matrix: bool
+
+    def _from_matrix(self, format: str, shape: Shape, matrix: Matrix, order: int = UNSORTED) -> Sparse:
+        """A result in this operand's family. `order` is what is known to hold of `matrix`."""
+
+    def _from_coords(self, shape: Shape, coords: Sequence[Buffer], data: Buffer, order: int = UNSORTED) -> Sparse:
+        """A COO result in this operand's family."""
+
+    def _adopt(self, other: Any) -> Sparse:
+        """Any sparse array's buffers, in this operand's family."""
+
+    def _become(self, other: Sparse) -> None:
+        """Take over the buffers, shape and flags of an array of the same format."""
+
+    def __getattr__(self, name: str) -> Any: ...
+
+
+def native(A: Sparse) -> Sparse:
+    """A in a format that kernels read."""
+    return A if A.format in NATIVE_FORMATS else A.tocsr()
+
+
+def stored(A: Sparse) -> Matrix:
+    """The buffers of a native 1-D or 2-D array as they lie: CSC gives the transpose, 1-D one row."""
+    format, shape = A.format, A.shape
+    if format == "csr":
+        return Matrix(A.indptr, None, A.indices, A.data, shape[0] if len(shape) == 2 else 1, shape[-1])
+    if format == "csc":
+        return Matrix(A.indptr, None, A.indices, A.data, shape[1], shape[0])
+    if len(A.coords) != len(shape):
+        raise ValueError(f"mismatching number of index arrays for shape; got {len(A.coords)}, expected {len(shape)}")
+    if len(shape) == 2:
+        return Matrix(None, A.coords[0], A.coords[1], A.data, shape[0], shape[1])
+    return one_row(A.coords[0], A.data, shape[0])
+
+
+def one_row(cols: Buffer, data: Buffer, n: int) -> Matrix:
+    count = len(cols)
+    return Matrix(np.array([0, count], np.int64 if count > INT32_MAX else cols.dtype, like=cols), None, cols, data, 1, n)
+
+
+def is_wide(indices: Iterable[Buffer], *sizes: int) -> bool:
+    """scipy's rule: a result has int64 indices if an operand has, or if its sizes need them."""
+    return max(sizes, default=0) > INT32_MAX or any(buffer.itemsize > 4 for buffer in indices)
+
+
+def is_scalar(value: Any) -> bool:
+    return np.isscalar(value) or (isinstance(value, np.ndarray) and value.ndim == 0)
+
+
+def as_dense(value: Any) -> Buffer | None:
+    """`value` as a plain array, or None if it is nothing like one."""
+    if type(value) is np.ndarray:
+        return value
+    if getattr(value, "__array_ufunc__", True) is None:
+        return None
+    array = np.asarray(value)
+    return None if array.dtype == object and array.ndim == 0 else array
+
+
+def dense_result(A: Sparse, array: Buffer) -> Buffer:
+    """The matrix classes give their dense results as `numpy.matrix`."""
+    return array.view(np.matrix) if A._is_matrix and array.ndim <= 2 else array
+
+
+def check_out(out: Buffer, shape: Shape, dtype: np.dtype, accumulate: bool, casting: Any = "same_kind") -> None:
+    if out is None:
+        if accumulate:
+            raise ValueError("accumulate=True needs an `out` to add into")
+    elif not isinstance(out, np.ndarray):
+        raise TypeError(f"`out` must be a dense array, not {type(out).__name__}")
+    elif out.shape != shape:
+        raise ValueError(f"output parameter has the wrong dimensions: out dimensions do not match shape, {out.shape} for {shape}")
+    elif not out.flags.writeable:
+        raise ValueError("`out` is read-only")
+    elif not np.can_cast(dtype, out.dtype, casting):
+        raise TypeError(f"cannot write a result of dtype {dtype} to an `out` of dtype {out.dtype}")
+
+
+def deliver(result: Buffer, out: Buffer | None, accumulate: bool) -> Buffer:
+    """Hand over a dense result that could not be computed in `out` itself."""
+    if out is None:
+        return result
+    if accumulate:
+        np.add(out, result, out=out, casting="unsafe")
+    else:
+        np.copyto(out, result, casting="unsafe")
+    return out
+
+
+def as_shape(given: Any) -> Shape:
+    """A shape from an integer, a sequence, or the `*args` of a method that takes either."""
+    if isinstance(given, tuple) and len(given) == 1:
+        given = given[0]
+    return tuple(map(operator.index, given)) if np.iterable(given) else (operator.index(given),)
+
+
+def check_shape(shape: Shape, dimensions: Sequence[int]) -> Shape:
+    if len(shape) not in dimensions:
+        raise ValueError(f"shape must have length in {dimensions}. Got {shape}")
+    if min(shape) < 0:
+        raise ValueError(f"'shape' elements cannot be negative. Got {shape}")
+    if max(shape) >= 2**63 - 1:
+        raise OverflowError(f"shape {shape} has an axis too long for 64-bit indices")
+    return shape
+
+
+def as_axes(axes: Iterable[Any], ndim: int) -> Shape:
+    """Distinct axes, counted from the front."""
+    numbers = []
+    for axis in axes:
+        if isinstance(axis, bool) or not isinstance(axis, int | np.integer):
+            raise TypeError(f"axis must be an integer or a tuple of integers, not {type(axis).__name__}")
+        if not -ndim <= axis < ndim:
+            raise np.exceptions.AxisError(f"axis out of range for ndim {ndim}: {axis}")
+        numbers.append(int(axis) % ndim)
+    if len(set(numbers)) < len(numbers):
+        raise ValueError(f"duplicate value in axis {tuple(numbers)}")
+    return tuple(numbers)
+
+
+def broadcast_shapes(first: Shape, second: Shape) -> Shape:
+    """As NumPy's, which refuses shapes too large to be dense."""
+    if first == second:
+        return first
+    ndim = max(len(first), len(second))
+    pairs = list(zip((1,) * (ndim - len(first)) + first, (1,) * (ndim - len(second)) + second, strict=True))
+    if any(a != b and 1 not in (a, b) for a, b in pairs):
+        raise ValueError(f"inconsistent shapes {first} and {second}: they cannot be broadcast together")
+    return tuple(b if a == 1 else a for a, b in pairs)
+
+
+def warn_inefficient(message: str) -> None:
+    """Warn at the line of the user's code that called into spx."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, SparseEfficiencyWarning, stacklevel=level)

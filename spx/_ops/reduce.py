@@ -1,0 +1,107 @@
+"""Sums, means and counts over axes."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .._kernels import Buffer, Matrix, backend
+from .convert import astype, entries, with_values
+from .dtypes import BOOL, FLOAT64, promote, sum_dtype, supported
+from .operand import Axis, Shape, Sparse, as_axes, check_out, deliver, dense_result, native, one_row, stored
+from .order import coalesced, ready_for
+from .shape import ravel_axes
+from .values import call
+
+
+def reduced_axes(A: Any, axis: Axis, exclude: bool = False) -> Shape:
+    ndim = len(A.shape)
+    if axis is None:
+        return tuple(range(ndim))
+    if type(axis) is int and 0 <= axis < ndim and not exclude:
+        return (axis,)
+    axes = as_axes(axis if isinstance(axis, tuple) else (axis,), ndim)
+    axes = tuple(k for k in range(ndim) if (k in axes) != exclude)
+    if not axes:
+        raise ValueError("sparse does not accept 0D axis (): reducing over no axis would only densify. Use toarray.")
+    return axes
+
+
+def reduced_shape(A: Any, axes: Shape, keepdims: bool) -> Shape:
+    """The matrix classes keep two dimensions unless everything is reduced."""
+    if keepdims or (A._is_matrix and len(axes) == 1):
+        return tuple([1 if k in axes else length for k, length in enumerate(A.shape)])
+    return tuple([length for k, length in enumerate(A.shape) if k not in axes])
+
+
+def flat_sums(A: Sparse, axes: Shape, dtype: np.dtype) -> Buffer:
+    """The sums of a native array's entries, each cast to `dtype`, in C order of the other axes."""
+    kernels, ndim = backend(A.data), len(A.shape)
+    if len(axes) == ndim:
+        data = entries(A)
+        return kernels.sum_rows(one_row((A.coords[0] if A.format == "coo" else A.indices)[: len(data)], data, 1), dtype)
+    if ndim == 2:
+        return (kernels.sum_rows if axes[0] == (A.format != "csc") else kernels.sum_columns)(stored(A), dtype)
+    keys, size = ravel_axes(A.coords, A.shape, [k for k in range(ndim) if k not in axes])
+    addends = min(math.prod(A.shape[k] for k in axes), 2**62)
+    return kernels.sum_columns(Matrix(None, keys, keys, A.data, addends, size), dtype)
+
+
+def finish(A: Any, flat: Buffer, shape: Shape, out: Buffer = None, accumulate: bool = False) -> Any:
+    """Shape a flat dense reduction, and hand it over."""
+    if out is not None:
+        return deliver(flat.reshape(out.shape), out, accumulate)
+    return dense_result(A, flat.reshape(shape)) if shape else flat[0]
+
+
+def check_reduction_out(A: Sparse, out: Buffer, shape: Shape, dtype: np.dtype, accumulate: bool) -> None:
+    if A._is_matrix and not shape and np.shape(out) == (1, 1):
+        shape = (1, 1)
+    check_out(out, shape, dtype, accumulate, "unsafe")
+
+
+def total(A: Sparse, axis: Axis, dtype: Any, out: Buffer, keepdims: bool, exclude: bool, accumulate: bool) -> Any:
+    A, axes = native(A), reduced_axes(A, axis, exclude)
+    own, shape = A.data.dtype, reduced_shape(A, axes, keepdims)
+    wanted = sum_dtype(own) if dtype is None else np.dtype(dtype)
+    if out is not None or accumulate:
+        check_reduction_out(A, out, shape, wanted, accumulate)
+        if dtype is None and wanted.kind in "fc" and out.dtype.kind in "fc":
+            wanted = promote(wanted, out.dtype)
+    working = promote(wanted)
+    if dtype is not None and not np.can_cast(own, working, "same_kind"):
+        A = astype(A, working, "unsafe", False)
+    flat = flat_sums(ready_for(A, working), axes, working)
+    return finish(A, flat.astype(wanted, copy=False), shape, out, accumulate)
+
+
+def mean(A: Sparse, axis: Axis, dtype: Any, out: Buffer, keepdims: bool, exclude: bool, accumulate: bool) -> Any:
+    A, axes = native(A), reduced_axes(A, axis, exclude)
+    shape, default = reduced_shape(A, axes, keepdims), supported(A.data.dtype) if A.data.dtype.kind in "fc" else FLOAT64
+    wanted = default if dtype is None else np.dtype(dtype)
+    check_reduction_out(A, out, shape, wanted, accumulate)
+    working = promote(default, wanted) if wanted.kind in "fc" else default
+    flat = flat_sums(ready_for(A, working), axes, working)
+    call(np.divide, flat, float(math.prod([A.shape[k] for k in axes])), loop=(working,) * 3, out=flat)
+    return finish(A, flat.astype(wanted, copy=False), shape, out, accumulate)
+
+
+def nonzero_counts(A: Sparse, axes: Shape) -> Buffer:
+    A = coalesced(native(A))
+    return flat_sums(with_values(A, call(np.not_equal, entries(A), A.dtype.type(0)), copy=False), axes, np.dtype(np.intp))
+
+
+def count_nonzero(A: Sparse, axis: Axis) -> Any:
+    axes = reduced_axes(A, axis)
+    if len(axes) == A.ndim:
+        return np.count_nonzero(call(np.not_equal, entries(coalesced(native(A))), A.dtype.type(0)))
+    return nonzero_counts(A, axes).reshape([length for k, length in enumerate(A.shape) if k not in axes])
+
+
+def stored_counts(A: Sparse, axis: int) -> Buffer:
+    """How many entries a native 2-D array stores along an axis."""
+    axes = reduced_axes(A, axis)
+    if A.format != "coo" and axes[0] == (A.format == "csr"):
+        return np.diff(A.indptr)
+    ones = np.ones(len(entries(A)), BOOL, like=A.data)
+    return flat_sums(with_values(A, ones, copy=False), axes, np.dtype(np.intp))
