@@ -18,7 +18,7 @@ from .operators import ArraySemantics, Operators
 from .reductions import Reductions
 
 _SCIPYS = (
-    "__abs__ __getitem__ __neg__ __round__ arcsin arcsinh arctan arctanh astype ceil conjugate deg2rad diagonal "
+    "__abs__ __getitem__ __neg__ __round__ arcsin arcsinh arctan arctanh ceil conjugate deg2rad diagonal "
     "expm1 floor getcol getrow getrowview log1p rad2deg reshape rint sign sin sinh sqrt tan tanh toarray "
     "tobsr tocsc tocsr todia todok tolil transpose trunc"
 ).split()
@@ -107,6 +107,11 @@ class Inherited(Operators, Reductions, Layout):
             return super().__itruediv__(other)  # type: ignore[misc]
         self.data /= other
         return self
+
+    def astype(self: Any, dtype: Any, casting: str = "unsafe", copy: bool = True) -> Any:
+        if self.dtype == dtype:
+            return self.copy() if copy else self
+        return self._scipys("astype", dtype, casting, copy)
 
     def power(self: Any, n: Any, dtype: Any = None) -> Any:
         if self.format in ("bsr", "dia") and is_scalar(n) and np.real(n) > 0:

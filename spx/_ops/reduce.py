@@ -55,9 +55,7 @@ def finish(A: Any, flat: Buffer, shape: Shape, out: Buffer = None, accumulate: b
 
 
 def check_reduction_out(A: Sparse, out: Buffer, shape: Shape, dtype: np.dtype, accumulate: bool) -> None:
-    if A._is_matrix and not shape and np.shape(out) == (1, 1):
-        shape = (1, 1)
-    check_out(out, shape, dtype, accumulate, "unsafe")
+    check_out(out, (1, 1) if A._is_matrix and not shape else shape, dtype, accumulate, "unsafe")
 
 
 def total(A: Sparse, axis: Axis, dtype: Any, out: Buffer, keepdims: bool, exclude: bool, accumulate: bool) -> Any:

@@ -169,7 +169,9 @@ def apply(ufunc, tuple operands, tuple dtypes, cnp.ndarray out=None):
     cdef cnp.ndarray largest = operands[0] if (<cnp.ndarray>operands[0]).ndim else operands[len(operands) - 1]
     cdef int threads = team_size(cnp.PyArray_SIZE(largest) * (<cnp.dtype>dtypes[0]).itemsize // BYTES_PER_UNIT)
     if threads == 1 or not has_loop(ufunc, dtypes) or not all([is_simple(a) for a in operands]):
-        return ufunc(*operands, out=out, signature=dtypes, casting="unsafe")
+        # NumPy finds a loop of mixed dtypes by itself, and may know it under another name for int64.
+        signature = dtypes if dtypes[0] == dtypes[len(operands) - 1] else (None, None, None)
+        return ufunc(*operands, out=out, signature=signature, casting="unsafe")
     cdef Map job
     job.period = 0
     result = out

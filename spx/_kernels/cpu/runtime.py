@@ -25,6 +25,11 @@ def _import_team() -> ModuleType:
     os.environ.update(settings)
     try:
         return import_module(f"{__package__}.team")
+    except ModuleNotFoundError as error:
+        raise ImportError(
+            f"{Path(__file__).parents[2]} holds spx's source without its compiled kernels: "
+            "start Python in another folder, or run `make` here and use .venv/bin/python"
+        ) from error
     finally:
         for name in settings:
             del os.environ[name]

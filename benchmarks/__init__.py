@@ -1,0 +1,1 @@
+"""Times spx beside its peers: ``python -m benchmarks --help``."""

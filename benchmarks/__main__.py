@@ -1,0 +1,96 @@
+"""Time spx beside its peers, check that their results agree, and print the ratios."""
+
+import argparse
+import json
+import math
+import multiprocessing
+import os
+import statistics
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from .measure import Measurement, measure
+
+SUITES = ["operations", "fits"]
+
+
+def parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("suites", nargs="*", default=SUITES, help=f"any of {', '.join(SUITES)}")
+    parser.add_argument("-i", "--inputs", nargs="+", help="names such as text-5M, .npz or .mtx files, or folders")
+    parser.add_argument("-k", "--only", default="", help="a regular expression that picks calls")
+    parser.add_argument("-l", "--libraries", nargs="+", help="peers to time; all that are installed by default")
+    parser.add_argument("--kind", default="csr_array", help="the class under test, such as csc_array or csr_matrix")
+    parser.add_argument("--dtype", help="of the values; a matrix's own by default")
+    parser.add_argument("--index-dtype", default="int32")
+    parser.add_argument("--json", type=Path, help="write every cell here")
+    return parser.parse_args()
+
+
+def expand(name: str) -> list[str]:
+    if not Path(name).is_dir():
+        return [name]
+    return sorted(str(path) for path in Path(name).iterdir() if path.name.endswith((".npz", ".mtx", ".mtx.gz")))
+
+
+def in_own_process(*arguments: Any) -> dict[str, Measurement]:
+    """One library's idle threads would disturb the next one's timing."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(measure, arguments)
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds * 1e6:7.1f} us" if seconds < 1e-3 else f"{seconds * 1e3:7.2f} ms"
+
+
+def compare(call: str, found: dict[str, dict[str, Measurement]], baseline: str, tolerance: float) -> dict[str, Any]:
+    """Print one row, and return it."""
+    ours, peers = found["spx"][call], {name: m[call] for name, m in found.items() if call in m and name != "spx"}
+    wrong = [name for name, m in peers.items() if not math.isclose(m.fingerprint, ours.fingerprint, rel_tol=tolerance)]
+    cell: dict[str, Any] = {"call": call, "disagree": wrong, "result_bytes": ours.result_bytes}
+    cell["seconds"] = {"spx": ours.seconds} | {name: m.seconds for name, m in peers.items()}
+    row = f"  {call:28}{duration(ours.seconds)}"
+    if baseline in peers:
+        cell["baseline"] = peers[baseline].seconds / ours.seconds
+        row += f"{cell['baseline']:8.2f}x {baseline}"
+    if peers:
+        best = min(peers, key=lambda name: peers[name].seconds)
+        cell["best"] = peers[best].seconds / ours.seconds
+        row += f"{cell['best']:8.2f}x {best:10}"
+    if "scipy" in peers and peers["scipy"].peak_bytes:
+        cell["peak_bytes"] = ours.peak_bytes, peers["scipy"].peak_bytes
+        row += "{:8.1f} MB, scipy {:.1f}".format(*(peak / 1e6 for peak in cell["peak_bytes"]))
+    print(row + "".join(f"  {name.upper()} DISAGREES" for name in wrong), flush=True)
+    return cell
+
+
+def run_suite(name: str, options: argparse.Namespace) -> list[dict[str, Any]]:
+    suite, cells = import_module(f"benchmarks.{name}"), []
+    libraries = [x for x in suite.LIBRARIES if x == "spx" or x in (options.libraries or suite.LIBRARIES)]
+    for label in [path for given in options.inputs or suite.INPUTS for path in expand(given)]:
+        inputs = suite.Inputs(label, options)
+        print(f"{name}, {Path(label).name}: {inputs}", flush=True)
+        found = {library: in_own_process(name, library, inputs, options.only) for library in libraries}
+        rows = [compare(call, found, suite.BASELINE, suite.TOLERANCE) for call in found["spx"]]
+        cells += [row | {"suite": name, "input": Path(label).name} for row in rows]
+    for key, title in ("baseline", suite.BASELINE), ("best", "the best peer"):
+        if ratios := sorted((cell[key], cell["call"], cell["input"]) for cell in cells if key in cell):
+            mean = statistics.geometric_mean(ratio for ratio, _, _ in ratios)
+            print(f"{name}: {mean:.2f}x {title} over {len(ratios)} cells; least {{:.2f}}x ({{}}, {{}})".format(*ratios[0]))
+    return cells
+
+
+def main() -> int:
+    options = parse()
+    for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # they would hold BLAS below what users get
+        os.environ.pop(name, None)
+    cells = [cell for suite in options.suites for cell in run_suite(suite, options)]
+    if options.json:
+        options.json.write_text(json.dumps(cells, indent=1))
+    return int(any(cell["disagree"] for cell in cells))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,206 @@
+"""Twenty-four operations that cover scipy.sparse's API."""
+
+import argparse
+from functools import cache, cached_property
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from . import mkl
+from .families import matrix
+from .measure import Calls
+
+INPUTS = ["stencil-6M", "graph-4M", "text-5M", "cells-8M"]
+BASELINE, TOLERANCE = "scipy", 1e-4
+WIDTH, PRODUCTS, CELLS = 32, 30_000_000, 8_000_000
+
+
+class Inputs:
+    """A matrix, and the operands made from it on first use."""
+
+    def __init__(self, name: str, options: argparse.Namespace) -> None:
+        A, self.kind, self.index_dtype = matrix(name), options.kind, options.index_dtype
+        self.A = self.indexed(A.astype(options.dtype or A.dtype))
+        self.m, self.n = A.shape
+        self.dtype = self.A.dtype if self.A.dtype.kind in "fc" else np.dtype(float)
+
+    def __str__(self) -> str:
+        return f"{self.m:,} x {self.n:,}, {self.A.nnz:,} entries of {self.A.dtype}"
+
+    def indexed(self, A: Any) -> Any:
+        A.indices, A.indptr = A.indices.astype(self.index_dtype), A.indptr.astype(self.index_dtype)
+        return A
+
+    @cache  # noqa: B019 - the process ends with the inputs
+    def dense(self, *shape: int, dtype: Any = None) -> np.ndarray:
+        return np.random.default_rng(0).random(shape).astype(dtype or self.dtype)
+
+    @cached_property
+    def B(self) -> Any:
+        """A's rows, half of them moved, so that the two patterns overlap in part."""
+        rows = np.arange(self.m)
+        rows[::2] = np.random.default_rng(1).permutation(rows[::2])
+        return self.A[rows]
+
+    @cached_property
+    def single(self) -> Any:
+        return self.A.real.astype(np.float32)
+
+    @cached_property
+    def right(self) -> Any:
+        return self.A if self.m == self.n else self.A.T.tocsr()
+
+    @cached_property
+    def left(self) -> Any:
+        products = np.append(0, np.diff(self.right.indptr)[self.A.indices].cumsum())[self.A.indptr]
+        return self.A[: max(products.searchsorted(PRODUCTS), 1)]
+
+    @cached_property
+    def slab(self) -> Any:
+        return self.A[: max(CELLS // self.n, 1)]
+
+    @cached_property
+    def slab_dense(self) -> np.ndarray:
+        return self.slab.toarray()
+
+    @cached_property
+    def triplets(self) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray]]:
+        A, order = self.A.tocoo(), np.random.default_rng(2).permutation(self.A.nnz)
+        return A.data[order], (A.row[order], A.col[order])
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        return np.random.default_rng(3).permutation(self.m)[: self.m // 2]
+
+    @cached_property
+    def columns(self) -> np.ndarray:
+        return np.sort(np.random.default_rng(4).permutation(self.n)[: self.n // 4])
+
+    @cached_property
+    def median(self) -> float:
+        return float(np.median(self.A.data.real))
+
+
+def scipy_like(sp: Any, given: Inputs) -> Calls:
+    cls, (m, n), dense = getattr(sp, given.kind), given.A.shape, given.dense
+    own = cache(lambda name: cls(getattr(given, name)))
+    A, other = own("A"), "tocsr" if given.kind.startswith("csc") else "tocsc"
+    coo = getattr(sp, "coo" + given.kind[3:])
+
+    def sum_duplicates() -> Any:
+        C = coo(given.triplets, shape=(m, n))
+        C.sum_duplicates()
+        return C
+
+    calls = {
+        "A @ x": lambda: A @ dense(n),
+        "A.T @ y": lambda: A.T @ dense(m),
+        "A @ X": lambda: A @ dense(n, WIDTH),
+        "A.T @ Y": lambda: A.T @ dense(m, WIDTH),
+        "A @ X, float32": lambda: own("single") @ dense(n, WIDTH, dtype="f"),
+        "A[:k] @ B": lambda: own("left") @ own("right"),
+        "A + B": lambda: A + own("B"),
+        "A.multiply(B)": lambda: A.multiply(own("B")),
+        "A.multiply(column).tocsr()": lambda: A.multiply(dense(m, 1)).tocsr(),
+        "A[:k] + dense": lambda: own("slab") + dense(*given.slab.shape),
+        "A.sum(axis=0)": lambda: A.sum(axis=0),
+        "A.sum(axis=1)": lambda: A.sum(axis=1),
+        "A.mean(axis=0)": lambda: A.mean(axis=0),
+        "A.max(axis=0)": lambda: A.max(axis=0),
+        "A.argmax(axis=1)": lambda: A.argmax(axis=1),
+        "A.tocsc()": getattr(A, other),
+        "from triplets": lambda: cls(given.triplets, shape=(m, n)),
+        "sum_duplicates": sum_duplicates,
+        "from dense": lambda: cls(given.slab_dense),
+        "toarray": lambda: own("slab").toarray(),
+        "A[rows]": lambda: A[given.rows],
+        "A[:, columns]": lambda: A[:, given.columns],
+        "hstack": lambda: sp.hstack([A, A]),
+        "A > c": lambda: A > given.median,
+    }
+    # scipy indexes COO by comparing every entry with every index, which would fill the memory.
+    return {name: call for name, call in calls.items() if A.format != "coo" or name not in ("A[rows]", "A[:, columns]")}
+
+
+def with_mkl(given: Inputs) -> Calls:
+    (m, n), dense, product = given.A.shape, given.dense, mkl.load()
+    plan = cache(lambda name, width, transposed: mkl.Plan(getattr(given, name), width, transposed))
+    return {
+        "A @ x": lambda: plan("A", 1, False)(dense(n)),
+        "A.T @ y": lambda: plan("A", 1, True)(dense(m)),
+        "A @ X": lambda: plan("A", WIDTH, False)(dense(n, WIDTH)),
+        "A.T @ Y": lambda: plan("A", WIDTH, True)(dense(m, WIDTH)),
+        "A @ X, float32": lambda: plan("single", WIDTH, False)(dense(n, WIDTH, dtype="f")),
+        "A[:k] @ B": lambda: product(given.left, given.right),
+    }
+
+
+def with_graphblas(given: Inputs) -> Calls:
+    gb = import_module("graphblas")
+    gb.init("suitesparse", blocking=True)
+    own = cache(lambda name: gb.io.from_scipy_sparse(getattr(given, name)))
+    vector = cache(lambda length: gb.Vector.from_dense(given.dense(length)))
+    scaling = cache(lambda: vector(m).diag())
+    (m, n), A = given.A.shape, own("A")
+    return {
+        "A @ x": lambda: A.mxv(vector(n)).new(),
+        "A.T @ y": lambda: A.T.mxv(vector(m)).new(),
+        "A[:k] @ B": lambda: own("left").mxm(own("right")).new(),
+        "A + B": lambda: A.ewise_add(own("B"), gb.binary.plus).new(),
+        "A.multiply(B)": lambda: A.ewise_mult(own("B"), gb.binary.times).new(),
+        "A.multiply(column).tocsr()": lambda: scaling().mxm(A).new(),
+        "A.sum(axis=0)": lambda: A.reduce_columnwise(gb.monoid.plus).new(),
+        "A.sum(axis=1)": lambda: A.reduce_rowwise(gb.monoid.plus).new(),
+        "A.tocsc()": lambda: Transposed(A.T.new()),
+        "from triplets": lambda: gb.Matrix.from_coo(*given.triplets[1], given.triplets[0], nrows=m, ncols=n),
+        "A[rows]": lambda: A[given.rows, :].new(),
+        "A[:, columns]": lambda: A[:, given.columns].new(),
+        "hstack": lambda: gb.ss.concat([[A, A]]),
+        "A > c": lambda: A.select(">", given.median).new().apply(gb.unary.one).new(bool),
+    }
+
+
+class Transposed:
+    """GraphBLAS's rows of A.T, standing for the columns of A."""
+
+    def __init__(self, rows: Any) -> None:
+        self.rows = rows
+
+    def to_scipy(self) -> Any:
+        return import_module("graphblas").io.to_scipy_sparse(self.rows).T
+
+
+def with_torch(given: Inputs) -> Calls:
+    torch, (m, n) = import_module("torch"), given.A.shape
+
+    @cache
+    def own(name: str) -> Any:
+        A = getattr(given, name)
+        return torch.sparse_csr_tensor(*map(torch.from_numpy, (A.indptr, A.indices, A.data)), A.shape)
+
+    def dense(*shape: int, **options: Any) -> Any:
+        return torch.from_numpy(given.dense(*shape, **options))
+
+    indices = cache(lambda: torch.from_numpy(np.array(given.triplets[1], np.int64)))
+    return {
+        "A @ x": lambda: own("A") @ dense(n),
+        "A @ X": lambda: own("A") @ dense(n, WIDTH),
+        "A @ X, float32": lambda: own("single") @ dense(n, WIDTH, dtype="f"),
+        "A[:k] @ B": lambda: own("left") @ own("right"),
+        "A + B": lambda: own("A") + own("B"),
+        "A[:k] + dense": lambda: dense(*given.slab.shape) + own("slab"),
+        "sum_duplicates": lambda: torch.sparse_coo_tensor(indices(), given.triplets[0], (m, n)).coalesce(),
+        "from dense": lambda: torch.from_numpy(given.slab_dense).to_sparse_csr(),
+        "toarray": lambda: own("slab").to_dense(),
+    }
+
+
+LIBRARIES = {
+    "spx": lambda given: scipy_like(import_module("spx"), given),
+    "scipy": lambda given: scipy_like(scipy.sparse, given),
+    "MKL": with_mkl,
+    "GraphBLAS": with_graphblas,
+    "torch": with_torch,
+}

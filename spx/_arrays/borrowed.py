@@ -1,0 +1,85 @@
+"""Running scipy's algorithms on spx's arrays."""
+
+import functools
+import threading
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, nullcontext
+from types import ModuleType
+from typing import Any
+
+from scipy.sparse import issparse
+from threadpoolctl import ThreadpoolController
+
+from .._kernels import CANONICAL
+from .._ops.operand import NATIVE_FORMATS
+from .._ops.order import order_of
+from .layout import Layout, adopt
+
+
+class _SerialBlas:
+    """BLAS's thread count belongs to the process: the first solver in lowers it, the last out restores it."""
+
+    def __init__(self) -> None:
+        self._lock, self._users = threading.Lock(), 0
+
+    @functools.cached_property
+    def _blas(self) -> Any:
+        return ThreadpoolController().select(user_api="blas")
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            if not self._users:
+                self._limit = self._blas.limit(limits=1)
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._limit.restore_original_limits()
+
+
+serial_blas = _SerialBlas()
+
+
+def _as_operand(given: Any) -> Any:
+    """A checked spx array of the algorithm's own, free of duplicates: some sort in place, and some trust indices."""
+    if not issparse(given):
+        return given
+    array = adopt(given)
+    if array.format not in NATIVE_FORMATS:
+        return array._readable()
+    if order_of(array) != CANONICAL:
+        array.sum_duplicates()
+    return array
+
+
+def _as_result(result: Any) -> Any:
+    if type(result) is tuple:
+        return tuple(map(_as_result, result))
+    if issparse(getattr(result, "flow", None)):
+        result.flow = adopt(result.flow)
+    return adopt(result) if issparse(result) and not isinstance(result, Layout) else result
+
+
+def _wrap(function: Callable[..., Any], module: str, iterative: bool) -> Callable[..., Any]:
+    @functools.wraps(function)
+    def wrapper(*args: Any, **options: Any) -> Any:
+        args, options = tuple(map(_as_operand, args)), {name: _as_operand(value) for name, value in options.items()}
+        sparse = issparse(args[0] if args else options.get("A"))
+        with serial_blas() if iterative and sparse else nullcontext():
+            return _as_result(function(*args, **options))
+
+    wrapper.__module__ = module
+    return wrapper
+
+
+def borrow(source: ModuleType, module: str, iterative: Collection[str] = ()) -> dict[str, Any]:
+    """The public names of one of scipy's modules, with its functions wrapped."""
+    names = {name: value for name in source.__all__ if not isinstance(value := getattr(source, name), ModuleType)}
+    return {
+        name: value if isinstance(value, type) else _wrap(value, module, name in iterative)
+        for name, value in names.items()
+    }

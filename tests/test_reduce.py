@@ -1,0 +1,77 @@
+import math
+
+import numpy as np
+import pytest
+
+import spx
+from support import DTYPES, FLOATS, FORMATS, REALS, check, property_test, threaded
+
+
+def draw_axis(draw, ndim):
+    some = tuple(draw.rng.permutation(ndim)[: draw.integer(1, ndim)].tolist())
+    return draw.one_of([*range(-1, ndim), None, some])
+
+
+@pytest.mark.parametrize("name", ["sum", "mean"])
+@property_test
+def test_sums_and_means(draw, name):
+    A, D = draw.sparse(draw.shape((2, 2, 1, 3), least=name == "mean"), special=True)
+    options = {"axis": draw_axis(draw, A.ndim), "keepdims": draw.flag()}
+    check(getattr(A, name)(**options), getattr(D, name)(**options), rtol=1e-6 * (name == "mean"))
+    check(getattr(np, name)(A, **options), getattr(D, name)(**options), rtol=1e-6 * (name == "mean"))
+
+
+@property_test
+def test_dtype_out_exclude_and_accumulate(draw):
+    (A, D), axis = draw.sparse(dtypes=REALS), draw.one_of([0, 1])
+    dtype, accumulate = draw.one_of("dD" if D.dtype == np.uint32 else "dflbD"), draw.flag()
+    check(A.sum(axis, dtype), D.sum(axis, dtype))
+    out = np.array(draw.dense((D.shape[axis],), [dtype]))
+    expected = D.sum(1 - axis, dtype) + accumulate * out
+    assert A.sum(axis, dtype, out, exclude=True, accumulate=accumulate) is out
+    check(out, expected)
+
+
+@pytest.mark.parametrize("name", ["max", "min", "nanmax", "nanmin"])
+@pytest.mark.filterwarnings("ignore:All-NaN")
+@property_test
+def test_extremes(draw, name):
+    A, D = draw.sparse(draw.shape((2, 2, 1, 3), least=1), special=True)
+    options = {"axis": draw_axis(draw, A.ndim), "keepdims": draw.flag()}
+    check(getattr(A, name)(**options), getattr(np, name)(D, **options))
+
+
+@pytest.mark.parametrize("name", ["argmax", "argmin"])
+@property_test
+def test_positions_of_extremes(draw, name):
+    A, D = draw.sparse(draw.shape((2, 2, 1, 3), least=1), special=True)
+    axis = draw.one_of([*range(A.ndim), None])
+    check(getattr(A, name)(axis), getattr(D, name)(axis))
+
+
+@property_test
+def test_counts_and_diagonals(draw):
+    (A, D), axis, k = draw.sparse(dtypes=DTYPES, special=True), draw.one_of([0, 1, None]), draw.integer(-8, 8)
+    check(A.count_nonzero(axis), np.count_nonzero(D, axis))
+    check(A.diagonal(k), D.diagonal(k))
+    check(A.trace(k), D.trace(k))
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("dtype", FLOATS[:2])
+@pytest.mark.parametrize("scratch", [4 << 20, 8])
+def test_long_sums_are_accurate(format, dtype, scratch):
+    D = np.full((300_000, 2), 0.1, dtype)
+    exact, eps = math.fsum(D[:, 0].tolist()), np.finfo(dtype).eps
+    with threaded(3, scratch):
+        A, B = spx.asarray(D, format=format), spx.asarray(D.T, format=format)
+        for total in (A.sum(axis=0)[0], B.sum(axis=1)[1], A.sum() / 2, A.mean(axis=0)[0] * len(D)):
+            assert abs(total - exact) <= 16 * eps * exact
+
+
+def test_an_empty_axis():
+    A = spx.csr_array((0, 3))
+    with pytest.raises(ValueError, match="zero-size"):
+        A.max(axis=0)
+    with pytest.warns(RuntimeWarning):
+        assert np.isnan(A.mean(axis=0)).all()
