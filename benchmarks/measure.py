@@ -12,7 +12,7 @@ import numpy as np
 import scipy.sparse
 
 Calls = dict[str, Callable[[], Any]]
-BUDGET = 0.3  # seconds for each call's repeats
+BUDGET = 0.2  # seconds for each call's repeats
 
 
 class Measurement(NamedTuple):
@@ -64,8 +64,9 @@ def fingerprint(result: Any) -> float:
 
 def size_of(result: Any) -> int:
     if scipy.sparse.issparse(result):
-        return sum(b.nbytes for b in (result.data, *getattr(result, "coords", ()) or (result.indices, result.indptr)))
-    return getattr(result, "nbytes", 0) if isinstance(result, np.ndarray) else 0
+        indices = result.coords if result.format == "coo" else (result.indices, result.indptr)
+        return sum(buffer.nbytes for buffer in (result.data, *indices))
+    return result.nbytes if isinstance(result, np.ndarray) else 0
 
 
 def measure(suite: str, library: str, inputs: Any, only: str) -> dict[str, Measurement]:
@@ -85,6 +86,8 @@ def measure(suite: str, library: str, inputs: Any, only: str) -> dict[str, Measu
         summary = size_of(result), fingerprint(result)
         del result
         seconds = best_time(calls[name])
+        if library == "spx":
+            import_module("spx._kernels.cpu.buffers").release_workspace()
         tracemalloc.start()
         if library in ("spx", "scipy") and seconds < 2:
             calls[name]()

@@ -37,7 +37,7 @@ SETTINGS = settings(
 
 
 @contextlib.contextmanager
-def threaded(count, scratch=4 << 20):
+def threaded(count, scratch=8 << 20):
     """Send even the smallest job to `count` threads."""
     earlier = team.set_thresholds(1, scratch)
     spx.set_num_threads(count)
@@ -142,7 +142,7 @@ def property_test(test):
         @given(st.data())
         def example(data):
             draw = Draw(data)
-            team = threaded(draw.one_of([1, 2, 3, 16]), draw.one_of([4 << 20, 64]))
+            team = threaded(draw.one_of([1, 2, 3, 16]), draw.one_of([8 << 20, 64]))
             with team, np.errstate(all="ignore"), warnings.catch_warnings():
                 warnings.simplefilter("ignore", spx.SparseEfficiencyWarning)
                 warnings.simplefilter("ignore", np.exceptions.ComplexWarning)

@@ -115,7 +115,7 @@ def test_damaged_buffers_never_crash(format):
     for seed in range(rounds):
         rng = np.random.default_rng(seed)
         A = damaged(format, rng)
-        with threaded(rng.integers(1, 4), rng.choice([4 << 20, 64])):
+        with threaded(rng.integers(1, 4), rng.choice([8 << 20, 64])):
             for name, operation in applicable(A).items():
                 try:
                     operation(spx, A) if name != "kron" or len(A.data) < 100 else None

@@ -59,7 +59,7 @@ def test_counts_and_diagonals(draw):
 
 @pytest.mark.parametrize("format", FORMATS)
 @pytest.mark.parametrize("dtype", FLOATS[:2])
-@pytest.mark.parametrize("scratch", [4 << 20, 8])
+@pytest.mark.parametrize("scratch", [8 << 20, 8])
 def test_long_sums_are_accurate(format, dtype, scratch):
     D = np.full((300_000, 2), 0.1, dtype)
     exact, eps = math.fsum(D[:, 0].tolist()), np.finfo(dtype).eps

@@ -134,7 +134,7 @@ def to_dense(A: Sparse, order: Any = None, out: Buffer = None) -> Buffer:
     A = native(A)
     if out is None:
         out = np.zeros(A.shape, supported(A.data.dtype), order or ("F" if A.format == "csc" else "C"), like=A.data)
-        spread(A, out, "add")
+        spread(A, out, "fill")
         return out
     if order is not None:
         raise ValueError("order cannot be specified if out is not None")

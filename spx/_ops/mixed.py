@@ -53,7 +53,7 @@ def sample(A: Sparse, X: Buffer, ufunc: np.ufunc | None = None, *loop_and_order:
 
 
 def on_pattern(ufunc: np.ufunc, A: Sparse, X: Buffer, loop: tuple[np.dtype, ...], reflected: bool = False) -> Sparse:
-    """ufunc(A, X) at A's entries after broadcasting, as COO. Unstored zeros stay zero."""
+    """ufunc(A, X) at A's entries after broadcasting, as COO that shares its indices. Unstored zeros stay zero."""
     linear = ufunc in (np.multiply, np.divide)
     shape = broadcast_shapes(A.shape, X.shape)
     B = broadcast_to(ready_for(A, loop[reflected]) if linear else coalesced(A), shape)
@@ -65,11 +65,7 @@ def on_pattern(ufunc: np.ufunc, A: Sparse, X: Buffer, loop: tuple[np.dtype, ...]
     if linear and order != CANONICAL and not np.isfinite(values).all():
         # Duplicates must add up before they meet an infinity.
         return on_pattern(ufunc, coalesced(B), X, loop, reflected)
-    coords = coordinates(B)[0]
-    if B is A:
-        fresh = -1 if A.format == "coo" or A.ndim == 1 else 0 if A.format == "csr" else 1
-        coords = tuple(indices if axis == fresh else kernels.copy(indices) for axis, indices in enumerate(coords))
-    return A._from_coords(shape, coords, values, UNSORTED if B.format == "csc" else order)
+    return A._from_coords(shape, coordinates(B)[0], values, UNSORTED if B.format == "csc" else order)
 
 
 def densely(ufunc: np.ufunc, A: Sparse, X: Buffer, reflected: bool = False) -> Buffer:

@@ -6,10 +6,13 @@ whose unpredictable end costs more than a short row's arithmetic.
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
-from .common cimport Sparse, ceil_div, clongdouble_t, complex128_t, index_t, item_t, last_row_within, row_start
+from .common cimport (
+    Sparse, ceil_div, clongdouble_t, complex128_t, index_t, item_t, last_row_within, row_start, stream
+)
 
 cdef enum:
     GROUP = 32
+    LONG_ROW = 16
 
 
 cdef void open_entries(Block* block, const Sparse* A, int64_t start, int64_t stop, int wanted) noexcept nogil:
@@ -36,10 +39,13 @@ cdef inline int64_t expand(const index_t* Ap, int64_t i, int64_t start, int64_t 
         i += 1
 
 
+cdef inline int64_t find_row(const Sparse* A, int64_t row, int64_t start) noexcept nogil:
+    return last_row_within(A, start, 0) if row < 0 or row_start(A, row + 1) < start else row
+
+
 cdef int64_t expand_rows(const Sparse* A, int64_t row, int64_t start, int64_t size, void* rows) noexcept nogil:
     """rows[k] = the row of position start + k. Takes (or -1) and returns a row to go on from."""
-    if row < 0 or row_start(A, row + 1) < start:
-        row = last_row_within(A, start, 0)
+    row = find_row(A, row, start)
     if A.wide:
         return expand(<int64_t*>A.indptr, row, start, size, <int64_t*>rows)
     return expand(<int32_t*>A.indptr, row, start, size, <int32_t*>rows)
@@ -75,6 +81,7 @@ cdef inline int64_t find_in_band(
 cdef inline void pick_items(const item_t* source, const uint16_t* found, int64_t count, void* target) noexcept nogil:
     cdef int64_t k
     for k in range(count):
+        stream(source + found[k], sizeof(item_t))
         (<item_t*>target)[k] = source[found[k]]
 
 
@@ -125,12 +132,15 @@ cdef bint next_block(Block* block) noexcept nogil:
     block.next = start + block.size
     block.cols = <char*>A.cols + start * index_size
     block.values = A.data + start * A.stored_size
+    cdef bint filtered = zone != NULL and (zone.least < block.low or zone.greatest >= block.high)
     if A.rows != NULL:
         block.rows = <char*>A.rows + start * index_size
+    elif block.wanted & RUNS and not filtered and A.nnz >= LONG_ROW * A.m:
+        block.row, block.rows = find_row(A, block.row, start), NULL
     elif block.wanted & ROWS:
         block.row = expand_rows(A, block.row, start, block.size, block.row_buffer)
         block.rows = block.row_buffer
-    if zone != NULL and (zone.least < block.low or zone.greatest >= block.high):
+    if filtered:
         keep_band(block)
     if A.cast != NULL and block.wanted & VALUES:
         A.cast(block.values, block.converted, block.size)

@@ -11,6 +11,11 @@ cdef extern from "<stdbool.h>":
     ctypedef bint bool_t "bool"
 
 cdef extern from * nogil:
+    """
+    #undef CYTHON_INLINE
+    #define CYTHON_INLINE inline __attribute__((always_inline))
+    """
+    # Inlining is forced so that constant arguments unroll loops, drop branches and keep arrays in registers.
     void prefetch "__builtin_prefetch"(const void* address, ...)
     bint unlikely(bint condition)
     int count_bits "__builtin_popcountll"(uint64_t word)
@@ -98,6 +103,11 @@ cdef inline bint outside(int64_t index, int64_t length) noexcept nogil:
     return unlikely(<uint64_t>index >= <uint64_t>length)
 
 
+cdef inline void stream(const void* place, int size) noexcept nogil:
+    """Ask for the item 512 places on: amid random accesses the hardware loses track of a stream."""
+    prefetch(<const char*>place + 512 * size)
+
+
 cdef inline int64_t share(int64_t total, int64_t part, int64_t parts) noexcept nogil:
     """Where part number `part` of `parts` equal parts of `total` begins."""
     return total // parts * part + min(part, total % parts)
@@ -105,6 +115,13 @@ cdef inline int64_t share(int64_t total, int64_t part, int64_t parts) noexcept n
 
 cdef inline int64_t ceil_div(int64_t total, int64_t size) noexcept nogil:
     return total // size + (total % size != 0)
+
+
+cdef inline void touch(void* zeros, int64_t size) noexcept nogil:
+    """Write to each page of fresh zeros: one that is read first faults twice, and interrupts every thread."""
+    cdef int64_t page
+    for page in range(ceil_div(size, 4096)):
+        (<char*>zeros)[page * 4096] = 0
 
 
 cdef inline int64_t index_at(const void* indices, bint wide, int64_t p) noexcept nogil:

@@ -6,7 +6,7 @@ from libc.string cimport memcpy, memset
 
 from .blocks cimport BLOCK, OVERRUN, ROWS, VALUES, Block, expand_rows, next_block
 from .buffers cimport address, allocate, empty, index_type, record, type_of, view
-from .common cimport DAMAGED, OK, Sparse, Table, Task, index_t, item_t, outside, prefetch, share
+from .common cimport DAMAGED, OK, Sparse, Table, Task, index_t, item_t, outside, prefetch, share, stream
 from .team cimport part_count, run, team_size
 from .tiles cimport Tiling, open_tile, plan_tiles
 
@@ -41,6 +41,7 @@ cdef int count_columns(Transpose* job, int64_t part, int thread, index_t* _i, vo
     while next_block(&block):
         Aj = <index_t*>block.cols
         for p in range(block.size):
+            stream(Aj + p, sizeof(index_t))
             if outside(Aj[p], n):
                 return DAMAGED
             counts[Aj[p]] += 1
@@ -72,6 +73,8 @@ cdef int place_entries(Transpose* job, int64_t part, int thread, index_t* _i, it
     while next_block(&block):
         Ai, Aj, Ax = <index_t*>block.rows, <index_t*>block.cols, <item_t*>block.values
         for p in range(block.size):
+            stream(Aj + p, sizeof(index_t))
+            stream(Ax + p, sizeof(item_t))
             if p + AHEAD < block.size:
                 q = cursors[Aj[p + AHEAD]]
                 prefetch(Cj + q, 1)

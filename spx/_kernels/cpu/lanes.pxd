@@ -9,10 +9,7 @@ cdef extern from *:
     typedef double f64x2 __attribute__((vector_size(16), aligned(8)));
     typedef double f64x4 __attribute__((vector_size(32), aligned(8)));
     typedef double f64x8 __attribute__((vector_size(64), aligned(8)));
-    #undef CYTHON_INLINE
-    #define CYTHON_INLINE inline __attribute__((always_inline))
     """
-    # Inlining is forced so that constant arguments unroll loops and keep arrays in registers.
     ctypedef float f32x2
     ctypedef float f32x4
     ctypedef float f32x8

@@ -7,10 +7,14 @@ cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
-from .blocks cimport ROWS, VALUES, Block, next_block
-from .buffers cimport address, aligned, empty, peek, slot_of, type_of, view
-from .common cimport CACHE_LINE, DAMAGED, OK, Sparse, Table, Task, ceil_div, index_t, number_t, outside, prefetch, share
-from .lanes cimport VECTOR_BYTES, Double2, Double4, Double8, Float2, Float4, Float8, Float16, add_scaled, lanes_t
+from .blocks cimport ROWS, RUNS, VALUES, Block, next_block
+from .buffers cimport address, aligned, empty, peek, slot_of, type_of, view, workspace, zeros
+from .common cimport (
+    CACHE_LINE, DAMAGED, OK, Sparse, Table, Task, ceil_div, index_t, number_t, outside, prefetch, share, stream, touch
+)
+from .lanes cimport (
+    VECTOR_BYTES, Double2, Double4, Double8, Float2, Float4, Float8, Float16, add_scaled, float_lanes_t, lanes_t
+)
 from .loops cimport Loop, call_loop, find_loop
 from .runs cimport RowKernel, Run, reduce_rows
 from .team cimport run, scratch_limit, team_size
@@ -29,6 +33,7 @@ cdef enum:
     AHEAD = 12        # entries between a prefetch and its use
     CACHED = 1 << 19  # bytes of a dense operand that need no prefetch
     REUSE = 32        # reads of each row of X that repay a copy aligned to cache lines
+    MAPPED = 32 << 20  # bytes from which memory comes fresh from the system, and so is zero already
 
 
 cdef struct Operand:
@@ -53,7 +58,10 @@ cdef int gather_vector(const Run* run, const Operand* X, index_t* _i, number_t* 
         if q < p or q > size:
             return DAMAGED
         s0 = s1 = s2 = s3 = 0
+        stream(Ax + p - 4, sizeof(number_t))
         while p + 4 <= q:
+            stream(Aj + p, sizeof(index_t))
+            stream(Ax + p, sizeof(number_t))
             if outside(Aj[p], n) or outside(Aj[p + 1], n) or outside(Aj[p + 2], n) or outside(Aj[p + 3], n):
                 return DAMAGED
             s0 += Ax[p] * x[Aj[p]]
@@ -95,6 +103,12 @@ cdef int gather_matrix(const Run* run, const Operand* X, index_t* _i, number_t* 
     return OK
 
 
+cdef inline void stream_entry(const index_t* Aj, const void* Ax, int64_t p, lanes_t* _v) noexcept nogil:
+    cdef int size = 4 if lanes_t in float_lanes_t else 8
+    stream(Aj + p, sizeof(index_t))
+    stream(<char*>Ax + p * size, size)
+
+
 cdef inline int gather_panel(
     const Run* run, const Operand* X, int64_t offset, const int count, index_t* _i, lanes_t* _v
 ) noexcept nogil:
@@ -121,6 +135,7 @@ cdef inline int gather_panel(
             if run.accumulate:
                 totals[v] = (<lanes_t*>(y + (v * lane_bytes if v < count - 1 else last)))[0]
         while p < q:
+            stream_entry(Aj, Ax, p, _v)
             if p < prefetch_end:
                 x = panel + Aj[p + AHEAD] * stride
                 for v in range(ceil_div(count * lane_bytes, CACHE_LINE)):
@@ -172,42 +187,76 @@ cdef struct Scatter:
     char* out
     char* copies  # of the result, for the parts after the first
     int64_t bytes
-    bint accumulate
+    bint accumulate, zeroed
     Loop add
 
 
-cdef char* open_output(Block* block, const Scatter* job, int64_t part) noexcept nogil:
+cdef char* open_output(Block* block, const Scatter* job, int64_t part, int wanted) noexcept nogil:
     """Start a part's walk, and return the output it adds to, cleared where it should be."""
     cdef bint private = job.tiling.zones == NULL and part > 0
     cdef char* out = job.copies + (part - 1) * ceil_div(job.bytes, CACHE_LINE) * CACHE_LINE if private else job.out
-    open_tile(block, &job.tiling, part, ROWS | VALUES)
-    if private or not job.accumulate:
-        memset(out + block.low * job.X.row_bytes, 0, (block.high - block.low) * job.X.row_bytes)
+    open_tile(block, &job.tiling, part, ROWS | VALUES | wanted)
+    cdef int64_t start = block.low * job.X.row_bytes, size = (block.high - block.low) * job.X.row_bytes
+    if job.zeroed and not private:
+        touch(out + start, size)
+    elif private or not job.accumulate:
+        memset(out + start, 0, size)
     return out
 
 
+cdef inline bint scatter_entries(
+    const Block* block, int64_t p, int64_t q, const number_t* x, const bint one_row, number_t* y, index_t* _i
+) noexcept nogil:
+    """y[Aj[p]] += Ax[p] * x[Ai[p]], or * x[0] within `one_row`. False if an index is out of range."""
+    cdef const index_t* Ai = <index_t*>block.rows
+    cdef const index_t* Aj = <index_t*>block.cols
+    cdef const number_t* Ax = <number_t*>block.values
+    cdef int64_t k, m = block.A.m, n = block.A.n
+    cdef number_t scale = x[0]
+    while p + 4 <= q:
+        stream(Aj + p, sizeof(index_t))
+        stream(Ax + p, sizeof(number_t))
+        if not one_row:
+            stream(Ai + p, sizeof(index_t))
+        for k in range(4):
+            if outside(Aj[p + k], n) or (not one_row and outside(Ai[p + k], m)):
+                return False
+            y[Aj[p + k]] += Ax[p + k] * (scale if one_row else x[Ai[p + k]])
+        p += 4
+    for k in range(p, q):
+        if outside(Aj[k], n) or (not one_row and outside(Ai[k], m)):
+            return False
+        y[Aj[k]] += Ax[k] * (scale if one_row else x[Ai[k]])
+    return True
+
+
 cdef int scatter_vector(Scatter* job, int64_t part, int thread, index_t* _i, number_t* _v) noexcept nogil:
-    """y[Aj[p]] += Ax[p] * x[Ai[p]]."""
+    """y = A.T @ x."""
     cdef Block block
-    cdef number_t* y = <number_t*>open_output(&block, job, part)
+    cdef number_t* y = <number_t*>open_output(&block, job, part, RUNS)
     cdef const number_t* x = <number_t*>job.X.data
-    cdef const index_t* Ai
-    cdef const index_t* Aj
-    cdef const number_t* Ax
-    cdef int64_t p, m = job.tiling.A.m, n = job.tiling.A.n
+    cdef const index_t* Ap = <index_t*>job.tiling.A.indptr
+    cdef int64_t i, p, q
     while next_block(&block):
-        Ai, Aj, Ax = <index_t*>block.rows, <index_t*>block.cols, <number_t*>block.values
-        for p in range(block.size):
-            if outside(Ai[p], m) or outside(Aj[p], n):
+        if block.rows != NULL:
+            if job.X.rows == 0 or not scatter_entries(&block, 0, block.size, x, False, y, _i):
                 return DAMAGED
-            y[Aj[p]] += Ax[p] * x[Ai[p]]
+            continue
+        i, p = block.row - 1, 0
+        while p < block.size:
+            i += 1
+            q = min(Ap[i + 1] - block.start, block.size)
+            if not scatter_entries(&block, p, q, x + i, True, y, _i):
+                return DAMAGED
+            p = q
+        block.row = i
     return OK
 
 
 cdef int scatter_matrix(Scatter* job, int64_t part, int thread, index_t* _i, number_t* _v) noexcept nogil:
     """Y[Aj[p], :] += Ax[p] * X[Ai[p], :], for any dtype."""
     cdef Block block
-    cdef number_t* Y = <number_t*>open_output(&block, job, part)
+    cdef number_t* Y = <number_t*>open_output(&block, job, part, 0)
     cdef const number_t* x
     cdef number_t* y
     cdef number_t a
@@ -238,6 +287,7 @@ cdef inline int scatter_block(
     cdef int64_t prefetch_end = block.size - AHEAD if job.bytes > CACHED else 0
     cdef lanes_t total, tail
     for p in range(block.size):
+        stream_entry(Aj, Ax, p, _v)
         if p < prefetch_end:
             y = Y + Aj[p + AHEAD] * row_bytes
             for v in range(ceil_div(min(count, REGISTERS) * lane_bytes, CACHE_LINE)):
@@ -258,7 +308,7 @@ cdef inline int scatter_block(
 
 cdef int scatter_lanes(Scatter* job, int64_t part, int thread, index_t* _i, lanes_t* _v) noexcept nogil:
     cdef Block block
-    cdef char* Y = open_output(&block, job, part)
+    cdef char* Y = open_output(&block, job, part, 0)
     cdef int64_t count = ceil_div(job.X.row_bytes, sizeof(lanes_t))
     cdef int status = OK
     while status == OK and next_block(&block):
@@ -331,7 +381,7 @@ cdef cnp.ndarray open_operand(Operand* X, cnp.ndarray dense, cnp.dtype dtype, in
     if (
         X.row_bytes >= CACHE_LINE
         and reads >= REUSE * X.rows
-        and (not usable or X.rows * padded <= 2 * scratch_limit() and (<size_t>address(dense) | X.stride) % CACHE_LINE)
+        and (not usable or X.rows * padded <= scratch_limit() and (<size_t>address(dense) | X.stride) % CACHE_LINE)
     ):
         X.stride = padded
         dense = copy_into(aligned(X.rows, padded // dtype.itemsize, dtype)[:, :X.width], dense)
@@ -341,12 +391,12 @@ cdef cnp.ndarray open_operand(Operand* X, cnp.ndarray dense, cnp.dtype dtype, in
     return dense
 
 
-cdef cnp.ndarray new_result(int64_t rows, cnp.ndarray dense, cnp.dtype dtype):
+cdef cnp.ndarray new_result(int64_t rows, cnp.ndarray dense, cnp.dtype dtype, bint zeroed=False):
     if dense.ndim == 1:
-        return empty(rows, dtype.type_num)
+        return zeros(rows, dtype.type_num) if zeroed else empty(rows, dtype.type_num)
     if dense.shape[1] * dtype.itemsize % 32 == 0 and rows > 1024:
-        return aligned(rows, dense.shape[1], dtype)
-    return np.empty((rows, dense.shape[1]), dtype)
+        return aligned(rows, dense.shape[1], dtype, zeroed)
+    return (np.zeros if zeroed else np.empty)((rows, dense.shape[1]), dtype)
 
 
 cdef int team_for(const Sparse* A, const Operand* X, int64_t rows) noexcept:
@@ -377,16 +427,17 @@ def matmul_transposed(matrix, cnp.ndarray dense, cnp.dtype dtype, cnp.ndarray ou
     cdef Scatter job
     matrix = view(matrix, &A, dtype)
     dense = open_operand(&job.X, dense, dtype, 0)
+    job.zeroed = out is None and <double>A.n * job.X.row_bytes >= MAPPED
     if out is None:
-        out = new_result(A.n, dense, dtype)
+        out = new_result(A.n, dense, dtype, job.zeroed)
     job.out, job.bytes, job.accumulate = <char*>address(out), cnp.PyArray_NBYTES(out), accumulate
     if job.X.width == 0:
         return out
     _plan = plan_tiles(&job.tiling, &A, matrix, team_for(&A, &job.X, A.n), affordable_copies(&A, job.X.row_bytes))
     cdef bint private = job.tiling.zones == NULL and job.tiling.parts > 1
     if private:
-        copies = aligned(job.tiling.parts - 1, ceil_div(job.bytes, CACHE_LINE) * CACHE_LINE, np.dtype(np.uint8))
-        job.copies, job.add = <char*>address(copies), find_loop(np.add, (dtype,) * 3)
+        _copies = workspace((job.tiling.parts - 1) * ceil_div(job.bytes, CACHE_LINE) * CACHE_LINE, &job.copies)
+        job.add = find_loop(np.add, (dtype,) * 3)
     if run(choose_kernel(&A, &job.X, False), &job, job.tiling.parts, job.tiling.threads):
         raise damage(matrix)
     if private:

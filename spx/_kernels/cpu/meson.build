@@ -1,5 +1,5 @@
 cython_args = [
-  '-3', 
+  '-3',
   '-Xbinding=True,cdivision=True,wraparound=False,initializedcheck=False,always_allow_keywords=True',
   '-Xboundscheck=' + (get_option('checked') ? 'True' : 'False'),
 ]
@@ -9,7 +9,10 @@ c_args = [
   '-DCYTHON_CCOMPLEX=0',  # multiply complex numbers as NumPy does
   '-fwrapv',
   '-fno-strict-aliasing',
-] + cc.get_supported_arguments('-Wno-unused-function', '-Wno-psabi', '-Wno-cast-function-type')
+] + cc.get_supported_arguments(
+  '-fno-tree-loop-distribute-patterns',  # a short loop must not become a call to memcpy
+  '-Wno-unused-function', '-Wno-psabi', '-Wno-cast-function-type',
+)
 link_args = []
 if get_option('checked')
   link_args = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all']

@@ -5,10 +5,10 @@ from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
 from .blocks cimport BLOCK, VALUES, Block, next_block
-from .buffers cimport address, empty, peek, view, zeros
+from .buffers cimport address, empty, peek, view, workspace, zeros
 from .casts cimport find_cast
 from .common cimport (
-    DAMAGED, OK, Cast, Sparse, Table, Task, ceil_div, clongdouble_t, complex128_t, index_t, outside, share, total_t
+    CACHE_LINE, DAMAGED, OK, Cast, Sparse, Table, Task, ceil_div, index_t, outside, share, stream, total_t, touch
 )
 from .runs cimport RowKernel, Run, reduce_rows
 from .team cimport run, scratch_limit, team_size
@@ -62,7 +62,8 @@ cdef int sum_run(const Run* run, const void* operand, index_t* _i, total_t* _v) 
 
 
 cdef enum Fold:
-    SUM
+    PLAIN        # a sum whose accumulator is exact, or wide enough, or takes few terms
+    COMPENSATED  # Kahan's sum
     MAXIMUM
     MINIMUM
     FMAX
@@ -70,133 +71,138 @@ cdef enum Fold:
 
 
 cdef struct Columns:
-    # Each column has a pair of accumulators: a sum and its rounding error, or an extreme and a count.
+    # A column's accumulator is one sum; or a sum and what it lost to rounding; or an extreme and a count.
     Tiling tiling
     Fold fold
     bint explicit
-    char* pairs
+    bint direct  # the result is the accumulator
+    char* totals
     int64_t spacing  # bytes between two parts' or threads' accumulators
     char* out
     int out_size
     Cast to_out
+    bint lost    # a compensated sum is not finite, and so may be NaN where it should be infinite
 
 
-cdef inline void add_exactly(total_t* pair, total_t value) noexcept nogil:
-    """Knuth's two-sum: pair[1] collects what pair[0] loses to rounding."""
-    cdef total_t total = pair[0] + value
-    cdef total_t taken = total - pair[0]
-    if total_t is not int64_t:
-        pair[1] += (pair[0] - (total - taken)) + (value - taken)
-    pair[0] = total
-
-
-cdef inline total_t corrected(total_t total, total_t error) noexcept nogil:
-    """An infinite sum leaves NaN as its error."""
-    if total_t is complex128_t or total_t is clongdouble_t:
-        error.real = error.real if error.real == error.real else 0
-        error.imag = error.imag if error.imag == error.imag else 0
-        return total + error
-    elif total_t is int64_t:
-        return total
-    else:
-        return total + error if error == error else total
-
-
-cdef inline void keep_extreme(total_t* pair, total_t value, total_t count, Fold fold) noexcept nogil:
+cdef inline void take_in(total_t* pair, total_t value, total_t count, const Fold fold) noexcept nogil:
+    cdef total_t best = pair[0]
     cdef bint better = False
-    if total_t is int64_t or total_t is double:
-        better = (pair[1] == 0) | ((value > pair[0]) if fold == MAXIMUM or fold == FMAX else (value < pair[0]))
-    if total_t is double:
-        better |= (value != value) if fold == MAXIMUM or fold == MINIMUM else (pair[0] != pair[0])
-    pair[0] = value if better else pair[0]
-    pair[1] += count
+    if fold == PLAIN:
+        pair[0] = best + value
+    elif fold == COMPENSATED:
+        value += pair[1]
+        pair[0] = best + value
+        pair[1] = value - (pair[0] - best)
+    else:
+        if total_t is int64_t or total_t is double:
+            better = (pair[1] == 0) | ((value > best) if fold == MAXIMUM or fold == FMAX else (value < best))
+            if total_t is double:
+                better |= (value != value) if fold == MAXIMUM or fold == MINIMUM else (best != best)
+            # Selected by bits, as compilers would choose a branch, which often goes wrong.
+            (<int64_t*>pair)[0] ^= ((<int64_t*>pair)[0] ^ (<int64_t*>&value)[0]) & -<int64_t>better
+        pair[1] += count
 
 
-cdef void finish(const Columns* job, total_t* pairs, int64_t copies, int64_t first, int64_t count) noexcept nogil:
+cdef void finish(Columns* job, total_t* totals, int64_t copies, int64_t first, int64_t count) noexcept nogil:
     """out[first:first + count] = the columns' results, from `copies` sets of accumulators."""
     cdef total_t results[BLOCK]
-    cdef total_t* pair
+    cdef total_t* own
     cdef total_t* other
     cdef total_t zero = 0, one = 1
-    cdef int64_t block, start, k, copy, size
+    cdef int64_t block, k, copy, size
+    cdef Fold fold = job.fold
+    cdef bint lost = False
     for block in range(ceil_div(count, BLOCK)):
-        start = block * BLOCK
-        size = min(BLOCK, count - start)
+        own, size = totals + (1 if fold == PLAIN else 2) * block * BLOCK, min(BLOCK, count - block * BLOCK)
         for k in range(size):
-            pair = pairs + 2 * (start + k)
-            for copy in range(1, copies):
-                other = <total_t*>(<char*>pair + copy * job.spacing)
-                if job.fold == SUM:
-                    add_exactly(pair, other[0])
-                    pair[1] += other[1]
-                elif other[1] != 0:
-                    keep_extreme(pair, other[0], other[1], job.fold)
-            if total_t is int64_t or total_t is double:
-                if job.fold != SUM and not job.explicit and pair[1] != job.tiling.A.m:
-                    keep_extreme(pair, zero, one, job.fold)
-            results[k] = corrected(pair[0], pair[1]) if job.fold == SUM else pair[0]
+            results[k] = zero
+        for copy in range(copies):
+            other = <total_t*>(<char*>own + copy * job.spacing)
+            if fold == PLAIN:
+                for k in range(size):
+                    results[k] += other[k]
+            elif fold == COMPENSATED:
+                for k in range(size):
+                    results[k] += other[2 * k] + other[2 * k + 1]
+                    lost |= results[k] - results[k] != zero
+            elif copy:
+                for k in range(size):
+                    if other[2 * k + 1] != zero:
+                        take_in(own + 2 * k, other[2 * k], other[2 * k + 1], fold)
+        if total_t is int64_t or total_t is double:
+            for k in range(size if fold >= MAXIMUM else 0):
+                if not job.explicit and own[2 * k + 1] != job.tiling.A.m:
+                    take_in(own + 2 * k, zero, one, fold)
+                results[k] = own[2 * k]
         if job.to_out == NULL:
-            memcpy(job.out + (first + start) * job.out_size, results, size * job.out_size)
+            memcpy(job.out + (first + block * BLOCK) * job.out_size, results, size * job.out_size)
         else:
-            job.to_out(results, job.out + (first + start) * job.out_size, size)
+            job.to_out(results, job.out + (first + block * BLOCK) * job.out_size, size)
+    if lost:
+        job.lost = True
+
+
+cdef inline bint fold_block(const Block* block, total_t* totals, const Fold fold, index_t* _i) noexcept nogil:
+    """totals[Aj[p]] takes in Ax[p]. False if a column is outside the walk's band."""
+    cdef const index_t* Aj = <index_t*>block.cols
+    cdef const total_t* Ax = <total_t*>block.values
+    cdef int64_t group, p, j, low = block.low, width = block.high - block.low, size = block.size
+    cdef total_t one = 1
+    for group in range(ceil_div(size, 8)):
+        stream(Aj + 8 * group, sizeof(index_t))
+        stream(Ax + 8 * group, sizeof(total_t))
+        for p in range(8):
+            if 8 * group + p == size:
+                break
+            j = Aj[8 * group + p] - low
+            if outside(j, width):
+                return False
+            take_in(totals + (1 if fold == PLAIN else 2) * j, Ax[8 * group + p], one, fold)
+    return True
 
 
 cdef int fold_tile(Columns* job, int64_t part, int thread, index_t* _i, total_t* _v) noexcept nogil:
-    """pairs[Aj[p]] takes in Ax[p]. A band is finished at once, so its thread can reuse the pairs."""
-    cdef bint banded = job.tiling.zones != NULL
-    cdef total_t* pairs = <total_t*>(job.pairs + (thread if banded else part) * job.spacing)
+    """Fold a part's entries. A band is finished at once, so that its thread can reuse the accumulators."""
+    cdef bint sound = True, banded = job.tiling.zones != NULL
     cdef Block block
     open_tile(&block, &job.tiling, part, VALUES)
-    cdef int64_t p, j, low = block.low, width = block.high - block.low
-    cdef Fold fold = job.fold
-    cdef total_t one = 1
-    cdef const index_t* Aj
-    cdef const total_t* Ax
-    memset(pairs, 0, 2 * width * sizeof(total_t))
-    while next_block(&block):
-        Aj, Ax = <index_t*>block.cols, <total_t*>block.values
-        for p in range(block.size):
-            j = Aj[p] - low
-            if outside(j, width):
-                return DAMAGED
-            if fold == SUM:
-                add_exactly(pairs + 2 * j, Ax[p])
-            else:
-                keep_extreme(pairs + 2 * j, Ax[p], one, fold)
-    if banded or job.tiling.parts == 1:
-        finish(job, pairs, 1, low, width)
-    return OK
+    cdef total_t* totals = <total_t*>job.out + block.low
+    cdef int64_t width = block.high - block.low
+    if job.direct:
+        touch(totals, width * sizeof(total_t))
+    else:
+        totals = <total_t*>(job.totals + (thread if banded else part) * job.spacing)
+        memset(totals, 0, (1 if job.fold == PLAIN else 2) * width * sizeof(total_t))
+    while sound and next_block(&block):
+        if job.fold == PLAIN:
+            sound = fold_block(&block, totals, PLAIN, _i)
+        elif job.fold == COMPENSATED:
+            sound = fold_block(&block, totals, COMPENSATED, _i)
+        elif job.fold == MAXIMUM:
+            sound = fold_block(&block, totals, MAXIMUM, _i)
+        elif job.fold == MINIMUM:
+            sound = fold_block(&block, totals, MINIMUM, _i)
+        else:
+            sound = fold_block(&block, totals, job.fold, _i)
+    if not job.direct and (banded or job.tiling.parts == 1):
+        finish(job, totals, 1, block.low, width)
+    return OK if sound else DAMAGED
 
 
 cdef int finish_copies(Columns* job, int64_t part, int thread, void* _i, total_t* _v) noexcept nogil:
     cdef int64_t n = job.tiling.A.n, parts = job.tiling.parts, first = share(n, part, parts)
-    finish(job, <total_t*>job.pairs + 2 * first, parts, first, share(n, part + 1, parts) - first)
+    cdef total_t* totals = <total_t*>job.totals + (1 if job.fold == PLAIN else 2) * first
+    finish(job, totals, parts, first, share(n, part + 1, parts) - first)
     return OK
 
 
-cdef int add_band(Columns* job, int64_t part, int thread, index_t* _i, total_t* _v) noexcept nogil:
-    """out[Aj[p]] += Ax[p], with no scratch, for sums that need no compensation."""
-    cdef total_t* y = <total_t*>job.out
-    cdef Block block
-    cdef int64_t p, j
-    open_tile(&block, &job.tiling, part, VALUES)
-    while next_block(&block):
-        for p in range(block.size):
-            j = (<index_t*>block.cols)[p]
-            if outside(j, job.tiling.A.n):
-                return DAMAGED
-            y[j] += (<total_t*>block.values)[p]
-    return OK
-
-
-cdef Table SUM_RUN, FOLD_TILE, FINISH_COPIES, ADD_BAND
+cdef Table SUM_RUN, FOLD_TILE, FINISH_COPIES
 
 
 def _register(int slot, index_t _i, total_t _v):
     SUM_RUN[slot] = <Task>sum_run[index_t, total_t]
     FOLD_TILE[slot] = <Task>fold_tile[index_t, total_t]
     FINISH_COPIES[slot] = <Task>finish_copies[total_t]
-    ADD_BAND[slot] = <Task>add_band[index_t, total_t]
 
 
 tables.fill(_register, tables.TOTALS)
@@ -235,32 +241,30 @@ cdef cnp.ndarray fold_columns(matrix, cnp.dtype dtype, Fold fold, bint explicit)
     cdef Columns job
     cdef cnp.dtype working = ACCUMULATORS[dtype]
     matrix = view(matrix, &A, working)
-    cdef int64_t pair_bytes = 2 * A.size, copies = affordable_copies(&A, pair_bytes)
-    cdef int threads = team_size(A.nnz + A.n)
+    cdef int64_t column_bytes = A.size * (1 if fold == PLAIN else 2), copies = affordable_copies(&A, column_bytes)
     job.fold, job.explicit, job.out_size, job.to_out = fold, explicit, dtype.itemsize, find_cast(working, dtype)
-    cdef bint direct = fold == SUM and copies == 0 and A.size == dtype.itemsize and (
-        dtype.kind in b"iu" or job.to_out == NULL and A.m <= LEAF
-    )
-    out = zeros(A.n, dtype.type_num) if direct else empty(A.n, dtype.type_num)
+    job.direct, job.lost = fold == PLAIN and copies == 0 and job.to_out == NULL, False
+    out = zeros(A.n, dtype.type_num) if job.direct else empty(A.n, dtype.type_num)
     job.out = <char*>address(out)
-    _plan = plan_tiles(
-        &job.tiling, &A, matrix, threads, copies, 0 if direct else max(scratch_limit() // 8 // pair_bytes, 1)
-    )
+    cdef int64_t width = 0 if job.direct else max(scratch_limit() // 16 // column_bytes, 1)
+    _plan = plan_tiles(&job.tiling, &A, matrix, team_size(A.nnz + A.n), copies, width)
     cdef bint banded = job.tiling.zones != NULL
-    if not direct:
-        job.spacing = job.tiling.widest * pair_bytes
-        pairs = empty((job.tiling.threads if banded else job.tiling.parts) * job.spacing, cnp.NPY_UINT8)
-        job.pairs = <char*>address(pairs)
-    if run(ADD_BAND[A.slot] if direct else FOLD_TILE[A.slot], &job, job.tiling.parts, job.tiling.threads):
+    if not job.direct:
+        job.spacing = ceil_div(job.tiling.widest * column_bytes, CACHE_LINE) * CACHE_LINE
+        _totals = workspace((job.tiling.threads if banded else job.tiling.parts) * job.spacing, &job.totals)
+    if run(FOLD_TILE[A.slot], &job, job.tiling.parts, job.tiling.threads):
         raise damage(matrix)
     if not banded and job.tiling.parts > 1:
         run(FINISH_COPIES[A.slot], &job, job.tiling.parts, team_size(job.tiling.parts * A.n))
+    if job.lost:
+        np.copyto(out, fold_columns(matrix, dtype, PLAIN, False), where=~np.isfinite(out))
     return out
 
 
 def sum_columns(matrix, cnp.dtype dtype):
-    """The n column sums, accumulated in 64 bits or more with compensation, as `dtype`."""
-    return fold_columns(matrix, dtype, SUM, False)
+    """The n column sums as `dtype`, accumulated in 64 bits or more, with compensation where that is no wider."""
+    cdef bint rounds = dtype.kind in b"fc" and ACCUMULATORS[dtype].itemsize == dtype.itemsize
+    return fold_columns(matrix, dtype, COMPENSATED if rounds and (<tuple>matrix)[4] > LEAF else PLAIN, False)
 
 
 def column_extremes(matrix, ufunc, bint explicit):

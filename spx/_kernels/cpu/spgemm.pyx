@@ -8,10 +8,10 @@ cimport numpy as cnp
 from libc.stdint cimport INT32_MAX, int64_t, uint64_t
 from libc.string cimport memset
 
-from .buffers cimport address, allocate, counts_to_offsets, empty, index_type, plain, view_pair, zeros
+from .buffers cimport address, allocate, counts_to_offsets, empty, index_type, plain, view_pair, workspace
 from .common cimport (
-    CACHE_LINE, DAMAGED, OK, Sparse, Table, Task, ceil_div, first_row, index_t, leading_zeros, number_t, outside,
-    prefetch, share
+    CACHE_LINE, DAMAGED, OK, Sparse, Table, Task, ceil_div, first_row, index_at, index_t, leading_zeros, number_t,
+    outside, prefetch, row_start, share, stream
 )
 from .team cimport part_count, run, scratch_limit, team_size
 
@@ -22,7 +22,14 @@ from .select import drop_zeros
 cnp.import_array()
 
 cdef enum:
-    AHEAD = 4
+    AHEAD = 3
+    CACHED = 1 << 17  # entries or columns that need no prefetch
+
+cdef enum Method:
+    HASH
+    LIST     # an array, and a list of the columns touched
+    REGULAR  # the same, with a branch for a new column, where that can be predicted
+    SCAN     # an array that is read whole afterwards
 
 
 cdef struct Product:
@@ -35,7 +42,8 @@ cdef struct Product:
     int64_t columns, slots, longest  # lengths of the array, the table and the list of one thread
     char* scratch
     int64_t spacing
-    bint made_zero
+    int64_t fetch_end  # of the entries of A that prefetch
+    bint local, made_zero
 
 
 cdef struct Workspace:
@@ -81,7 +89,7 @@ cdef int64_t part_start(const Product* job, int64_t part) noexcept nogil:
 
 
 cdef inline int table_bits(int64_t entries) noexcept nogil:
-    return 65 - leading_zeros(entries | 1)
+    return 65 - leading_zeros(entries | 1) + (entries < 4096)
 
 
 cdef inline int64_t find_slot(const index_t* keys, int bits, index_t j) noexcept nogil:
@@ -91,47 +99,99 @@ cdef inline int64_t find_slot(const index_t* keys, int bits, index_t j) noexcept
     return slot
 
 
-cdef inline void fetch_ahead(const Product* job, int64_t p, bint values, index_t* _i) noexcept nogil:
-    """Rows of B are short and far apart: ask for a later one's pointer, and a nearer one's entries."""
+cdef inline void fetch_ahead(
+    const Product* job, int64_t p, const Workspace* space, bint values, index_t* _i
+) noexcept nogil:
+    """Rows of B are short and far apart: ask for one's pointer, a nearer one's entries, and the next one's sums."""
     cdef const index_t* Aj = <index_t*>job.A.cols
     cdef const index_t* Bp = <index_t*>job.B.indptr
-    if p + 2 * AHEAD < job.A.nnz:
-        prefetch(Bp + Aj[p + 2 * AHEAD])
-        prefetch(<index_t*>job.B.cols + Bp[Aj[p + AHEAD]])
-        if values:
-            prefetch(job.B.data + <int64_t>Bp[Aj[p + AHEAD]] * job.B.size)
+    cdef const index_t* Bj = <index_t*>job.B.cols
+    cdef int64_t k, q
+    if p >= job.fetch_end:
+        return
+    prefetch(Bp + Aj[p + 3 * AHEAD])
+    q = Bp[Aj[p + 2 * AHEAD]]
+    prefetch(Bj + q)
+    prefetch(Bj + q + 8)
+    if values:
+        prefetch(job.B.data + q * job.B.size)
+        prefetch(job.B.data + q * job.B.size + CACHE_LINE)
+    q = Bp[Aj[p + AHEAD]]
+    if job.columns > CACHED and q + 8 <= job.B.nnz:
+        for k in range(8):
+            prefetch(<index_t*>space.stamps + Bj[q + k], 1)
+            if values:
+                prefetch(<char*>space.sums + <int64_t>Bj[q + k] * job.C.size, 1)
+
+
+cdef inline int64_t walk_row(
+    const Product* job, Workspace space, int64_t i, int bits, const Method method, const bint fill,
+    index_t* _i, number_t* _v,
+) noexcept nogil:
+    """Mark, and with `fill` add up, row i's products. Returns how many columns they list, or -1 if damaged."""
+    cdef const index_t* Aj = <index_t*>job.A.cols
+    cdef const index_t* Bp = <index_t*>job.B.indptr
+    cdef const index_t* Bj = <index_t*>job.B.cols
+    cdef const number_t* Bx = <number_t*>job.B.data
+    cdef index_t* marks = <index_t*>(space.table_keys if method == HASH else space.stamps)
+    cdef index_t* touched = <index_t*>space.touched
+    cdef number_t* sums = <number_t*>(space.table_sums if method == HASH else space.sums)
+    cdef int64_t p, q, slot, count = 0, n = job.B.n
+    cdef index_t mark = <index_t>(-1 - i if fill else i + 1)
+    cdef number_t a = 0
+    for p in range((<index_t*>job.A.indptr)[i], (<index_t*>job.A.indptr)[i + 1]):
+        fetch_ahead(job, p, &space, fill, _i)
+        if fill:
+            a = (<number_t*>job.A.data)[p]
+        for q in range(Bp[Aj[p]], Bp[Aj[p] + 1]):
+            slot = Bj[q]
+            if not fill and outside(slot, n):
+                return -1
+            if method == HASH:
+                slot, mark = find_slot(marks, bits, Bj[q]), Bj[q] + 1
+            if method == SCAN:
+                stream(<void*>(Bx + q) if fill else <void*>(Bj + q), 2)
+                marks[slot] = mark
+            elif method != REGULAR or marks[slot] != mark:
+                if fill:
+                    touched[count] = <index_t>slot
+                count += marks[slot] != mark
+                marks[slot] = mark
+            if fill:
+                sums[slot] += a * Bx[q]
+    for slot in range(n if method == SCAN else 0):
+        if fill:
+            touched[count] = <index_t>slot
+        count += marks[slot] == mark
+    return count
+
+
+cdef inline int64_t walk(
+    const Product* job, Workspace space, int64_t i, int bits, const bint fill, index_t* _i, number_t* _v
+) noexcept nogil:
+    """`walk_row` with its method as a constant, so that each gets a loop of its own."""
+    if bits:
+        return walk_row(job, space, i, bits, HASH, fill, _i, _v)
+    if job.before[i + 1] - job.before[i] >= 3 * job.B.n:
+        return walk_row(job, space, i, 0, SCAN, fill, _i, _v)
+    if job.local:
+        return walk_row(job, space, i, 0, REGULAR, fill, _i, _v)
+    return walk_row(job, space, i, 0, LIST, fill, _i, _v)
 
 
 cdef int count_entries(Product* job, int64_t part, int thread, index_t* _i, void* _v) noexcept nogil:
     """lengths[i] = the number of different columns among row i's products."""
-    cdef const index_t* Ap = <index_t*>job.A.indptr
-    cdef const index_t* Aj = <index_t*>job.A.cols
-    cdef const index_t* Bp = <index_t*>job.B.indptr
-    cdef const index_t* Bj = <index_t*>job.B.cols
     cdef Workspace space = workspace_of(job, thread)
-    cdef index_t* stamps = <index_t*>space.stamps
-    cdef index_t* keys = <index_t*>space.table_keys
-    cdef int64_t i, p, q, slot, count, products, total = 0, n = job.B.n
-    cdef index_t j, stamp
+    cdef int64_t i, count, products, total = 0
     cdef int bits
     for i in range(part_start(job, part), part_start(job, part + 1)):
-        products, count, stamp = job.before[i + 1] - job.before[i], 0, <index_t>(i + 1)
-        bits = table_bits(min(products, n)) if products < job.hash_below else 0
-        for p in range(Ap[i], Ap[i + 1]):
-            fetch_ahead(job, p, False, _i)
-            for q in range(Bp[Aj[p]], Bp[Aj[p] + 1]):
-                j = Bj[q]
-                if outside(j, n):
-                    return DAMAGED
-                if bits:
-                    slot = find_slot(keys, bits, j)
-                    count += keys[slot] == 0
-                    keys[slot] = j + 1
-                else:
-                    count += stamps[j] != stamp
-                    stamps[j] = stamp
+        products = job.before[i + 1] - job.before[i]
+        bits = table_bits(min(products, job.B.n)) if products < job.hash_below else 0
+        count = walk(job, space, i, bits, False, _i, <double*>NULL)
+        if count < 0:
+            return DAMAGED
         if bits:
-            memset(keys, 0, sizeof(index_t) << bits)
+            memset(space.table_keys, 0, sizeof(index_t) << bits)
         (<index_t*>job.lengths)[i] = <index_t>count
         total += count
     job.counts[part] = total
@@ -139,43 +199,21 @@ cdef int count_entries(Product* job, int64_t part, int thread, index_t* _i, void
 
 
 cdef int fill_entries(Product* job, int64_t part, int thread, index_t* _i, number_t* _v) noexcept nogil:
-    """C[i, :] = sum over row i of Ax[p] * B[Aj[p], :], with columns in the order first met."""
-    cdef const index_t* Ap = <index_t*>job.A.indptr
-    cdef const index_t* Aj = <index_t*>job.A.cols
-    cdef const index_t* Bp = <index_t*>job.B.indptr
-    cdef const index_t* Bj = <index_t*>job.B.cols
-    cdef const number_t* Bx = <number_t*>job.B.data
+    """C[i, :] = sum over row i of Ax[p] * B[Aj[p], :]. B's columns were checked when counted."""
     cdef index_t* Cj = <index_t*>job.C.cols
     cdef number_t* Cx = <number_t*>job.C.data
     cdef Workspace space = workspace_of(job, thread)
-    cdef index_t* stamps = <index_t*>space.stamps
     cdef index_t* keys = <index_t*>space.table_keys
-    cdef index_t* touched = <index_t*>space.touched
     cdef number_t* sums
-    cdef number_t a
-    cdef int64_t i, k, p, q, slot, count, out = job.counts[part]
-    cdef index_t stamp
+    cdef int64_t i, k, slot, count, out = job.counts[part]
     cdef int bits
     cdef bint made_zero = False
     for i in range(part_start(job, part), part_start(job, part + 1)):
-        count, stamp = 0, <index_t>(-1 - i)
         bits = table_bits((<index_t*>job.lengths)[i]) if job.before[i + 1] - job.before[i] < job.hash_below else 0
+        count = walk(job, space, i, bits, True, _i, _v)
         sums = <number_t*>(space.table_sums if bits else space.sums)
-        for p in range(Ap[i], Ap[i + 1]):
-            fetch_ahead(job, p, True, _i)
-            a = (<number_t*>job.A.data)[p]
-            for q in range(Bp[Aj[p]], Bp[Aj[p] + 1]):
-                slot = find_slot(keys, bits, Bj[q]) if bits else Bj[q]
-                touched[count] = <index_t>slot
-                if bits:
-                    count += keys[slot] == 0
-                    keys[slot] = Bj[q] + 1
-                else:
-                    count += stamps[slot] != stamp
-                    stamps[slot] = stamp
-                sums[slot] += a * Bx[q]
         for k in range(count):
-            slot = touched[k]
+            slot = (<index_t*>space.touched)[k]
             Cj[out + k], Cx[out + k] = keys[slot] - 1 if bits else <index_t>slot, sums[slot]
             made_zero |= sums[slot] == 0
             sums[slot] = 0
@@ -200,17 +238,29 @@ def _register(int slot, index_t _i, number_t _v):
 tables.fill(_register, tables.NUMBERS)
 
 
+cdef bint is_local(const Sparse* A) noexcept:
+    """Whether, at a few places, a row begins where the one before did: then what it reads is in cache."""
+    cdef int64_t k, i, near = 0
+    for k in range(16):
+        i = share(A.m - 1, k, 16)
+        if row_start(A, i + 1) < A.nnz:
+            near += -8 < index_at(A.cols, A.wide, row_start(A, i + 1)) - index_at(A.cols, A.wide, row_start(A, i)) < 8
+    return near > 12
+
+
 cdef void size_workspace(Product* job, int64_t most, int threads) noexcept:
     """Choose accumulators, given the `most` products in any row."""
     cdef int64_t n = job.B.n, products = job.before[job.A.m], index_size = 8 if job.A.wide else 4
+    job.local = job.A.m > 16 and is_local(&job.A) and job.B.m > 16 and is_local(&job.B)
+    job.fetch_end = 0 if job.B.nnz < CACHED or (job.local and job.B.nnz < 64 * job.B.m) else job.A.nnz - 3 * AHEAD
     if n > max(products // threads, 4096):
         job.hash_below = most + 1
-    elif n > 2 * scratch_limit() // (job.C.size + index_size):
+    elif not job.local and n > scratch_limit() // (job.C.size + index_size):
         job.hash_below = n // 64
     else:
         job.hash_below = 0
     job.columns = ceil_div(n, CACHE_LINE) * CACHE_LINE if job.hash_below <= most else 0
-    job.slots = max(1LL << table_bits(min(most, n, job.hash_below)), CACHE_LINE) if job.hash_below else 0
+    job.slots = max(2LL << table_bits(min(most, n, job.hash_below)), CACHE_LINE) if job.hash_below else 0
     job.longest = ceil_div(min(most, n) + 1, CACHE_LINE) * CACHE_LINE
     job.spacing = (job.columns + job.slots) * (job.C.size + index_size) + job.longest * index_size
 
@@ -235,8 +285,9 @@ def spgemm(left, right, cnp.dtype dtype, bint keep_zeros=False, bint wide=False)
     threads = <int>min(team_size(2 * job.before[A.m] + A.nnz + A.m), max(A.m, 1))
     job.parts, job.C.size = part_count(threads), dtype.itemsize
     size_workspace(&job, most, threads)
-    scratch, counts = zeros(threads * job.spacing, cnp.NPY_UINT8), empty(job.parts, cnp.NPY_INT64)
-    job.scratch, job.counts = <char*>address(scratch), <int64_t*>address(counts)
+    _scratch, counts = workspace(threads * job.spacing, &job.scratch), empty(job.parts, cnp.NPY_INT64)
+    memset(job.scratch, 0, threads * job.spacing)
+    job.counts = <int64_t*>address(counts)
     if run(COUNT_ENTRIES[A.slot], &job, job.parts, threads):
         raise damage(right)
     cdef int64_t nnz = counts_to_offsets(job.counts, job.parts)

@@ -28,9 +28,12 @@ cdef enum Mode:
     SUBTRACT
     SUBTRACT_FROM  # the sparse operand comes first
     ASSIGN
+    FILL           # as ADD, onto fresh zeros
+    CLEAR
 
 cdef enum:
     SLAB_BYTES = 1 << 17  # of the result, copied and then added to while in cache
+    FRESH_BYTES = 1 << 22  # smaller zeros are recycled memory
 
 
 cdef struct Dense:
@@ -52,10 +55,10 @@ cdef struct Spread:
     int64_t parts
 
 
-cdef int spread_blocks(const Spread* job, Block* block, index_t* _i, number_t* _v) noexcept nogil:
+cdef int spread_blocks(const Spread* job, Block* block, Mode mode, index_t* _i, number_t* _v) noexcept nogil:
     """out[Ai[p], Aj[p]] += Ax[p], or -= or =."""
     cdef Dense out = job.out
-    cdef Mode mode = job.mode
+    cdef number_t zero = 0
     cdef const index_t* Ai
     cdef const index_t* Aj
     cdef const number_t* Ax
@@ -67,20 +70,28 @@ cdef int spread_blocks(const Spread* job, Block* block, index_t* _i, number_t* _
             if outside(Ai[p], job.A.m) or outside(Aj[p], job.A.n):
                 return DAMAGED
             cell = <number_t*>(out.data + Ai[p] * out.row_stride + Aj[p] * out.column_stride)
-            cell[0] = Ax[p] if mode == ASSIGN else cell[0] - Ax[p] if mode == SUBTRACT else cell[0] + Ax[p]
+            if mode == CLEAR or mode == ASSIGN:
+                cell[0] = Ax[p] if mode == ASSIGN else zero
+            else:
+                cell[0] = cell[0] - Ax[p] if mode == SUBTRACT else cell[0] + Ax[p]
     return OK
+
+
+cdef inline Mode mode_of(const Spread* job, int step) noexcept nogil:
+    """Fresh cells are written before they are read: see `touch`."""
+    return CLEAR if job.mode == FILL and step == 0 else job.mode
 
 
 cdef int spread_rows(Spread* job, int64_t part, int thread, index_t* _i, number_t* _v) noexcept nogil:
     """out = source + A (or as the mode says), for a compressed A, in one pass over slabs of rows."""
     cdef const Sparse* A = &job.A
-    cdef int64_t k, stop, start = first_row(A, part, job.parts), last = first_row(A, part + 1, job.parts)
+    cdef int64_t k, step, stop, start = first_row(A, part, job.parts), last = first_row(A, part + 1, job.parts)
     cdef int64_t slab = last - start
     cdef number_t zero = 0
     cdef Block block
-    if job.source != NULL:
+    if job.source != NULL or job.mode == FILL:
         start, last = share(A.m, part, job.parts), share(A.m, part + 1, job.parts)
-        slab = max(SLAB_BYTES // (A.n * A.size), 1)
+        slab = max(SLAB_BYTES // max(A.n * A.size, 1), 1)
     while start < last:
         stop = min(start + slab, last)
         if job.source != NULL and job.mode == SUBTRACT_FROM:
@@ -88,18 +99,23 @@ cdef int spread_rows(Spread* job, int64_t part, int thread, index_t* _i, number_
                 (<number_t*>job.out.data)[k] = zero - (<number_t*>job.source)[k]
         elif job.source != NULL:
             memcpy(job.out.data + start * A.n * A.size, job.source + start * A.n * A.size, (stop - start) * A.n * A.size)
-        open_entries(&block, A, row_start(A, start), row_start(A, stop), ROWS | VALUES)
-        block.row = start
-        if spread_blocks(job, &block, _i, _v):
-            return DAMAGED
+        for step in range(1 + (job.mode == FILL)):
+            open_entries(&block, A, row_start(A, start), row_start(A, stop), ROWS | VALUES)
+            block.row = start
+            if spread_blocks(job, &block, mode_of(job, step), _i, _v):
+                return DAMAGED
         start = stop
     return OK
 
 
 cdef int spread_band(Spread* job, int64_t part, int thread, index_t* _i, number_t* _v) noexcept nogil:
     cdef Block block
-    open_tile(&block, &job.tiling, part, ROWS | VALUES)
-    return spread_blocks(job, &block, _i, _v)
+    cdef int step
+    for step in range(1 + (job.mode == FILL)):
+        open_tile(&block, &job.tiling, part, ROWS | VALUES)
+        if spread_blocks(job, &block, mode_of(job, step), _i, _v):
+            return DAMAGED
+    return OK
 
 
 cdef struct Sample:
@@ -155,11 +171,13 @@ def _register(int slot, index_t _i, number_t _v):
 
 tables.fill(_register, tables.NUMBERS)
 
-cdef dict MODES = {"add": ADD, "subtract": SUBTRACT, "subtract_from": SUBTRACT_FROM, "assign": ASSIGN}
+cdef dict MODES = {"add": ADD, "subtract": SUBTRACT, "subtract_from": SUBTRACT_FROM, "assign": ASSIGN, "fill": FILL}
 
 
 def spread(matrix, cnp.ndarray out, str mode, cnp.ndarray source=None):
     """out = source + A, source - A, A - source, or source overwritten by A, as `mode` says.
+
+    "fill" is "add" where `out` is a new array of zeros.
 
     Both are m x n, and `source`, which is `out` by default, overlaps it wholly or not at all.
     `out` is aligned, in native byte order, and of the dtype to compute in.
@@ -183,7 +201,9 @@ def spread(matrix, cnp.ndarray out, str mode, cnp.ndarray source=None):
             np.subtract(out.dtype.type(0), source, out=out)
         else:
             copy_into(out.T, source.T) if cnp.PyArray_IS_F_CONTIGUOUS(out) else copy_into(out, source)
-    cdef int status, threads = team_size(2 * A.nnz + cells * A.size // (16 if job.source != NULL else 256))
+    cdef int status, threads = team_size(2 * A.nnz + (cells * A.size // 16 if job.source != NULL else 0))
+    if job.mode == FILL and cells * A.size < FRESH_BYTES:
+        job.mode = ADD
     if A.indptr != NULL:
         job.parts = part_count(threads)
         status = run(SPREAD_ROWS[A.slot], &job, job.parts, threads)

@@ -22,7 +22,7 @@ cdef int unlimited = 1    # what omp_get_max_threads says while threadpoolctl im
 cdef int ceiling = 1
 cdef bint usable = False
 cdef int64_t grain = 30_000
-cdef int64_t scratch = 4 << 20
+cdef int64_t scratch = 8 << 20
 
 
 def configure(int requested, int quota, bint safe):
