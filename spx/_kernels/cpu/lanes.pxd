@@ -1,6 +1,6 @@
 # SIMD registers as Cython types. The compiler supplies + and * for the vector inside each.
 
-cdef extern from *:
+cdef extern from * nogil:
     """
     typedef float f32x2 __attribute__((vector_size(8), aligned(4)));
     typedef float f32x4 __attribute__((vector_size(16), aligned(4)));
@@ -9,6 +9,9 @@ cdef extern from *:
     typedef double f64x2 __attribute__((vector_size(16), aligned(8)));
     typedef double f64x4 __attribute__((vector_size(32), aligned(8)));
     typedef double f64x8 __attribute__((vector_size(64), aligned(8)));
+    typedef int32_t i32x4 __attribute__((vector_size(16), aligned(4)));
+    #define bits_and(a, b) ((__typeof__(a))((i32x4)(a) & *(const i32x4*)(b)))
+    #define vector_of(like, ...) ((__typeof__(like)){__VA_ARGS__})
     """
     ctypedef float f32x2
     ctypedef float f32x4
@@ -17,6 +20,8 @@ cdef extern from *:
     ctypedef double f64x2
     ctypedef double f64x4
     ctypedef double f64x8
+    double bits_and(double vector, const void* mask)  # these two take any vector of 16 bytes
+    double vector_of(double like, ...)
     const int VECTOR_BYTES  # of the instruction set being built for; set by meson
 
 # Fused types cannot tell typedefs apart, but they can tell structs apart.
@@ -49,6 +54,11 @@ ctypedef fused lanes_t:
     Double2
     Double4
     Double8
+
+
+ctypedef fused real_t:
+    float
+    double
 
 
 cdef inline void add_scaled(lanes_t* total, const void* values, Py_ssize_t p, const char* x) noexcept nogil:

@@ -5,20 +5,22 @@ Rows of a compressed matrix gather from X into registers. Transposes and coordin
 
 cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from .blocks cimport ROWS, RUNS, VALUES, Block, next_block
-from .buffers cimport address, aligned, empty, peek, slot_of, type_of, view, workspace, zeros
+from .buffers cimport address, aligned, empty, peek, type_of, view, workspace, zeros
 from .common cimport (
-    CACHE_LINE, DAMAGED, OK, Sparse, Table, Task, ceil_div, index_t, number_t, outside, prefetch, share, stream, touch
+    CACHE_LINE, DAMAGED, OK, Sparse, Table, Task, ceil_div, index_t, leading_zeros, number_t, outside, prefetch, share,
+    stream, touch
 )
 from .lanes cimport (
-    VECTOR_BYTES, Double2, Double4, Double8, Float2, Float4, Float8, Float16, add_scaled, float_lanes_t, lanes_t
+    VECTOR_BYTES, Double2, Double4, Double8, Float2, Float4, Float8, Float16, add_scaled, bits_and, float_lanes_t,
+    lanes_t, real_t, vector_of
 )
 from .loops cimport Loop, call_loop, find_loop
 from .runs cimport RowKernel, Run, reduce_rows
 from .team cimport run, scratch_limit, team_size
-from .tiles cimport Tiling, affordable_copies, open_tile, plan_tiles
+from .tiles cimport Tiling, affordable_copies, open_tile, plan_tiles, refine
 
 import numpy as np
 
@@ -77,6 +79,58 @@ cdef int gather_vector(const Run* run, const Operand* X, index_t* _i, number_t* 
         s0 = (s0 + s1) + (s2 + s3)
         y[i] = y[i] + s0 if accumulate else s0
     return OK
+
+
+cdef int32_t MASKS[16]
+MASKS[:] = [-1] * 8 + [0] * 8
+
+
+cdef inline bint add_four(
+    const index_t* Aj, const real_t* Ax, const real_t* x, int64_t n, int64_t count, void* totals
+) noexcept nogil:
+    """Add the first `count` of four products to two vectors of totals. False if an index is out of range."""
+    cdef const int32_t* mask = MASKS + 8 - count * (sizeof(real_t) // 4)
+    cdef Float4* single = <Float4*>totals
+    cdef Double2* pairs = <Double2*>totals
+    cdef int k
+    stream(Aj, sizeof(index_t))
+    stream(Ax, sizeof(real_t))
+    if outside(Aj[0], n) or outside(Aj[1], n) or outside(Aj[2], n) or outside(Aj[3], n):
+        return False
+    if real_t is float:
+        single.v += bits_and((<Float4*>Ax).v * vector_of(single.v, x[Aj[0]], x[Aj[1]], x[Aj[2]], x[Aj[3]]), mask)
+    else:
+        for k in range(2):
+            pairs[k].v += bits_and((<Double2*>Ax)[k].v * vector_of(pairs.v, x[Aj[2 * k]], x[Aj[2 * k + 1]]), mask + 4 * k)
+    return True
+
+
+cdef int gather_reals(const Run* run, const Operand* X, index_t* _i, real_t* _v) noexcept nogil:
+    """As gather_vector. A row's last entries are masked, not looped over: a loop's end is hard to predict."""
+    cdef const index_t* ends = <index_t*>run.ends
+    cdef const index_t* Aj = <index_t*>run.cols
+    cdef const real_t* Ax = <real_t*>run.values
+    cdef const real_t* x = <real_t*>X.data
+    cdef real_t* y = <real_t*>run.out
+    cdef int64_t i = 0, p = 0, q, n = X.rows, start = run.start, count = run.count, last = run.size - 4
+    cdef bint accumulate = run.accumulate
+    cdef Double2 totals[2]
+    cdef real_t* lanes = <real_t*>totals
+    cdef real_t total
+    while i < count and ends[i] - start <= last:
+        q = ends[i] - start
+        memset(totals, 0, sizeof(totals))
+        while p + 4 < q:
+            if not add_four(Aj + p, Ax + p, x, n, 4, totals):
+                return DAMAGED
+            p += 4
+        if q < p or not add_four(Aj + p, Ax + p, x, n, q - p, totals):
+            return DAMAGED
+        total = (lanes[0] + lanes[2]) + (lanes[1] + lanes[3])
+        y[i] = y[i] + total if accumulate else total
+        i, p = i + 1, q
+    cdef Run rest = Run(ends + i, count - i, start + p, run.size - p, Aj + p, Ax + p, <char*>(y + i), accumulate)
+    return gather_vector[index_t, real_t](&rest, X, _i, _v)
 
 
 cdef int gather_matrix(const Run* run, const Operand* X, index_t* _i, number_t* _v) noexcept nogil:
@@ -185,18 +239,20 @@ cdef struct Scatter:
     Tiling tiling
     Operand X
     char* out
-    char* copies  # of the result, for the parts after the first
-    int64_t bytes
     bint accumulate, zeroed
+    # Parts from `first_copy` on add to copies of the result, whose rows may be padded to whole vectors.
+    char* copies
+    int64_t first_copy, spacing, pitch
+    int lane_bytes
     Loop add
 
 
 cdef char* open_output(Block* block, const Scatter* job, int64_t part, int wanted) noexcept nogil:
     """Start a part's walk, and return the output it adds to, cleared where it should be."""
-    cdef bint private = job.tiling.zones == NULL and part > 0
-    cdef char* out = job.copies + (part - 1) * ceil_div(job.bytes, CACHE_LINE) * CACHE_LINE if private else job.out
+    cdef bint private = part >= job.first_copy
+    cdef char* out = job.copies + (part - job.first_copy) * job.spacing if private else job.out
     open_tile(block, &job.tiling, part, ROWS | VALUES | wanted)
-    cdef int64_t start = block.low * job.X.row_bytes, size = (block.high - block.low) * job.X.row_bytes
+    cdef int64_t start = block.low * job.pitch, size = (block.high - block.low) * job.pitch
     if job.zeroed and not private:
         touch(out + start, size)
     elif private or not job.accumulate:
@@ -280,29 +336,37 @@ cdef inline int scatter_block(
     cdef const index_t* Aj = <index_t*>block.cols
     cdef const void* Ax = block.values
     cdef const char* X = job.X.data
-    cdef const char* x
+    cdef const char* x = NULL
     cdef char* y
-    cdef int64_t p, v, m = job.tiling.A.m, n = job.tiling.A.n, lane_bytes = sizeof(lanes_t)
-    cdef int64_t stride = job.X.stride, row_bytes = job.X.row_bytes, last = row_bytes - lane_bytes
-    cdef int64_t prefetch_end = block.size - AHEAD if job.bytes > CACHED else 0
+    cdef int64_t p, v, i = -1, m = job.tiling.A.m, n = job.tiling.A.n, lane_bytes = sizeof(lanes_t)
+    cdef int64_t stride = job.X.stride, pitch = job.pitch, last = job.X.row_bytes - lane_bytes
+    cdef int64_t prefetch_end = block.size - AHEAD if n * pitch > CACHED else 0
     cdef lanes_t total, tail
+    cdef lanes_t row[REGISTERS]
     for p in range(block.size):
         stream_entry(Aj, Ax, p, _v)
         if p < prefetch_end:
-            y = Y + Aj[p + AHEAD] * row_bytes
+            y = Y + Aj[p + AHEAD] * pitch
             for v in range(ceil_div(min(count, REGISTERS) * lane_bytes, CACHE_LINE)):
                 prefetch(y + v * CACHE_LINE, 1)
-            prefetch(y + row_bytes - 1, 1)
-        if outside(Ai[p], m) or outside(Aj[p], n):
+            prefetch(y + pitch - 1, 1)
+        if Ai[p] != i or p == 0:
+            i = Ai[p]
+            if outside(i, m):
+                return DAMAGED
+            x = X + i * stride
+            for v in range(count if count <= REGISTERS else 0):
+                row[v] = (<lanes_t*>(x + (v * lane_bytes if v < count - 1 else last)))[0]
+        if outside(Aj[p], n):
             return DAMAGED
-        x, y = X + Ai[p] * stride, Y + Aj[p] * row_bytes
-        tail = (<lanes_t*>(y + last))[0]
-        add_scaled(&tail, Ax, p, x + last)
+        y = Y + Aj[p] * pitch
+        tail = (<lanes_t*>(y + pitch - lane_bytes))[0]
+        add_scaled(&tail, Ax, p, <const char*>&row[count - 1] if count <= REGISTERS else x + last)
         for v in range(count - 1):
             total = (<lanes_t*>y)[v]
-            add_scaled(&total, Ax, p, x + v * lane_bytes)
+            add_scaled(&total, Ax, p, <const char*>&row[v] if count <= REGISTERS else x + v * lane_bytes)
             (<lanes_t*>y)[v] = total
-        (<lanes_t*>(y + last))[0] = tail
+        (<lanes_t*>(y + pitch - lane_bytes))[0] = tail
     return OK
 
 
@@ -320,18 +384,26 @@ cdef int scatter_lanes(Scatter* job, int64_t part, int thread, index_t* _i, lane
             status = scatter_block(job, &block, Y, 3, _i, _v)
         elif count == 4:
             status = scatter_block(job, &block, Y, 4, _i, _v)
-        else:
+        elif count <= REGISTERS:
             status = scatter_block(job, &block, Y, count, _i, _v)
+        else:
+            status = scatter_block(job, &block, Y, max(count, REGISTERS + 1), _i, _v)
     return status
 
 
 cdef int add_copies(Scatter* job, int64_t part, int thread, void* _i, void* _v) noexcept nogil:
-    cdef int64_t size = job.tiling.A.size, parts = job.tiling.parts, copy
-    cdef int64_t start = share(job.bytes // size, part, parts), stop = share(job.bytes // size, part + 1, parts)
-    cdef int64_t spacing = ceil_div(job.bytes, CACHE_LINE) * CACHE_LINE
-    cdef char* out = job.out + start * size
-    for copy in range(parts - 1):
-        call_loop(&job.add, stop - start, out, True, job.copies + copy * spacing + start * size, True, out)
+    """out += the copies; or, if they are padded, out = their sum without the padding."""
+    cdef int64_t j, copy, n = job.tiling.A.n, parts = job.tiling.parts, pitch = job.pitch
+    cdef int64_t first = share(n, part, parts), count = share(n, part + 1, parts) - first
+    cdef char* total = (job.out if job.first_copy else job.copies) + first * pitch
+    cdef char* row
+    for copy in range(1 - job.first_copy, parts - job.first_copy):
+        row = job.copies + copy * job.spacing + first * pitch
+        call_loop(&job.add, count * pitch // job.tiling.A.size, total, True, row, True, total)
+    for j in range(0 if job.first_copy else count):
+        row = job.out + (first + j) * job.X.row_bytes
+        memcpy(row, total + j * pitch, pitch - job.lane_bytes)
+        memcpy(row + job.X.row_bytes - job.lane_bytes, total + (j + 1) * pitch - job.lane_bytes, job.lane_bytes)
     return OK
 
 
@@ -354,21 +426,30 @@ cdef inline Task with_lanes(bint gather, bint wide, lanes_t* _v) noexcept:
     return <Task>scatter_lanes[int64_t, lanes_t] if wide else <Task>scatter_lanes[int32_t, lanes_t]
 
 
-cdef Task choose_kernel(const Sparse* A, const Operand* X, bint gather) noexcept:
-    """For real floats, the kernel with the widest vector that fits in a row."""
-    cdef int64_t room = min(X.row_bytes, VECTOR_BYTES)
+cdef int lane_bytes_for(const Operand* X, cnp.dtype dtype) noexcept:
+    """The widest vector that fits in a row of real floats; otherwise 0."""
+    if X.width < 2 or dtype.type_num not in (cnp.NPY_FLOAT, cnp.NPY_DOUBLE):
+        return 0
+    return 1 << (63 - leading_zeros(min(X.row_bytes, VECTOR_BYTES)))
+
+
+cdef Task choose_kernel(const Sparse* A, const Operand* X, cnp.dtype dtype, bint gather) noexcept:
+    cdef int lanes = lane_bytes_for(X, dtype)
+    cdef bint wide = A.wide
+    if dtype.type_num == cnp.NPY_FLOAT and (lanes or gather):
+        if lanes >= 32:
+            return with_lanes(gather, wide, <Float16*>NULL) if lanes == 64 else with_lanes(gather, wide, <Float8*>NULL)
+        if lanes:
+            return with_lanes(gather, wide, <Float4*>NULL) if lanes == 16 else with_lanes(gather, wide, <Float2*>NULL)
+        return <Task>gather_reals[int64_t, float] if wide else <Task>gather_reals[int32_t, float]
+    if dtype.type_num == cnp.NPY_DOUBLE and (lanes or gather):
+        if lanes >= 32:
+            return with_lanes(gather, wide, <Double8*>NULL) if lanes == 64 else with_lanes(gather, wide, <Double4*>NULL)
+        if lanes:
+            return with_lanes(gather, wide, <Double2*>NULL)
+        return <Task>gather_reals[int64_t, double] if wide else <Task>gather_reals[int32_t, double]
     if X.width == 1:
         return GATHER_VECTOR[A.slot] if gather else SCATTER_VECTOR[A.slot]
-    if A.slot == slot_of(A.wide, cnp.NPY_FLOAT):
-        if room >= 64:
-            return with_lanes(gather, A.wide, <Float16*>NULL)
-        if room >= 32:
-            return with_lanes(gather, A.wide, <Float8*>NULL)
-        return with_lanes(gather, A.wide, <Float4*>NULL) if room >= 16 else with_lanes(gather, A.wide, <Float2*>NULL)
-    if A.slot == slot_of(A.wide, cnp.NPY_DOUBLE):
-        if room >= 64:
-            return with_lanes(gather, A.wide, <Double8*>NULL)
-        return with_lanes(gather, A.wide, <Double4*>NULL) if room >= 32 else with_lanes(gather, A.wide, <Double2*>NULL)
     return GATHER_MATRIX[A.slot] if gather else SCATTER_MATRIX[A.slot]
 
 
@@ -416,7 +497,7 @@ def matmul(matrix, cnp.ndarray dense, cnp.dtype dtype, cnp.ndarray out=None, bin
     dense = open_operand(&X, dense, dtype, A.nnz)
     if out is None:
         out = new_result(A.m, dense, dtype)
-    if reduce_rows(<RowKernel>choose_kernel(&A, &X, True), &X, &A, out, accumulate, team_for(&A, &X, A.m)):
+    if reduce_rows(<RowKernel>choose_kernel(&A, &X, dtype, True), &X, &A, out, accumulate, team_for(&A, &X, A.m)):
         raise damage(matrix)
     return out
 
@@ -430,16 +511,21 @@ def matmul_transposed(matrix, cnp.ndarray dense, cnp.dtype dtype, cnp.ndarray ou
     job.zeroed = out is None and <double>A.n * job.X.row_bytes >= MAPPED
     if out is None:
         out = new_result(A.n, dense, dtype, job.zeroed)
-    job.out, job.bytes, job.accumulate = <char*>address(out), cnp.PyArray_NBYTES(out), accumulate
     if job.X.width == 0:
         return out
-    _plan = plan_tiles(&job.tiling, &A, matrix, team_for(&A, &job.X, A.n), affordable_copies(&A, job.X.row_bytes))
-    cdef bint private = job.tiling.zones == NULL and job.tiling.parts > 1
-    if private:
-        _copies = workspace((job.tiling.parts - 1) * ceil_div(job.bytes, CACHE_LINE) * CACHE_LINE, &job.copies)
-        job.add = find_loop(np.add, (dtype,) * 3)
-    if run(choose_kernel(&A, &job.X, False), &job, job.tiling.parts, job.tiling.threads):
+    job.out, job.accumulate, job.pitch = <char*>address(out), accumulate, job.X.row_bytes
+    _plan = plan_tiles(&job.tiling, &A, matrix, team_for(&A, &job.X, A.n), affordable_copies(&A, job.pitch))
+    refine(&job.tiling, A.n * job.pitch)
+    job.first_copy, job.lane_bytes = 1 if job.tiling.zones == NULL else job.tiling.parts, lane_bytes_for(&job.X, dtype)
+    if job.lane_bytes and job.pitch % job.lane_bytes and not accumulate and job.tiling.zones == NULL:
+        if A.nnz >= REUSE * A.n and affordable_copies(&A, job.pitch):
+            job.first_copy, job.pitch = 0, ceil_div(job.pitch, job.lane_bytes) * job.lane_bytes
+    cdef int64_t copies = job.tiling.parts - job.first_copy
+    if copies:
+        job.spacing, job.add = ceil_div(A.n * job.pitch, CACHE_LINE) * CACHE_LINE, find_loop(np.add, (dtype,) * 3)
+        _copies = workspace(copies * job.spacing, &job.copies)
+    if run(choose_kernel(&A, &job.X, dtype, False), &job, job.tiling.parts, job.tiling.threads):
         raise damage(matrix)
-    if private:
-        run(<Task>add_copies, &job, job.tiling.parts, team_size((job.tiling.parts - 1) * job.bytes // 32))
+    if copies:
+        run(<Task>add_copies, &job, job.tiling.parts, team_size(copies * job.spacing // 32))
     return out

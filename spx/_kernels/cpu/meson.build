@@ -31,7 +31,7 @@ endif
 tuned = ['matmul', 'order', 'merge']
 portable = [
   'spgemm', 'select', 'index', 'spread', 'reduce', 'convert', 'dense', 'stack', 'ravel', 'extremes',
-  'casts', 'blocks', 'buffers', 'loops', 'runs', 'tiles', 'isa', 'team',
+  'casts', 'blocks', 'buffers', 'loops', 'runs', 'tiles', 'steering', 'isa', 'team',
 ]
 
 cython = find_program('cython')

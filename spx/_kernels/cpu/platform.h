@@ -25,3 +25,28 @@
 #endif
 #define RUNS_AVX2 (HAS("avx2") && HAS("fma") && HAS("bmi") && HAS("bmi2"))
 #define RUNS_AVX512 (HAS("avx512f") && HAS("avx512vl") && HAS("avx512bw") && HAS("avx512dq") && HAS("avx512cd"))
+
+#include <time.h>
+#ifdef __linux__
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+#define CAN_STEER 1
+#define this_thread() syscall(SYS_gettid)
+#define this_clock(clock) pthread_getcpuclockid(pthread_self(), clock)
+#define read_clock clock_gettime
+#define WALL_CLOCK CLOCK_MONOTONIC
+#else
+#define CAN_STEER 0
+#define this_thread() 0
+#define this_clock(clock)
+#define read_clock(clock, time) 0
+#define WALL_CLOCK 0
+#define cpu_set_t int
+#define sched_getcpu() 0
+#define sched_getaffinity(thread, size, set) 0
+#define sched_setaffinity(thread, size, set) 0
+#define CPU_ZERO(set)
+#define CPU_SET(cpu, set)
+#define CPU_CLR(cpu, set)
+#endif

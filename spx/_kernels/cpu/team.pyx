@@ -1,8 +1,9 @@
 """The only door to OpenMP: how many threads a job gets, and the loop that runs its parts."""
 
-from cython.parallel cimport prange
+from cython.parallel cimport parallel, threadid
 from libc.stdint cimport int64_t
 
+from . cimport steering
 from .common cimport OK, RELAXED, Task, atomic_add, atomic_load, atomic_store
 
 cdef extern from "platform.h" nogil:
@@ -61,6 +62,7 @@ def set_thresholds(int64_t least_work, int64_t scratch_bytes):
 def dismiss_workers():
     """End this thread's workers. A forked child would wait for them for ever."""
     if usable:
+        steering.forget()
         release_workers()
 
 
@@ -109,11 +111,18 @@ cdef int run(Task task, void* job, int64_t parts, int threads) noexcept:
     thread ran a part.
     """
     cdef Region region = Region(task, job, parts, 0, OK)
-    cdef int thread
-    with nogil:
-        if threads == 1 or parts <= 1:
+    if threads == 1 or parts <= 1 or (grain > 1 and steering.should_run_alone()):
+        with nogil:
             work(&region, 0)
-        else:
-            for thread in prange(threads, num_threads=threads, schedule="static"):
-                work(&region, thread)
+        return <int>region.status
+    cdef bint watched = steering.begin(threads)
+    # Not prange: its loop opens with a barrier, at which the leader would idle until every worker woke.
+    with nogil, parallel(num_threads=threads):
+        if watched:
+            steering.check_in(threadid())
+        work(&region, threadid())
+        if watched:
+            steering.check_out(threadid())
+    if watched:
+        steering.end()
     return <int>region.status

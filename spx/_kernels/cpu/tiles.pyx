@@ -102,6 +102,12 @@ cdef object plan_tiles(Tiling* tiling, const Sparse* A, matrix, int threads, int
     return zones, edges
 
 
+cdef void refine(Tiling* tiling, int64_t copy_bytes) noexcept:
+    """Where copies cost next to nothing, have several a thread, so that a late thread takes fewer."""
+    if tiling.zones == NULL and tiling.threads > 1 and copy_bytes <= min(scratch_limit() // 64, tiling.A.nnz // 8 // tiling.threads):
+        tiling.parts *= 4
+
+
 cdef void open_tile(Block* block, const Tiling* tiling, int64_t part, int wanted) noexcept nogil:
     cdef int64_t nnz = tiling.A.nnz
     if tiling.zones == NULL:
