@@ -78,7 +78,9 @@ def run_suite(name: str, options: argparse.Namespace) -> list[dict[str, Any]]:
     for key, title in ("baseline", suite.BASELINE), ("best", "the best peer"):
         if ratios := sorted((cell[key], cell["call"], cell["input"]) for cell in cells if key in cell):
             mean = statistics.geometric_mean(ratio for ratio, _, _ in ratios)
-            print(f"{name}: {mean:.2f}x {title} over {len(ratios)} cells; least {{:.2f}}x ({{}}, {{}})".format(*ratios[0]))
+            print(
+                f"{name}: {mean:.2f}x {title} over {len(ratios)} cells; least {{:.2f}}x ({{}}, {{}})".format(*ratios[0])
+            )
     return cells
 
 

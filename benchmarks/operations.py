@@ -118,7 +118,7 @@ def scipy_like(sp: Any, given: Inputs) -> Calls:
         "A[rows]": lambda: A[given.rows],
         "A[:, columns]": lambda: A[:, given.columns],
         "hstack": lambda: sp.hstack([A, A]),
-        "A > c": lambda: A > given.median,
+        "A > c": lambda: given.median < A,
     }
     # scipy indexes COO by comparing every entry with every index, which would fill the memory.
     return {name: call for name, call in calls.items() if A.format != "coo" or name not in ("A[rows]", "A[:, columns]")}

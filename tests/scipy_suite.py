@@ -16,6 +16,7 @@ import pytest
 import scipy.sparse
 
 import spx
+
 from support import threaded
 
 TESTS = "scipy.sparse.tests"

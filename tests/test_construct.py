@@ -2,6 +2,7 @@ import numpy as np
 import scipy.linalg
 
 import spx
+
 from support import FORMATS, check, property_test
 
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import spx
+
 from support import FORMATS, buffers, check, from_entries, property_test
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import spx
+
 from support import DTYPES, FLOATS, FORMATS, INTEGERS, REALS, check, meaning, property_test
 
 NUMBERS = [dtype for dtype in DTYPES if dtype.kind != "b"]

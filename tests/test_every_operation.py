@@ -10,6 +10,7 @@ import pytest
 import scipy.sparse
 
 import spx
+
 from operations import applicable
 from support import FORMATS, buffers, check, from_entries, meaning, threaded
 
@@ -37,7 +38,8 @@ def test_results_are_like_scipys(format, dtype, kind):
         ours, theirs = operation(spx, A), operation(scipy.sparse, A.to_scipy(copy=True))
         assert (name, type(ours).__name__) == (name, type(theirs).__name__) or np.ndim(ours) == 0
         if spx.issparse(theirs):
-            assert (name, buffers(ours)[1].dtype) == (name, buffers(theirs)[1].dtype)
+            widened = format == "coo" and name.endswith("= c")  # by scipy's assignment, needlessly
+            assert (name, buffers(ours)[1].dtype) == (name, buffers(theirs)[1].dtype) or widened
             theirs = theirs.toarray()
         check(ours, theirs, rtol=1e-6)
 

@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 
 import spx
-from support import check, run_python
 
-linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's memory accounting")
+from support import check, run_python
 
 
 def run_capped(script, megabytes=1000):
     """Run a script that may map only so much more than the imports did."""
+    if sys.platform != "linux":
+        pytest.skip("needs Linux's memory accounting")
     preamble = f"""
         import resource, numpy as np, pytest, spx
         spx.set_num_threads(2)
@@ -22,19 +23,19 @@ def run_capped(script, megabytes=1000):
     run_python(preamble + script)
 
 
-@linux_only
+@pytest.mark.capped
 def test_a_result_past_int32_or_memory_raises_memory_error():
     run_capped("""
         n = 2**16
         A = spx.csr_array(np.ones((1, n), np.int8))
-        for huge in (lambda: A[np.zeros(n, np.int32)], lambda: A.T.tocsr() @ A, lambda: spx.kron(A, A), lambda: A + A.T):
+        for huge in (lambda: A[np.zeros(n, int)], lambda: A.T.tocsr() @ A, lambda: spx.kron(A, A), lambda: A + A.T):
             with pytest.raises(MemoryError):
                 huge()
         assert A.sum() == n
     """)
 
 
-@linux_only
+@pytest.mark.capped
 def test_memory_follows_entries_not_shape():
     run_capped("""
         A = spx.csr_array(([3.0], ([1], [1])), shape=(400_000, 400_000))
@@ -49,7 +50,7 @@ def test_memory_follows_entries_not_shape():
     """)
 
 
-@linux_only
+@pytest.mark.capped
 def test_sums_of_a_very_wide_array_need_only_their_result():
     run_capped(
         """

@@ -6,6 +6,7 @@ import pytest
 import scipy.sparse
 
 import spx
+
 from support import ROOT, check
 
 DENSE = np.array([[1.5, 0, 2], [0, 0, -3]])

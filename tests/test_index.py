@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import spx
+
 from support import check, property_test
 
 
@@ -26,7 +27,9 @@ def draw_key(draw, shape):
     if kind == "outer":
         return np.ix_(*(draw.rng.integers(0, length, 4) for length in shape))
     fancy = draw.integer(0, len(shape) - 1)
-    key = [draw_index(draw, n) if k == fancy else draw_index(draw, n, ("slice", "all", "int")) for k, n in enumerate(shape)]
+    key = [
+        draw_index(draw, n) if k == fancy else draw_index(draw, n, ("slice", "all", "int")) for k, n in enumerate(shape)
+    ]
     return tuple(key[: draw.one_of([len(shape), 1])])
 
 

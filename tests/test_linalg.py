@@ -5,6 +5,7 @@ import scipy.sparse.linalg
 from threadpoolctl import threadpool_info
 
 import spx
+
 from support import check, from_entries
 
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import spx
+
 from support import FLOATS, FORMATS, check, from_entries, property_test
 
 WIDTHS = [1, 2, 3, 7, 20, 0, 4, 8, 16, 33, 60, 130, 300]

@@ -4,6 +4,7 @@ import inspect
 import pytest
 
 import spx
+
 from support import ROOT, run_python
 
 LAYERS = ["_kernels", "_ops", "_arrays"]

@@ -6,6 +6,7 @@ from threadpoolctl import threadpool_limits
 
 import spx
 from spx._kernels.cpu.runtime import cpu_quota
+
 from support import ROOT, run_python, threaded
 
 CONFIG = spx.show_config("dicts")

@@ -12,7 +12,9 @@ from .._ops.operand import INT32_MAX, Shape, as_shape, check_shape, is_wide
 
 
 def is_shape(given: tuple[Any, ...]) -> bool:
-    return all(isinstance(length, int | np.integer) or (np.ndim(length) == 0 and not issparse(length)) for length in given)
+    return all(
+        isinstance(length, int | np.integer) or (np.ndim(length) == 0 and not issparse(length)) for length in given
+    )
 
 
 def read_shape(A: Any, given: Any) -> Shape:
@@ -30,7 +32,11 @@ def read_indices(given: Sequence[Any], shape: Shape, copy: bool) -> list[Buffer]
     """Index buffers of one dtype: int32 if scipy would choose it, and otherwise int64."""
     arrays = [np.asarray(indices) for indices in given]
     for indices in arrays:
-        if indices.dtype.kind not in "iub" and indices.size and not (indices.dtype.kind == "f" and (indices % 1 == 0).all()):
+        if (
+            indices.dtype.kind not in "iub"
+            and indices.size
+            and not (indices.dtype.kind == "f" and (indices % 1 == 0).all())
+        ):
             raise ValueError(f"indices must be integers, but some of these {indices.dtype} values are not")
     narrow = max(shape, default=0) <= INT32_MAX and all(np.can_cast(indices.dtype, np.int32) for indices in arrays)
     dtype = np.dtype(np.int32 if narrow else np.int64)

@@ -8,7 +8,7 @@ from scipy.sparse import issparse
 
 from .._ops.matmul import matmul_into
 from .._ops.ufuncs import add_into
-from .layout import Layout, adopt
+from .layout import own
 
 
 def _sparse_first(name: str, a: Any, b: Any) -> tuple[Any, Any, bool]:
@@ -16,7 +16,7 @@ def _sparse_first(name: str, a: Any, b: Any) -> tuple[Any, Any, bool]:
     if not (issparse(a) or issparse(b)):
         raise TypeError(f"spx.{name} needs a sparse operand; for two dense ones use numpy.{name}")
     sparse, other = (a, b) if issparse(a) else (b, a)
-    return sparse if isinstance(sparse, Layout) else adopt(sparse), other, sparse is not a
+    return own(sparse), other, sparse is not a
 
 
 def _documented(formula: str, operands: str) -> Callable[[Any], Any]:

@@ -14,7 +14,7 @@ from .._ops.convert import dense_to_coords, to_dense
 from .._ops.dtypes import promote, supported
 from .._ops.operand import as_axes, native
 from .creation import checked, eye_array
-from .layout import FAMILIES, Layout, adopt
+from .layout import FAMILIES, Layout, adopt, own
 
 
 def _template(operands: Iterable[Any], array: bool = False) -> Any:
@@ -29,7 +29,7 @@ def _template(operands: Iterable[Any], array: bool = False) -> Any:
 
 def _operand(x: Any, template: Any) -> Any:
     if issparse(x):
-        return native(x if isinstance(x, Layout) else adopt(x))
+        return native(own(x))
     dense = np.asarray(x)
     dense = np.atleast_2d(dense) if template._is_matrix else np.atleast_1d(dense)
     return template._from_coords(dense.shape, *dense_to_coords(dense.astype(supported(dense.dtype), copy=False)))
@@ -43,7 +43,10 @@ def _grid(rows: Any, format: str | None, dtype: DTypeLike | None, array: bool = 
     if len({len(row) for row in rows}) != 1 or not blocks:
         raise ValueError("blocks must be 2-D, with at least one block and as many in each row")
     template = _template(blocks, array)
-    grid = [[None if x is None else _operand(np.atleast_2d(x) if np.isscalar(x) else x, template) for x in row] for row in rows]
+    grid = [
+        [None if x is None else _operand(np.atleast_2d(x) if np.isscalar(x) else x, template) for x in row]
+        for row in rows
+    ]
     formats = {block.format if issparse(block) else "other" for block in blocks}
     return construct.block_grid(template, grid, format, None if dtype is None else np.dtype(dtype), formats)
 

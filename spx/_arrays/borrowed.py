@@ -13,7 +13,7 @@ from threadpoolctl import ThreadpoolController
 from .._kernels import CANONICAL
 from .._ops.operand import NATIVE_FORMATS
 from .._ops.order import order_of
-from .layout import Layout, adopt
+from .layout import adopt, own
 
 
 class _SerialBlas:
@@ -61,7 +61,7 @@ def _as_result(result: Any) -> Any:
         return tuple(map(_as_result, result))
     if issparse(getattr(result, "flow", None)):
         result.flow = adopt(result.flow)
-    return adopt(result) if issparse(result) and not isinstance(result, Layout) else result
+    return own(result) if issparse(result) else result
 
 
 def _wrap(function: Callable[..., Any], module: str, iterative: bool) -> Callable[..., Any]:

@@ -60,7 +60,7 @@ class Coordinate(Native, CoordinateFlags):
     def _init_from_triplets(self: Any, arg1: tuple[Any, ...], shape: Any, dtype: np.dtype | None, copy: bool) -> None:
         if len(arg1) != 2 or not np.iterable(arg1[1]):
             raise TypeError("invalid input format: expected (data, coords)")
-        coords = read_indices(arg1[1], shape or (), copy)
+        coords = read_indices(list(arg1[1]), shape or (), copy)
         if shape is None:
             if any(indices.size == 0 for indices in coords):
                 raise ValueError("cannot infer dimensions from zero sized index arrays")

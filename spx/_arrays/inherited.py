@@ -17,11 +17,44 @@ from .layout import Layout
 from .operators import ArraySemantics, Operators
 from .reductions import Reductions
 
-_SCIPYS = (
-    "__abs__ __getitem__ __neg__ __round__ arcsin arcsinh arctan arctanh ceil conjugate deg2rad diagonal "
-    "expm1 floor getcol getrow getrowview log1p rad2deg reshape rint sign sin sinh sqrt tan tanh toarray "
-    "tobsr tocsc tocsr todia todok tolil transpose trunc"
-).split()
+_SCIPYS = [
+    "__abs__",
+    "__getitem__",
+    "__neg__",
+    "__round__",
+    "arcsin",
+    "arcsinh",
+    "arctan",
+    "arctanh",
+    "ceil",
+    "conjugate",
+    "deg2rad",
+    "diagonal",
+    "expm1",
+    "floor",
+    "getcol",
+    "getrow",
+    "getrowview",
+    "log1p",
+    "rad2deg",
+    "reshape",
+    "rint",
+    "sign",
+    "sin",
+    "sinh",
+    "sqrt",
+    "tan",
+    "tanh",
+    "toarray",
+    "tobsr",
+    "tocsc",
+    "tocsr",
+    "todia",
+    "todok",
+    "tolil",
+    "transpose",
+    "trunc",
+]
 _STRUCTURAL = ("copy", "tocoo")  # these keep duplicates
 
 
@@ -148,7 +181,7 @@ class Blocked(Inherited):
     """BSR is the one inherited format whose indices scipy's compiled code trusts."""
 
     def __init__(self: Any, arg1: Any, *args: Any, **options: Any) -> None:
-        super().__init__(arg1, *args, **options)
+        super().__init__(arg1, *args, **options)  # type: ignore[call-arg]
         self._order()
 
     def _order(self: Any) -> int:

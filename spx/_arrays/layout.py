@@ -57,10 +57,17 @@ def adopt(other: Any, family: dict[str, Any] | None = None) -> Any:
     return _move(other, cls.__new__(cls))
 
 
+def own(other: Any) -> Any:
+    """`other` itself if it is spx's, and otherwise adopted."""
+    return other if isinstance(other, Layout) else adopt(other)
+
+
 def restore(cls: Any, version: int, shape: Shape, buffers: tuple[Any, ...]) -> Any:
     """Rebuild a pickled array. Pickles name this function: it must stay here."""
     if version > PICKLE_VERSION:
-        raise ValueError(f"this array was pickled in format {version}, by a newer spx; this one reads up to {PICKLE_VERSION}")
+        raise ValueError(
+            f"this array was pickled in format {version}, by a newer spx; this one reads up to {PICKLE_VERSION}"
+        )
     array = cls.__new__(cls)
     array.__dict__.update(zip(_BUFFERS[cls._format], buffers, strict=True), _shape=shape, maxprint=MAXPRINT)
     return array
@@ -74,8 +81,8 @@ class Layout:
     _format: ClassVar[str]
     _shape: Shape
 
-    _csr_container, _csc_container, _coo_container, _bsr_container, _dia_container, _dok_container, _lil_container = map(
-        _container, FORMATS
+    _csr_container, _csc_container, _coo_container, _bsr_container, _dia_container, _dok_container, _lil_container = (
+        map(_container, FORMATS)
     )
 
     def __init_subclass__(cls, *, sibling: type[Layout] | None = None, **options: Any) -> None:
@@ -141,7 +148,11 @@ class Layout:
         state = self.__dict__
         for name in _FLAGS:
             state.pop(name, None)
-        state.update((name, other.__dict__[name]) for name in ("_shape", *_BUFFERS[self._format], *_FLAGS) if name in other.__dict__)
+        state.update(
+            (name, other.__dict__[name])
+            for name in ("_shape", *_BUFFERS[self._format], *_FLAGS)
+            if name in other.__dict__
+        )
 
     def _start(self, shape: Shape, maxprint: int | None = None, **buffers: Any) -> None:
         """Set up an instance under construction."""

@@ -86,7 +86,9 @@ def _extreme(name: str, ufunc: np.ufunc, summary: str) -> Callable[..., Any]:
 
 
 def _arg_extreme(name: str, adjective: str) -> Callable[..., Any]:
-    def method(self: Any, axis: Axis = None, out: None = None, *, explicit: bool = False, keepdims: bool = False) -> Any:
+    def method(
+        self: Any, axis: Axis = None, out: None = None, *, explicit: bool = False, keepdims: bool = False
+    ) -> Any:
         return extremes.arg_extreme(name, self, axis, out, explicit, keepdims)
 
     method.__name__ = name

@@ -43,7 +43,7 @@ def _nonzeros(value: Any, shape: Shape) -> tuple[Sequence[Buffer], Buffer]:
     fitted = _fitted_shape(value.shape, shape) or (1,)
     if issparse(value):
         coords, data = coordinates(value)
-        coords = coords if value.shape == fitted else reshape_coords(coords, value.shape, fitted)
+        coords = coords if value.shape == fitted else tuple(reshape_coords(coords, value.shape, fitted))
     else:
         coords, data = dense_to_coords(value.reshape(fitted))
     return repeat_entries(coords, data, fitted, shape or (1,))
@@ -74,8 +74,9 @@ def _targets(A: Sparse, key: Key, value: Any) -> tuple[list[Buffer], Buffer]:
 def _positions_within(M: Matrix, rows: Any, cols: Any) -> Buffer:
     """The positions of the entries in a region, found by indexing a matrix of positions."""
     kernels = backend(M.data)
-    if type(rows) is int or (type(rows) is range and rows.step == 1 and rows):
-        start, stop = (rows, rows + 1) if type(rows) is int else (rows.start, rows.stop)
+    rows = range(rows, rows + 1) if type(rows) is int else rows
+    if type(rows) is range and rows.step == 1 and rows:
+        start, stop = rows.start, rows.stop
         part = kernels.row_span(M, start, stop)
         positions = np.arange(M.indptr[start], M.indptr[stop], dtype=part.indptr.dtype, like=M.data)
     else:
@@ -152,7 +153,8 @@ def setdiag(A: Sparse, given: Any, k: int) -> None:
     data = np.broadcast_to(data[:count].ravel() if data.ndim else data, (count,))
     rows = np.arange(max(-k, 0), max(-k, 0) + count, like=A.data)
     if A.format != "coo":
-        _put(A, *major_and_minor(A, [rows, rows + k]), data, warn=False)
+        major, minor = major_and_minor(A, [rows, rows + k])
+        _put(A, major, minor, data, warn=False)
         return
     numbered = stored(A).with_data(np.arange(len(A.data), like=A.data))
     old = backend(A.data).select_diagonals(numbered, k, k, False)

@@ -1,6 +1,7 @@
 """Arrays made of other arrays: grids of blocks and Kronecker products."""
 
 import math
+from collections.abc import Sequence
 from itertools import accumulate
 
 import numpy as np
@@ -31,13 +32,14 @@ def _extents(grid: Grid) -> tuple[list[int], list[int]]:
                     line = f"blocks[:,{j}] has incompatible column" if axis else f"blocks[{i},:] has incompatible row"
                     raise ValueError(
                         f"{line} dimensions. Got blocks[{i},{j}].shape[{axis}] == {length}, expected {expected}. "
-                        f"Mismatching dimensions along axis {axis}: { {length, expected} } are incompatible dimensions for axis {axis}"
+                        f"Mismatching dimensions along axis {axis}: { {length, expected} } "
+                        f"are incompatible dimensions for axis {axis}"
                     )
     return [extents[0].get(i, 0) for i in range(len(grid))], [extents[1].get(j, 0) for j in range(len(grid[0]))]
 
 
 def assemble(
-    template: Sparse, blocks: list[Sparse], corners: list[Shape], shape: Shape, format: str, dtype: np.dtype | None
+    template: Sparse, blocks: list[Sparse], corners: Sequence[Shape], shape: Shape, format: str, dtype: np.dtype | None
 ) -> Sparse:
     """An array with each native block at its corner. For "csr" and "csc", blocks come in that order."""
     common = promote(*{block.data.dtype for block in blocks}) if blocks else np.dtype(float)
@@ -92,7 +94,8 @@ def kron(template: Sparse, A: Sparse, B: Sparse) -> Sparse:
     """The Kronecker product of native arrays, as COO."""
     ndim, dtype = max(A.ndim, B.ndim), promote(A.data.dtype, B.data.dtype)
     (a_coords, a), (b_coords, b) = coordinates(ready_for(A, dtype)), coordinates(ready_for(B, dtype))
-    check_bounds(a_coords, A.shape), check_bounds(b_coords, B.shape)
+    check_bounds(a_coords, A.shape)
+    check_bounds(b_coords, B.shape)
     a_shape, b_shape = (1,) * (ndim - A.ndim) + A.shape, (1,) * (ndim - B.ndim) + B.shape
     shape, kernels = tuple(map(math.prod, zip(a_shape, b_shape, strict=True))), backend(a)
     if max(shape) >= 2**63 - 1:

@@ -27,7 +27,12 @@ def _coordinate_form(M: Matrix, transposed: bool) -> Matrix:
 
 
 def multiply_matrices(
-    left: Matrix, left_transposed: bool, right: Matrix, right_transposed: bool, dtype: np.dtype, keep_zeros: bool = False
+    left: Matrix,
+    left_transposed: bool,
+    right: Matrix,
+    right_transposed: bool,
+    dtype: np.dtype,
+    keep_zeros: bool = False,
 ) -> Matrix:
     """The compressed product of two matrices in any form, either of which may stand for its transpose."""
     inner, count = right.n if right_transposed else right.m, len(left.data)
@@ -88,7 +93,10 @@ def dot_general(
     if not shape:
         return np.asarray(C.data.sum(dtype=dtype))
     wide = is_wide((), *shape)
-    coords = *unravel(C.rows if used_rows is None else used_rows[C.rows], row_shape, wide), *unravel(C.cols, column_shape, wide)
+    coords = (
+        *unravel(C.rows if used_rows is None else used_rows[C.rows], row_shape, wide),
+        *unravel(C.cols, column_shape, wide),
+    )
     result = A._from_coords(shape, coords, C.data)
     result.unique_indices = True
     return result
@@ -115,7 +123,8 @@ def batched_matmul(A: Any, B: Any) -> Any:
         operands.append(reshape(operand, (shape,)) if issparse(operand) else operand.reshape(shape))
     shared = [name for name in names[0] if name in names[1] and name != "inner"]
     result = dot_general(
-        *operands,
+        operands[0],
+        operands[1],
         ([names[0].index("inner")], [names[1].index("inner")]),
         ([names[0].index(name) for name in shared], [names[1].index(name) for name in shared]),
     )
@@ -133,7 +142,7 @@ def tensordot(A: Sparse | Buffer, B: Sparse | Buffer, axes: Any) -> Any:
         raise TypeError("axes must be an integer or a tuple/list of integers")
     if len(axes) != 2:
         raise ValueError("axes must be a tuple/list of length 2")
-    a_axes, b_axes = (group if np.iterable(group) else [group] for group in axes)
+    a_axes, b_axes = (list(group) if np.iterable(group) else [group] for group in axes)
     if len(a_axes) != len(b_axes):
         raise ValueError("axes lists/tuples must be of the same length")
     return dot_general(A, B, (as_axes(a_axes, A.ndim), as_axes(b_axes, B.ndim)))

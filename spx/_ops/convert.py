@@ -130,12 +130,23 @@ def spread(A: Sparse, out: Buffer, mode: str, source: Buffer = None) -> None:
     kernels.spread(M, out, mode, source)
 
 
+def _new_dense(A: Sparse, order: str | None) -> Buffer:
+    shape, flipped, kernels = A._shape, A._format == "csc", backend(A.data)
+    if order is not None and str(order).upper() not in ("C", "F"):
+        raise ValueError(f"order must be 'C' or 'F', not {order!r}")
+    fortran = flipped if order is None else order in "Ff"
+    if len(shape) == 2:
+        dense = kernels.to_dense(stored(A), fortran != flipped)
+        return dense.T if flipped else dense
+    step = -1 if fortran else 1
+    flat = stored(A) if len(shape) == 1 else one_row(ravel(A.coords[::step], shape[::step]), A.data, math.prod(shape))
+    return kernels.to_dense(flat, False).reshape(shape, order="F" if fortran else "C")
+
+
 def to_dense(A: Sparse, order: Any = None, out: Buffer = None) -> Buffer:
     A = native(A)
     if out is None:
-        out = np.zeros(A.shape, supported(A.data.dtype), order or ("F" if A.format == "csc" else "C"), like=A.data)
-        spread(A, out, "fill")
-        return out
+        return _new_dense(A, order)
     if order is not None:
         raise ValueError("order cannot be specified if out is not None")
     if out.shape != A.shape or out.dtype != A.data.dtype:

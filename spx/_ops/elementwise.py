@@ -19,7 +19,7 @@ from .order import coalesced
 from .shape import reshape
 from .union import combine, combine_densely
 
-MIRRORED = {
+MIRRORED: dict[np.ufunc, np.ufunc] = {
     np.equal: np.equal,
     np.not_equal: np.not_equal,
     np.less: np.greater,

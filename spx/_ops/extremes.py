@@ -44,7 +44,9 @@ def _overall(ufunc: np.ufunc, A: Sparse, explicit: bool) -> Any:
 def _along(ufunc: np.ufunc, A: Sparse, axes: Shape, explicit: bool) -> tuple[Buffer, Buffer]:
     """The flat positions and values of a reduction's non-zeros."""
     kernels, kept, used = backend(A.data), [k for k in range(A.ndim) if k not in axes], None
-    if is_huge(math.prod(A.shape[k] for k in kept), len(A.data)) and (A.format == "coo" or axes[0] == (A.format == "csc")):
+    if is_huge(math.prod(A.shape[k] for k in kept), len(A.data)) and (
+        A.format == "coo" or axes[0] == (A.format == "csc")
+    ):
         M = fold(coalesced(A), kept, axes)
         used, rows = renumber(M.rows)
         flat = kernels.row_extremes(canonical_rows(M._replace(rows=rows, m=len(used))), ufunc, explicit)
@@ -79,7 +81,9 @@ def arg_extreme(name: str, A: Sparse, axis: Axis, out: Any, explicit: bool, keep
     A, axes = native(A), reduced_axes(A, axis)
     everything, shape = len(axes) == A.ndim, reduced_shape(A, axes, keepdims)
     if any(A.shape[k] == 0 for k in axes):
-        raise ValueError(f"Cannot apply {name} " + ("to an empty matrix." if everything else "along a zero-sized dimension."))
+        raise ValueError(
+            f"Cannot apply {name} " + ("to an empty matrix." if everything else "along a zero-sized dimension.")
+        )
     if everything and explicit and A.nnz == 0:
         raise ValueError(f"Cannot apply {name} to zero matrix when explicit=True.")
     if everything:

@@ -73,7 +73,9 @@ def submatrix(M: Matrix, rows: Any, cols: Any) -> Matrix:
 def _index_compressed(A: Sparse, key: Key) -> Any:
     shape, M = key.shape, stored(A)
     if len(shape) > 2:
-        raise IndexError(f"Indexing that leads to >2D is not supported by {A.format} format. Try converting to COO format")
+        raise IndexError(
+            f"Indexing that leads to >2D is not supported by {A.format} format. Try converting to COO format"
+        )
     if is_pointwise(key):
         found = look_up(M, *points(A, key)).reshape(shape)
         if not shape:
@@ -103,7 +105,8 @@ def match(A: Sparse, key: Key) -> tuple[Buffer, dict[int, Buffer]]:
     An entry appears once for each time that it is selected.
     """
     A.nnz  # noqa: B018 - raises if the buffers differ in length
-    positions, found = None, {}
+    positions: Buffer = None
+    found: dict[int, Buffer] = {}
     whole = [axis for axis in key.slices if key.indices[axis] == range(A.shape[axis])]
     steps: list[tuple[list[int], Any, list[int]]] = [
         ([axis], index, [key.slices[axis]] if axis in key.slices else [])

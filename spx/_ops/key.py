@@ -103,7 +103,9 @@ def parse(key: Any, shape: Shape) -> Key:
                 order = np.lexsort(found[::-1]) if issparse(item) and item.format != "csr" else slice(None)
                 indices += [positions[order].astype(np.int64, copy=False) for positions in found]
             else:
-                raise IndexError(f"bool index {place} has shape {item.shape} instead of {shape[axis : axis + item.ndim]}")
+                raise IndexError(
+                    f"bool index {place} has shape {item.shape} instead of {shape[axis : axis + item.ndim]}"
+                )
 
     arrays = {axis: index for axis, index in enumerate(indices) if type(index) not in (int, range)}
     if not arrays:
@@ -124,9 +126,13 @@ def _group_arrays(arrays: dict[int, Buffer], start: int) -> tuple[Shape, list[Gr
         common = np.broadcast_shapes(*shapes)
     except ValueError:
         listed = " ".join(map(str, shapes))
-        raise IndexError(f"shape mismatch: indexing arrays could not be broadcast together with shapes {listed}") from None
+        raise IndexError(
+            f"shape mismatch: indexing arrays could not be broadcast together with shapes {listed}"
+        ) from None
     spans = [[start + len(common) + k for k in range(-len(shape), 0) if shape[k] != 1] for shape in shapes]
     if len(common) > 1 and sum(map(len, spans)) == len({k for span in spans for k in span}):
-        return common, [Group([axis], [array.ravel()], span) for (axis, array), span in zip(arrays.items(), spans, strict=True)]
+        return common, [
+            Group([axis], [array.ravel()], span) for (axis, array), span in zip(arrays.items(), spans, strict=True)
+        ]
     flat = [np.broadcast_to(array, common).ravel() for array in arrays.values()]
     return common, [Group(list(arrays), flat, list(range(start, start + len(common))))]

@@ -20,12 +20,15 @@ Axis: TypeAlias = int | tuple[int, ...] | None
 NATIVE_FORMATS = ("csr", "csc", "coo")
 INT32_MAX = 2**31 - 1
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_quickly = tuple.__new__  # skips a named tuple's constructor, which is a tenth of a small product's time
 
 
 class Sparse(Protocol):
     """An spx array or matrix. Besides these members it has scipy's public ones."""
 
     data: Buffer
+    _format: str
+    _shape: Shape
     _is_matrix: bool
 
     def _from_matrix(self, format: str, shape: Shape, matrix: Matrix, order: int = UNSORTED) -> Sparse:
@@ -42,29 +45,37 @@ class Sparse(Protocol):
 
     def __getattr__(self, name: str) -> Any: ...
 
+    def __setattr__(self, name: str, value: Any) -> None: ...
+
+    def __neg__(self) -> Sparse: ...
+
+    def __add__(self, other: Any) -> Any: ...
+
 
 def native(A: Sparse) -> Sparse:
     """A in a format that kernels read."""
-    return A if A.format in NATIVE_FORMATS else A.tocsr()
+    return A if A._format in NATIVE_FORMATS else A.tocsr()
 
 
 def stored(A: Sparse) -> Matrix:
     """The buffers of a native 1-D or 2-D array as they lie: CSC gives the transpose, 1-D one row."""
-    format, shape = A.format, A.shape
+    format, shape = A._format, A._shape
     if format == "csr":
-        return Matrix(A.indptr, None, A.indices, A.data, shape[0] if len(shape) == 2 else 1, shape[-1])
+        return _quickly(Matrix, (A.indptr, None, A.indices, A.data, shape[0] if len(shape) == 2 else 1, shape[-1]))
     if format == "csc":
-        return Matrix(A.indptr, None, A.indices, A.data, shape[1], shape[0])
+        return _quickly(Matrix, (A.indptr, None, A.indices, A.data, shape[1], shape[0]))
     if len(A.coords) != len(shape):
         raise ValueError(f"mismatching number of index arrays for shape; got {len(A.coords)}, expected {len(shape)}")
     if len(shape) == 2:
-        return Matrix(None, A.coords[0], A.coords[1], A.data, shape[0], shape[1])
+        return _quickly(Matrix, (None, *A.coords, A.data, *shape))
     return one_row(A.coords[0], A.data, shape[0])
 
 
 def one_row(cols: Buffer, data: Buffer, n: int) -> Matrix:
     count = len(cols)
-    return Matrix(np.array([0, count], np.int64 if count > INT32_MAX else cols.dtype, like=cols), None, cols, data, 1, n)
+    return Matrix(
+        np.array([0, count], np.int64 if count > INT32_MAX else cols.dtype, like=cols), None, cols, data, 1, n
+    )
 
 
 def is_wide(indices: Iterable[Buffer], *sizes: int) -> bool:
@@ -98,7 +109,9 @@ def check_out(out: Buffer, shape: Shape, dtype: np.dtype, accumulate: bool, cast
     elif not isinstance(out, np.ndarray):
         raise TypeError(f"`out` must be a dense array, not {type(out).__name__}")
     elif out.shape != shape:
-        raise ValueError(f"output parameter has the wrong dimensions: out dimensions do not match shape, {out.shape} for {shape}")
+        raise ValueError(
+            f"output parameter has the wrong dimensions: out dimensions do not match shape, {out.shape} for {shape}"
+        )
     elif not out.flags.writeable:
         raise ValueError("`out` is read-only")
     elif not np.can_cast(dtype, out.dtype, casting):

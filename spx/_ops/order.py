@@ -67,7 +67,8 @@ def canonical_rows(M: Matrix, merge: bool = True) -> Matrix:
     if M.indptr is not None:
         return kernels.sort_rows(M, merge)
     if order == UNSORTED:
-        return kernels.sort_rows(kernels.transpose(M.swapped()), merge, consume=True)
+        C = kernels.transpose(M.swapped())  # sorted already if M came column by column
+        return C if kernels.order(C) == CANONICAL else kernels.sort_rows(C, merge, consume=True)
     return kernels.sort_rows(kernels.compress(M), merge)
 
 

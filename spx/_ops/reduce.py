@@ -86,7 +86,9 @@ def mean(A: Sparse, axis: Axis, dtype: Any, out: Buffer, keepdims: bool, exclude
 
 def nonzero_counts(A: Sparse, axes: Shape) -> Buffer:
     A = coalesced(native(A))
-    return flat_sums(with_values(A, call(np.not_equal, entries(A), A.dtype.type(0)), copy=False), axes, np.dtype(np.intp))
+    return flat_sums(
+        with_values(A, call(np.not_equal, entries(A), A.dtype.type(0)), copy=False), axes, np.dtype(np.intp)
+    )
 
 
 def count_nonzero(A: Sparse, axis: Axis) -> Any:

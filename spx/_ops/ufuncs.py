@@ -50,10 +50,11 @@ def binary(ufunc: np.ufunc, A: Sparse, given: Any, reflected: bool) -> Any:
         return elementwise.add_or_subtract(ufunc, A, other, reflected)
     A, zero, step = native(A), np.zeros((), A.dtype), -1 if reflected else 1
     if kind == "sparse":
-        if _keeps_zero(ufunc, *(zero, np.zeros((), other.dtype))[::step]):
-            return combine(ufunc, *(A, other)[::step])
+        left, right = (other, A) if reflected else (A, other)
+        if _keeps_zero(ufunc, np.zeros((), left.dtype), np.zeros((), right.dtype)):
+            return combine(ufunc, left, right)
         _warn_dense(ufunc)
-        return combine_densely(ufunc, *(A, other)[::step])
+        return combine_densely(ufunc, left, right)
     if kind == "scalar":
         if _keeps_zero(ufunc, *(zero, other)[::step]):
             return values.without_zeros(values.with_scalar(ufunc, A, other, reflected), CANONICAL)

@@ -20,7 +20,13 @@ def merge(ufunc: np.ufunc, left: Matrix, right: Matrix, loop: tuple[np.dtype, ..
     if not kernels.has_loop(ufunc, loop):
         # Align the values by adding zeros on the other's pattern, and let NumPy make the call.
         a, b = (
-            merge(np.add, M, N.with_data(np.zeros_like(N.data, M.data.dtype)), loop_for(np.add, M.data.dtype, M.data.dtype), True)
+            merge(
+                np.add,
+                M,
+                N.with_data(np.zeros_like(N.data, M.data.dtype)),
+                loop_for(np.add, M.data.dtype, M.data.dtype),
+                True,
+            )
             for M, N in ((left, right), (right, left))
         )
         result = a.with_data(call(ufunc, a.data, b.data, loop=loop))

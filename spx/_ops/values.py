@@ -66,7 +66,9 @@ def where_true(ufunc: np.ufunc, A: Sparse, scalar: Any) -> Sparse:
     """The entries of a native array for which a comparison holds, as a boolean array."""
     A, kernels = coalesced(A), backend(A.data)
     loop = loop_for(ufunc, A.data.dtype, scalar_type(scalar))
-    fits = type(scalar) is not int or loop[1].kind not in "iu" or np.iinfo(loop[1]).min <= scalar <= np.iinfo(loop[1]).max
+    fits = (
+        type(scalar) is not int or loop[1].kind not in "iu" or np.iinfo(loop[1]).min <= scalar <= np.iinfo(loop[1]).max
+    )
     if fits and A.ndim <= 2:
         M = kernels.select_where(stored(A), ufunc, np.asarray(scalar, loop[1]), loop, None)
         return A._from_matrix(A.format, A.shape, M, CANONICAL)
@@ -78,5 +80,7 @@ def without_zeros(A: Sparse, order: int) -> Sparse:
     kernels = backend(A.data)
     if A.ndim <= 2:
         return A._from_matrix(A.format, A.shape, kernels.drop_zeros(stored(A)), order)
-    kept = [kernels.drop_zeros(one_row(indices, A.data, length)) for indices, length in zip(A.coords, A.shape, strict=True)]
+    kept = [
+        kernels.drop_zeros(one_row(indices, A.data, length)) for indices, length in zip(A.coords, A.shape, strict=True)
+    ]
     return A._from_coords(A.shape, [M.cols for M in kept], kept[0].data, order)

@@ -14,11 +14,11 @@ from .ravel import reshape_coords
 from .reduce import column_extremes, sum_columns, sum_rows
 from .select import drop_zeros, from_dense, select_diagonals, select_range, select_where
 from .spgemm import spgemm
-from .spread import sample, spread
+from .spread import sample, spread, to_dense
 from .stack import stack
 
-matmul = tuned.load("matmul").matmul
-matmul_transposed = tuned.load("matmul").matmul_transposed
+matmul = tuned.load("gather").matmul
+matmul_transposed = tuned.load("scatter").matmul_transposed
 merge = tuned.load("merge").merge
 order = tuned.load("order").order
 sort_rows = tuned.load("order").sort_rows

@@ -82,11 +82,15 @@ def release_workspace():
 
 
 cdef cnp.ndarray shrink(cnp.ndarray array, int64_t length):
-    """Give back the end of an array that nobody else refers to yet."""
+    """The start of an array that nobody else refers to yet, with most of the rest given back."""
     cdef cnp.npy_intp size = length
     cdef cnp.PyArray_Dims shape = cnp.PyArray_Dims(&size, 1)
-    if cnp.PyArray_SIZE(array) != length:
-        cnp.PyArray_Resize(array, &shape, 0, cnp.NPY_CORDER)
+    if array.shape[0] == length:
+        return array
+    # The allocator recycles a small block only if it comes back at the size that was asked for.
+    if cnp.PyArray_NBYTES(array) <= MOST_KEPT:
+        return array[:length] if 2 * length >= array.shape[0] else array[:length].copy()
+    cnp.PyArray_Resize(array, &shape, 0, cnp.NPY_CORDER)
     return array
 
 

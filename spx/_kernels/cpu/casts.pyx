@@ -89,6 +89,7 @@ for _type_num, _member in tables.VALUES.items():
 
 cdef Cast find_cast(cnp.dtype source, cnp.dtype target) noexcept:
     """NULL if the bits can stay as they are."""
-    if source.itemsize == target.itemsize and (source.kind == target.kind or source.kind in b"iu" and target.kind in b"iu"):
+    cdef bint alike = source.kind == target.kind or (source.kind in b"iu" and target.kind in b"iu")
+    if alike and source.itemsize == target.itemsize:
         return NULL
     return CASTS[source.type_num][target.type_num]

@@ -84,7 +84,8 @@ def copy_into(cnp.ndarray target, cnp.ndarray source):
             if job.cast == NULL or cnp.PyArray_CanCastSafely(type_of(source), type_of(target)):
                 task, job.columns = <Task>copy_flat, cnp.PyArray_SIZE(target)
         elif target.ndim == 2 and job.cast == NULL and target.strides[1] == job.size:
-            task, job.rows, job.columns = COPY_STRIDED[slot_of(False, type_of(target))], target.shape[0], target.shape[1]
+            task = COPY_STRIDED[slot_of(False, type_of(target))]
+            job.rows, job.columns = target.shape[0], target.shape[1]
             job.row_stride, job.column_stride = source.strides[0], source.strides[1]
             job.target_stride = target.strides[0]
     if task == NULL:
@@ -130,18 +131,19 @@ cdef int map_part(Map* job, int64_t part, int thread, void* _i, void* _v) noexce
     cdef const Input* a = &job.inputs[0]
     cdef const Input* b = &job.inputs[1]
     cdef int64_t k = share(job.count, part, job.parts), stop = share(job.count, part + 1, job.parts), count
+    cdef const char* first
+    cdef const char* second
     cdef char* out
     clear_errors()
     while k < stop:
         out = job.out + k * job.loop.sizes[job.loop.arity]
         if job.period:
             count = min(stop - k, job.period - k % job.period)
-            call_loop(
-                &job.loop, count, a.data + k // job.period * a.stride, False, b.data + k % job.period * b.stride, True, out
-            )
+            first, second = a.data + k // job.period * a.stride, b.data + k % job.period * b.stride
         else:
             count = stop - k if a.cast == NULL and b.cast == NULL else min(stop - k, BLOCK)
-            call_loop(&job.loop, count, fetch(a, k, count, left), a.stride != 0, fetch(b, k, count, right), b.stride != 0, out)
+            first, second = <char*>fetch(a, k, count, left), <char*>fetch(b, k, count, right)
+        call_loop(&job.loop, count, first, a.stride != 0 and job.period == 0, second, b.stride != 0, out)
         k += count
     collect_errors(&job.errors)
     return OK

@@ -174,7 +174,8 @@ def take_rows(matrix, cnp.ndarray rows):
     matrix, rows = peek(matrix, &job.A), plain(rows, INT64)
     job.rows = <int64_t*>address(rows)
     cdef int threads = team_size(rows.shape[0] * (4 + job.A.nnz // max(job.A.m, 1) // 2))
-    result = count_and_fill(&job, MEASURE_ROWS[job.A.slot], COPY_ROWS[job.A.slot], matrix, rows.shape[0], job.A.n, threads)
+    cdef int slot = job.A.slot
+    result = count_and_fill(&job, MEASURE_ROWS[slot], COPY_ROWS[slot], matrix, rows.shape[0], job.A.n, threads)
     return take_rows(widened(matrix), rows) if result is None else result
 
 
@@ -201,7 +202,8 @@ def take_columns(matrix, cnp.ndarray columns):
         listed, columns = np.unique(columns, return_inverse=True)
         numbers = listed.searchsorted(matrix[2])
         numbers[np.append(listed, -1)[numbers] != matrix[2]] = len(listed)
-        return take_columns((matrix[0], None, numbers.astype(matrix[2].dtype), matrix[3], job.A.m, len(listed) + 1), columns)
+        narrow = matrix[0], None, numbers.astype(matrix[2].dtype), matrix[3], job.A.m, len(listed) + 1
+        return take_columns(narrow, columns)
     first, following = np.full(n, -1, INT64), empty(count, cnp.NPY_INT64)
     cdef int64_t* heads = <int64_t*>address(first)
     cdef int64_t* links = <int64_t*>address(following)

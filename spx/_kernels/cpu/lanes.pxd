@@ -1,5 +1,9 @@
 # SIMD registers as Cython types. The compiler supplies + and * for the vector inside each.
 
+from libc.stdint cimport int64_t
+
+from .common cimport Task, index_t, lowest_bit, stream
+
 cdef extern from * nogil:
     """
     typedef float f32x2 __attribute__((vector_size(8), aligned(4)));
@@ -67,3 +71,19 @@ cdef inline void add_scaled(lanes_t* total, const void* values, Py_ssize_t p, co
         total.v += (<const float*>values)[p] * (<const lanes_t*>x).v
     else:
         total.v += (<const double*>values)[p] * (<const lanes_t*>x).v
+
+
+cdef inline void stream_entry(const index_t* Aj, const void* Ax, int64_t p, lanes_t* _v) noexcept nogil:
+    cdef int size = 4 if lanes_t in float_lanes_t else 8
+    stream(Aj + p, sizeof(index_t))
+    stream(<char*>Ax + p * size, size)
+
+
+cdef inline Task by_lanes(const Task* tasks, bint wide, int size, int lane_bytes) noexcept:
+    """The member of a table filled by `file_under_lanes` for values of `size` bytes."""
+    return tasks[16 * wide + 8 * (size == 8) + lowest_bit(lane_bytes)]
+
+
+cdef inline void file_under_lanes(Task* tasks, Task narrow, Task wide, lanes_t* _v) noexcept:
+    cdef int place = (0 if lanes_t in float_lanes_t else 8) + lowest_bit(sizeof(lanes_t))
+    tasks[place], tasks[16 + place] = narrow, wide

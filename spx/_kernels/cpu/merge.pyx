@@ -140,7 +140,9 @@ cdef struct Fetch:
     int64_t step
 
 
-cdef inline void plan_fetch(const Merge* job, const Sparse* A, int64_t start, int64_t stop, Fetch* fetch) noexcept nogil:
+cdef inline void plan_fetch(
+    const Merge* job, const Sparse* A, int64_t start, int64_t stop, Fetch* fetch
+) noexcept nogil:
     cdef int64_t count = stop - start, size = 8 if A.wide else 4
     fetch[0] = Fetch(A.data + start * A.stored_size, CACHE_LINE)
     fetch[1] = Fetch(<char*>A.cols + (start + job.threads * count) * size, CACHE_LINE * size // 8)

@@ -21,6 +21,7 @@ endif
 
 levels = {'baseline': ['-DVECTOR_BYTES=16']}
 if host_machine.cpu_family() == 'x86_64' and cc.has_argument('-march=x86-64-v4')
+  c_args += '-march=x86-64-v2'  # what NumPy itself requires
   levels += {
     'avx2': ['-DVECTOR_BYTES=32', '-march=x86-64-v3'],
     'avx512': ['-DVECTOR_BYTES=64', '-march=x86-64-v4', '-mprefer-vector-width=512'],
@@ -28,10 +29,10 @@ if host_machine.cpu_family() == 'x86_64' and cc.has_argument('-march=x86-64-v4')
 endif
 
 # Built for each level; the slowest to compile come first.
-tuned = ['matmul', 'order', 'merge']
+tuned = ['gather', 'scatter', 'order', 'merge']
 portable = [
   'spgemm', 'select', 'index', 'spread', 'reduce', 'convert', 'dense', 'stack', 'ravel', 'extremes',
-  'casts', 'blocks', 'buffers', 'loops', 'runs', 'tiles', 'steering', 'isa', 'team',
+  'casts', 'blocks', 'buffers', 'loops', 'operands', 'runs', 'tiles', 'steering', 'isa', 'team',
 ]
 
 cython = find_program('cython')

@@ -41,15 +41,15 @@ cdef total_t pairwise(const total_t* x, int64_t count) noexcept nogil:
     return lanes[0]
 
 
-cdef int sum_run(const Run* run, const void* operand, index_t* _i, total_t* _v) noexcept nogil:
+cdef int sum_run(const Run* rows, const void* operand, index_t* _i, total_t* _v) noexcept nogil:
     """y[i] = the sum of row i's values, pairwise."""
-    cdef const total_t* Ax = <total_t*>run.values
-    cdef total_t* y = <total_t*>run.out
+    cdef const total_t* Ax = <total_t*>rows.values
+    cdef total_t* y = <total_t*>rows.out
     cdef total_t total
     cdef int64_t i, p = 0, q
-    for i in range(run.count):
-        q = (<index_t*>run.ends)[i] - run.start
-        if q < p or q > run.size:
+    for i in range(rows.count):
+        q = (<index_t*>rows.ends)[i] - rows.start
+        if q < p or q > rows.size:
             return DAMAGED
         total = 0
         if q - p >= 16:
@@ -57,7 +57,7 @@ cdef int sum_run(const Run* run, const void* operand, index_t* _i, total_t* _v) 
         while p < q:
             total += Ax[p]
             p += 1
-        y[i] = y[i] + total if run.accumulate else total
+        y[i] = y[i] + total if rows.accumulate else total
     return OK
 
 
@@ -146,18 +146,20 @@ cdef inline bint fold_block(const Block* block, total_t* totals, const Fold fold
     """totals[Aj[p]] takes in Ax[p]. False if a column is outside the walk's band."""
     cdef const index_t* Aj = <index_t*>block.cols
     cdef const total_t* Ax = <total_t*>block.values
-    cdef int64_t group, p, j, low = block.low, width = block.high - block.low, size = block.size
+    cdef int64_t step, k, p, low = block.low, width = block.high - block.low, size = block.size
+    cdef int64_t eighth = ceil_div(size, 8), slots = 1 if fold == PLAIN else 2
     cdef total_t one = 1
-    for group in range(ceil_div(size, 8)):
-        stream(Aj + 8 * group, sizeof(index_t))
-        stream(Ax + 8 * group, sizeof(total_t))
-        for p in range(8):
-            if 8 * group + p == size:
+    # An eighth of the block apart: neighbours often wait on one accumulator.
+    for step in range(eighth):
+        stream(Aj + 8 * step, sizeof(index_t))
+        stream(Ax + 8 * step, sizeof(total_t))
+        for k in range(8):
+            p = step + k * eighth
+            if p >= size:
                 break
-            j = Aj[8 * group + p] - low
-            if outside(j, width):
+            if outside(Aj[p] - low, width):
                 return False
-            take_in(totals + (1 if fold == PLAIN else 2) * j, Ax[8 * group + p], one, fold)
+            take_in(totals + slots * (Aj[p] - low), Ax[p], one, fold)
     return True
 
 
@@ -228,12 +230,15 @@ def sum_rows(matrix, cnp.dtype dtype):
         for start in range(0, A.m, slab):
             ends = indptr[start:start + slab + 1]
             entries = slice(ends[0], ends[len(ends) - 1])
-            out[start:start + slab] = sum_rows((ends - ends[0], None, cols[entries], data[entries], len(ends) - 1, A.n), working)
+            rows = ends - ends[0], None, cols[entries], data[entries], len(ends) - 1, A.n
+            out[start:start + slab] = sum_rows(rows, working)
         return out
     out = empty(A.m, working.type_num)
     if reduce_rows(<RowKernel>SUM_RUN[A.slot], NULL, &A, out, False, team_size(A.nnz // 3 + 2 * A.m)):
         raise damage(matrix)
-    return out if working is dtype else out.view(dtype) if dtype.kind == b"u" and dtype.itemsize == 8 else out.astype(dtype)
+    if working is dtype:
+        return out
+    return out.view(dtype) if dtype.kind == b"u" and dtype.itemsize == 8 else out.astype(dtype)
 
 
 cdef cnp.ndarray fold_columns(matrix, cnp.dtype dtype, Fold fold, bint explicit):

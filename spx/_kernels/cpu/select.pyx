@@ -96,7 +96,9 @@ cdef int mark_part(Selection* job, int64_t part, int thread, index_t* _i, void* 
     return OK
 
 
-cdef inline int64_t marked_positions(const uint64_t* marks, int64_t size, int32_t* found, int32_t* before) noexcept nogil:
+cdef inline int64_t marked_positions(
+    const uint64_t* marks, int64_t size, int32_t* found, int32_t* before
+) noexcept nogil:
     """List a block's marked positions, and for each word how many come before it."""
     cdef int64_t w, count = 0
     cdef uint64_t word

@@ -9,7 +9,7 @@ from .buffers cimport address, empty, slot_of, type_of, view
 from .casts cimport find_cast
 from .common cimport (
     DAMAGED, OK, Cast, Sparse, Table, Task, clongdouble_t, first_row, index_t, number_t, outside,
-    row_start, share
+    row_start, share, touch
 )
 from .loops cimport Loop, call_loop, clear_errors, collect_errors, find_loop, report_errors
 from .team cimport part_count, run, team_size
@@ -28,8 +28,7 @@ cdef enum Mode:
     SUBTRACT
     SUBTRACT_FROM  # the sparse operand comes first
     ASSIGN
-    FILL           # as ADD, onto fresh zeros
-    CLEAR
+    FILL           # as ADD, onto fresh zeros in which each part's cells are contiguous
 
 cdef enum:
     SLAB_BYTES = 1 << 17  # of the result, copied and then added to while in cache
@@ -43,7 +42,9 @@ cdef struct Dense:
 
 cdef Dense open_dense(cnp.ndarray array) noexcept:
     """An axis of length 1 broadcasts."""
-    return Dense(<char*>address(array), array.strides[0] * (array.shape[0] > 1), array.strides[1] * (array.shape[1] > 1))
+    return Dense(
+        <char*>address(array), array.strides[0] * (array.shape[0] > 1), array.strides[1] * (array.shape[1] > 1)
+    )
 
 
 cdef struct Spread:
@@ -55,67 +56,58 @@ cdef struct Spread:
     int64_t parts
 
 
-cdef int spread_blocks(const Spread* job, Block* block, Mode mode, index_t* _i, number_t* _v) noexcept nogil:
+cdef int spread_blocks(const Spread* job, Block* block, index_t* _i, number_t* _v) noexcept nogil:
     """out[Ai[p], Aj[p]] += Ax[p], or -= or =."""
     cdef Dense out = job.out
-    cdef number_t zero = 0
+    cdef Mode mode = job.mode
     cdef const index_t* Ai
     cdef const index_t* Aj
     cdef const number_t* Ax
     cdef number_t* cell
-    cdef int64_t p
+    cdef int64_t p, m = job.A.m, n = job.A.n
     while next_block(block):
         Ai, Aj, Ax = <index_t*>block.rows, <index_t*>block.cols, <number_t*>block.values
         for p in range(block.size):
-            if outside(Ai[p], job.A.m) or outside(Aj[p], job.A.n):
+            if outside(Ai[p], m) or outside(Aj[p], n):
                 return DAMAGED
             cell = <number_t*>(out.data + Ai[p] * out.row_stride + Aj[p] * out.column_stride)
-            if mode == CLEAR or mode == ASSIGN:
-                cell[0] = Ax[p] if mode == ASSIGN else zero
-            else:
-                cell[0] = cell[0] - Ax[p] if mode == SUBTRACT else cell[0] + Ax[p]
+            cell[0] = Ax[p] if mode == ASSIGN else cell[0] - Ax[p] if mode == SUBTRACT else cell[0] + Ax[p]
     return OK
-
-
-cdef inline Mode mode_of(const Spread* job, int step) noexcept nogil:
-    """Fresh cells are written before they are read: see `touch`."""
-    return CLEAR if job.mode == FILL and step == 0 else job.mode
 
 
 cdef int spread_rows(Spread* job, int64_t part, int thread, index_t* _i, number_t* _v) noexcept nogil:
     """out = source + A (or as the mode says), for a compressed A, in one pass over slabs of rows."""
     cdef const Sparse* A = &job.A
-    cdef int64_t k, step, stop, start = first_row(A, part, job.parts), last = first_row(A, part + 1, job.parts)
-    cdef int64_t slab = last - start
+    cdef int64_t k, stop, start = first_row(A, part, job.parts), last = first_row(A, part + 1, job.parts)
+    cdef int64_t slab = last - start, pitch = A.n * A.size
     cdef number_t zero = 0
     cdef Block block
     if job.source != NULL or job.mode == FILL:
         start, last = share(A.m, part, job.parts), share(A.m, part + 1, job.parts)
-        slab = max(SLAB_BYTES // max(A.n * A.size, 1), 1)
+        slab = max(SLAB_BYTES // max(pitch, 1), 1)
     while start < last:
         stop = min(start + slab, last)
         if job.source != NULL and job.mode == SUBTRACT_FROM:
             for k in range(start * A.n, stop * A.n):
                 (<number_t*>job.out.data)[k] = zero - (<number_t*>job.source)[k]
         elif job.source != NULL:
-            memcpy(job.out.data + start * A.n * A.size, job.source + start * A.n * A.size, (stop - start) * A.n * A.size)
-        for step in range(1 + (job.mode == FILL)):
-            open_entries(&block, A, row_start(A, start), row_start(A, stop), ROWS | VALUES)
-            block.row = start
-            if spread_blocks(job, &block, mode_of(job, step), _i, _v):
-                return DAMAGED
+            memcpy(job.out.data + start * pitch, job.source + start * pitch, (stop - start) * pitch)
+        elif job.mode == FILL:
+            touch(job.out.data + start * pitch, (stop - start) * pitch)
+        open_entries(&block, A, row_start(A, start), row_start(A, stop), ROWS | VALUES)
+        block.row = start
+        if spread_blocks(job, &block, _i, _v):
+            return DAMAGED
         start = stop
     return OK
 
 
 cdef int spread_band(Spread* job, int64_t part, int thread, index_t* _i, number_t* _v) noexcept nogil:
     cdef Block block
-    cdef int step
-    for step in range(1 + (job.mode == FILL)):
-        open_tile(&block, &job.tiling, part, ROWS | VALUES)
-        if spread_blocks(job, &block, mode_of(job, step), _i, _v):
-            return DAMAGED
-    return OK
+    open_tile(&block, &job.tiling, part, ROWS | VALUES)
+    if job.mode == FILL:
+        touch(job.out.data + block.low * job.A.m * job.A.size, (block.high - block.low) * job.A.m * job.A.size)
+    return spread_blocks(job, &block, _i, _v)
 
 
 cdef struct Sample:
@@ -139,9 +131,9 @@ cdef int sample_part(Sample* job, int64_t part, int thread, index_t* _i, number_
     cdef const index_t* Aj
     cdef const void* other = <void*>gathered if job.cast == NULL else <void*>converted
     cdef char* out
-    cdef int64_t p, m = job.A.m, n = job.A.n
+    cdef int64_t p, m = job.A.m, n = job.A.n, nnz = job.A.nnz
     clear_errors()
-    open_entries(&block, &job.A, share(job.A.nnz, part, job.parts), share(job.A.nnz, part + 1, job.parts), ROWS | VALUES)
+    open_entries(&block, &job.A, share(nnz, part, job.parts), share(nnz, part + 1, job.parts), ROWS | VALUES)
     while next_block(&block):
         Ai, Aj, out = <index_t*>block.rows, <index_t*>block.cols, job.out + block.start * job.out_size
         for p in range(block.size):
@@ -171,13 +163,11 @@ def _register(int slot, index_t _i, number_t _v):
 
 tables.fill(_register, tables.NUMBERS)
 
-cdef dict MODES = {"add": ADD, "subtract": SUBTRACT, "subtract_from": SUBTRACT_FROM, "assign": ASSIGN, "fill": FILL}
+cdef dict MODES = {"add": ADD, "subtract": SUBTRACT, "subtract_from": SUBTRACT_FROM, "assign": ASSIGN}
 
 
 def spread(matrix, cnp.ndarray out, str mode, cnp.ndarray source=None):
     """out = source + A, source - A, A - source, or source overwritten by A, as `mode` says.
-
-    "fill" is "add" where `out` is a new array of zeros.
 
     Both are m x n, and `source`, which is `out` by default, overlaps it wholly or not at all.
     `out` is aligned, in native byte order, and of the dtype to compute in.
@@ -201,17 +191,36 @@ def spread(matrix, cnp.ndarray out, str mode, cnp.ndarray source=None):
             np.subtract(out.dtype.type(0), source, out=out)
         else:
             copy_into(out.T, source.T) if cnp.PyArray_IS_F_CONTIGUOUS(out) else copy_into(out, source)
-    cdef int status, threads = team_size(2 * A.nnz + (cells * A.size // 16 if job.source != NULL else 0))
-    if job.mode == FILL and cells * A.size < FRESH_BYTES:
-        job.mode = ADD
-    if A.indptr != NULL:
+    run_spread(&job, matrix, cells * A.size // 16 if job.source != NULL else 0)
+
+
+cdef int run_spread(Spread* job, matrix, int64_t copying) except -1:
+    cdef int status, threads = team_size(2 * job.A.nnz + copying)
+    if job.A.indptr != NULL:
         job.parts = part_count(threads)
-        status = run(SPREAD_ROWS[A.slot], &job, job.parts, threads)
+        status = run(SPREAD_ROWS[job.A.slot], job, job.parts, threads)
     else:
-        _plan = plan_tiles(&job.tiling, A, matrix, threads, 0)
-        status = run(SPREAD_BAND[A.slot], &job, job.tiling.parts, job.tiling.threads)
+        _plan = plan_tiles(&job.tiling, &job.A, matrix, threads, 0)
+        status = run(SPREAD_BAND[job.A.slot], job, job.tiling.parts, job.tiling.threads)
     if status:
         raise damage(matrix)
+
+
+def to_dense(matrix, bint by_columns):
+    """A as a new array, in C order or `by_columns`."""
+    if (<tuple>matrix)[0] is None and not by_columns:
+        return to_dense(matrix.swapped(), True).T
+    cdef Spread job
+    matrix = view(matrix, &job.A)
+    cdef cnp.npy_intp shape[2]
+    shape[0], shape[1] = job.A.m, job.A.n
+    cdef cnp.ndarray out = cnp.PyArray_ZEROS(2, shape, type_of(matrix[3]), by_columns)
+    cdef int64_t size = cnp.PyArray_NBYTES(out)
+    # Nearly every page will be written, and a part's pages lie together.
+    cdef bint fill = FRESH_BYTES <= size < 4096 * job.A.nnz and by_columns == (job.A.indptr == NULL)
+    job.mode, job.out, job.source = FILL if fill else ADD, open_dense(out), NULL
+    run_spread(&job, matrix, 0)
+    return out
 
 
 def sample(matrix, cnp.ndarray dense, ufunc=None, tuple dtypes=None, bint reflected=False):

@@ -27,7 +27,9 @@ cdef struct Stack:
     int64_t* jobs  # for each part: a piece, and which part of how many of that piece's work it is
 
 
-cdef inline bint shift(const index_t* source, int64_t count, int64_t offset, int64_t length, index_t* target) noexcept nogil:
+cdef inline bint shift(
+    const index_t* source, int64_t count, int64_t offset, int64_t length, index_t* target
+) noexcept nogil:
     """target = source + offset. False if an index is not in 0..length."""
     cdef int64_t p
     cdef index_t signs = 0, last = <index_t>(length - 1), by = <index_t>offset
@@ -37,7 +39,9 @@ cdef inline bint shift(const index_t* source, int64_t count, int64_t offset, int
     return signs >= 0
 
 
-cdef inline bint copy_entries(const Stack* job, const Piece* piece, int64_t p, int64_t count, int64_t out, index_t* _i) noexcept nogil:
+cdef inline bint copy_entries(
+    const Stack* job, const Piece* piece, int64_t p, int64_t count, int64_t out, index_t* _i
+) noexcept nogil:
     cdef const Sparse* A = &piece.A
     if A.cast == NULL:
         memcpy(job.C.data + out * A.size, A.data + p * A.size, count * A.size)

@@ -104,7 +104,8 @@ cdef object plan_tiles(Tiling* tiling, const Sparse* A, matrix, int threads, int
 
 cdef void refine(Tiling* tiling, int64_t copy_bytes) noexcept:
     """Where copies cost next to nothing, have several a thread, so that a late thread takes fewer."""
-    if tiling.zones == NULL and tiling.threads > 1 and copy_bytes <= min(scratch_limit() // 64, tiling.A.nnz // 8 // tiling.threads):
+    cdef int64_t cheap = min(scratch_limit() // 64, tiling.A.nnz // 8 // tiling.threads)
+    if tiling.zones == NULL and tiling.threads > 1 and copy_bytes <= cheap:
         tiling.parts *= 4
 
 

@@ -7,7 +7,7 @@ from types import ModuleType
 
 from .isa import SUPPORTED
 
-LEVELS: list[str] = [level for level in SUPPORTED if find_spec(f"{__package__}.matmul_{level}")]
+LEVELS: list[str] = [level for level in SUPPORTED if find_spec(f"{__package__}.gather_{level}")]
 LEVEL = os.environ.get("SPX_ISA") or LEVELS[0]
 if LEVEL not in LEVELS:
     raise ImportError(f"SPX_ISA is {LEVEL!r}, but this build and processor offer only {', '.join(LEVELS)}")

@@ -1,0 +1,56 @@
+# Every target sets up what it needs in $(VENV). spx is installed there in editable mode:
+# it rebuilds on import, and the source folder cannot shadow it.
+PYTHON ?= python3
+VENV ?= .venv
+SETUP ?=
+ARGS ?=
+
+export PATH := $(abspath $(VENV))/bin:$(PATH)
+python := $(VENV)/bin/python
+install := $(python) -m pip install --quiet
+sources := $(shell find spx -type d -not -name __pycache__)
+
+.PHONY: build demo test test-checked lint bench clean
+
+build: $(VENV)/built
+
+demo: build $(VENV)/group-demo
+	$(python) examples/demo.py $(ARGS)
+
+test: build $(VENV)/group-test
+	$(python) -m pytest -q -n auto $(ARGS)
+
+# The same tests under bounds checks, AddressSanitizer and UBSan, whose own mappings rule out a memory cap.
+test-checked:
+	$(MAKE) VENV=.venv-checked SETUP=-Csetup-args=-Dchecked=true build .venv-checked/group-test
+	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
+	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONMALLOC=malloc \
+	.venv-checked/bin/python -m pytest -q -n auto -m "not capped" $(ARGS)
+
+lint: $(VENV)/group-build $(VENV)/group-lint
+	ruff check .
+	ruff format --check .
+	cython-lint $$(find spx -name '*.pyx' -o -name '*.pxd')
+	mypy
+
+bench: $(VENV)/extra-bench
+	$(python) -m benchmarks $(ARGS)
+
+clean:
+	rm -rf .venv .venv-* dist
+
+$(VENV)/pyvenv.cfg:
+	$(PYTHON) -m venv $(VENV)
+	$(install) "pip>=25.1"
+
+$(VENV)/group-%: pyproject.toml | $(VENV)/pyvenv.cfg
+	$(install) --group $*
+	touch $@
+
+$(VENV)/extra-%: $(VENV)/built
+	$(install) --constraint tests/constraints.txt "spx-sparse[$*]"
+	touch $@
+
+$(VENV)/built: $(VENV)/group-build $(sources)
+	$(install) --no-build-isolation --editable . -Cbuild-dir=$(VENV)/meson $(SETUP)
+	touch $@
