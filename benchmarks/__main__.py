@@ -13,7 +13,7 @@ from typing import Any
 
 from .measure import Measurement, measure
 
-SUITES = ["operations", "fits"]
+SUITES = ["operations", "fits", "batches"]
 
 
 def parse() -> argparse.Namespace:

@@ -44,7 +44,7 @@ def as_host(result: Any) -> Any:
         result = result.cpu().to_sparse_coo()
         return scipy.sparse.coo_array((result._values().numpy(), result._indices().numpy()), shape=result.shape)
     if hasattr(result, "n_batch"):
-        return as_host(result.todense())
+        return result.todense()
     return result.to_scipy() if hasattr(result, "to_scipy") else result
 
 

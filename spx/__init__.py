@@ -13,6 +13,7 @@ from scipy.sparse import (
 )
 
 from . import _matrix_api
+from ._arrays import batched_functions as _batched_functions
 from ._arrays.arithmetic import add, matmul, subtract
 from ._arrays.assembly import (
     block_array,
@@ -30,10 +31,13 @@ from ._arrays.assembly import (
     triu,
     vstack,
 )
+from ._arrays.batched import bcoo_array
+from ._arrays.batched_functions import *  # noqa: F403
 from ._arrays.compressed import csc_array, csr_array
 from ._arrays.coordinate import coo_array
 from ._arrays.creation import asarray, diags_array, eye_array, random_array
 from ._arrays.files import load_npz, save_npz
+from ._arrays.indices import ravel_multi_index, unravel_index
 from ._arrays.inherited import bsr_array, dia_array, dok_array, lil_array
 from ._config import get_num_threads, set_num_threads, show_config
 from ._matrix_api import *  # noqa: F403
@@ -46,7 +50,9 @@ __all__ = [
     "get_index_dtype", "get_num_threads", "hstack", "issparse", "kron", "kronsum", "lil_array", "load_npz", "matmul",
     "matrix_transpose", "permute_dims", "random_array", "safely_cast_index_arrays", "save_npz", "set_num_threads",
     "show_config", "sparray", "subtract", "swapaxes", "tril", "triu", "vstack",
+    "bcoo_array", "ravel_multi_index", "unravel_index",
 ]  # fmt: skip
+__all__ += _batched_functions.__all__
 __all__ += _matrix_api.__all__
 
 

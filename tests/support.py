@@ -132,6 +132,20 @@ class Draw:
         note(f"{A!r}\n{buffers(A)}")
         return A, dense
 
+    def batched(self, shape, dtypes="dfl?bD", layout=None):
+        """A BCOO array with duplicates, padding that holds values, and broadcast batch axes; and what it means."""
+        n_batch = layout[0] if layout else self.integer(0, len(shape))
+        n_dense = layout[1] if layout else self.integer(0, len(shape) - n_batch) * self.integer(0, 1)
+        batch, sparse, dense = shape[:n_batch], shape[n_batch : len(shape) - n_dense], shape[len(shape) - n_dense :]
+        nse, own = self.one_of([4, 9, 1, 0]), [[n if self.integer(0, 2) else 1 for n in batch] for _ in range(2)]
+        indices = self.rng.integers(0, np.array(sparse, int) + 1 + self.flag(), (*own[0], nse, len(sparse)))
+        data = self.values((*own[1], nse, *dense), self.one_of(dtypes))
+        A = spx.bcoo_array((data, indices.astype(self.one_of([np.int32, np.int64]))), shape=shape)
+        A = A.coalesce() if self.integer(0, 3) == 0 else A
+        self.watched += [(A.data, A.data.copy()), (A.indices, A.indices.copy())]
+        note(f"{A!r}\n{A.data.shape} {A.indices.tolist()}")
+        return A, batched_meaning(A)
+
 
 def property_test(test):
     """Call `test(draw, ...)` on 1, 2, 3 and 16 threads, and check that it leaves its inputs alone."""
@@ -157,9 +171,30 @@ def property_test(test):
     return search
 
 
+def is_sparse(x):
+    return spx.issparse(x) or isinstance(x, spx.bcoo_array)
+
+
+def batched_meaning(A):
+    batch, sparse = A.shape[: A.n_batch], A.shape[A.n_batch :][: A.n_sparse]
+    data = np.broadcast_to(A.data, (*batch, A.nse, *A.shape[A.ndim - A.n_dense :]))
+    indices, dense = np.broadcast_to(A.indices, (*batch, A.nse, A.n_sparse)), np.zeros(A.shape, A.dtype)
+    assert (indices >= 0).all()
+    for b in np.ndindex(batch):
+        live = [(tuple(index), block) for index, block in zip(indices[b], data[b], strict=True) if (index < sparse).all()]
+        cells = [index for index, _ in live]
+        assert not A.indices_sorted or cells == sorted(cells)
+        assert not A.unique_indices or len(set(cells)) == len(cells)
+        for index, block in live:
+            dense[b + index] += block
+    return dense
+
+
 def meaning(A):
     """The dense array that A stands for, found without spx's kernels. Its flags must be true."""
     assert type(A).__module__ == "spx" or isinstance(A, spx.csr_array | spx.csc_array | spx.coo_array)
+    if A.format == "bcoo":
+        return batched_meaning(A)
     if A.format not in FORMATS:
         return A.to_scipy(copy=True).toarray()
     assert len({buffer.dtype for buffer in buffers(A)[1:]}) == 1
@@ -179,7 +214,7 @@ def meaning(A):
 
 
 def check(result, expected, *, dtype=True, rtol=0.0):
-    actual, expected = meaning(result) if spx.issparse(result) else np.asarray(result), np.asarray(expected)
+    actual, expected = meaning(result) if is_sparse(result) else np.asarray(result), np.asarray(expected)
     assert actual.shape == expected.shape
     if dtype:
         assert actual.dtype == (np.float32 if expected.dtype == np.float16 else expected.dtype)

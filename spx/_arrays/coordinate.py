@@ -18,7 +18,7 @@ from .native import Native
 from .operators import ArraySemantics
 
 
-class Coordinate(Native, CoordinateFlags):
+class Coordinate(Native, CoordinateFlags, Layout):
     def __init__(
         self: Any,
         arg1: Any,

@@ -1,4 +1,4 @@
-"""npz files, in scipy's format."""
+"""npz files: scipy's format, and one like it for BCOO."""
 
 import os
 import shutil
@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
+from .batched import bcoo_array
 from .layout import FAMILIES
 
+BCOO_VERSION = 1
 _BUFFERS = {
     "csr": ("indices", "indptr"),
     "csc": ("indices", "indptr"),
@@ -28,24 +30,33 @@ def save_npz(file: Any, matrix: Any, compressed: bool = True) -> None:
     file : str, path or binary file
         ``.npz`` is appended to a name that lacks it. A failed save leaves an earlier file whole.
     matrix : sparse array or matrix
-        In CSR, CSC, COO, BSR or DIA format.
+        In CSR, CSC, COO, BSR, DIA or BCOO format. Only spx reads the last.
     compressed : bool, default True
         Whether to deflate the buffers.
     """
     if not isinstance(file, str | os.PathLike):
-        scipy.sparse.save_npz(file, matrix, compressed)
+        _write(file, matrix, compressed)
         return
     name = os.fsdecode(file)
     path = Path(name if name.endswith(".npz") else name + ".npz").resolve()
     partial = path.with_name(f".{uuid.uuid4().hex}.npz")
     try:
         with partial.open("xb") as stream:
-            scipy.sparse.save_npz(stream, matrix, compressed)
+            _write(stream, matrix, compressed)
         if path.exists():
             shutil.copymode(path, partial)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _write(stream: Any, A: Any, compressed: bool) -> None:
+    if not isinstance(A, bcoo_array):
+        scipy.sparse.save_npz(stream, A, compressed)
+        return
+    fields = {"format": b"bcoo", "version": BCOO_VERSION, "shape": A.shape, "data": A.data, "indices": A.indices}
+    fields |= {"indices_sorted": A.indices_sorted, "unique_indices": A.unique_indices}
+    (np.savez_compressed if compressed else np.savez)(stream, **fields)
 
 
 def load_npz(file: Any) -> Any:
@@ -72,6 +83,11 @@ def load_npz(file: Any) -> Any:
 
 def _read(loaded: Any) -> Any:
     format = str(loaded["format"].astype(str))
+    if format == "bcoo":
+        if (version := int(loaded["version"])) > BCOO_VERSION:
+            raise ValueError(f"this file is in BCOO format {version}, from a newer spx; this one reads up to {BCOO_VERSION}")
+        flags = {name: bool(loaded[name]) for name in ("indices_sorted", "unique_indices")}
+        return bcoo_array((loaded["data"], loaded["indices"]), shape=loaded["shape"].tolist(), **flags)
     if format not in _BUFFERS:
         raise ValueError(f'Unknown format "{format}"')
     cls = (FAMILIES[not loaded.get("_is_array")] or FAMILIES[False])[format]

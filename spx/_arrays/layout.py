@@ -31,7 +31,7 @@ _BUFFERS = {
     "dok": ("_dict", "dtype"),
     "lil": ("data", "rows", "dtype"),
 }
-_FLAGS = ("_has_sorted_indices", "_has_canonical_format", "unique_indices", "indices_sorted")
+_FLAGS = ("_has_sorted_indices", "_has_canonical_format", "unique_indices", "indices_sorted", "_sorted_by")
 
 
 def _container(format: str) -> property:
@@ -62,12 +62,16 @@ def own(other: Any) -> Any:
     return other if isinstance(other, Layout) else adopt(other)
 
 
-def restore(cls: Any, version: int, shape: Shape, buffers: tuple[Any, ...]) -> Any:
-    """Rebuild a pickled array. Pickles name this function: it must stay here."""
+def check_version(version: int) -> None:
     if version > PICKLE_VERSION:
         raise ValueError(
             f"this array was pickled in format {version}, by a newer spx; this one reads up to {PICKLE_VERSION}"
         )
+
+
+def restore(cls: Any, version: int, shape: Shape, buffers: tuple[Any, ...]) -> Any:
+    """Rebuild a pickled array. Pickles name this function: it must stay here."""
+    check_version(version)
     array = cls.__new__(cls)
     array.__dict__.update(zip(_BUFFERS[cls._format], buffers, strict=True), _shape=shape, maxprint=MAXPRINT)
     return array
@@ -222,13 +226,14 @@ class CompressedFlags(Layout):
             self._has_sorted_indices = True
 
 
-class CoordinateFlags(Layout):
+class CoordinateFlags:
     """What is known of a COO array's entries. False means only "not known"."""
 
     unique_indices: bool = False
     """Whether no two entries share their coordinates."""
     indices_sorted: bool = False
     """Whether the entries are in C order."""
+    _sorted_by: tuple[int, ...] | None = None  # the order of axes in which a transpose is likely to be sorted
 
     @property
     def has_canonical_format(self) -> bool:

@@ -13,8 +13,8 @@ from .._kernels import Buffer
 from .._ops import assign, convert, elementwise, extract, index, reduce, shape, values
 from .._ops.dtypes import supported
 from .._ops.key import wrap_index
-from .._ops.matmul import matmul, sparse_dense
-from .._ops.operand import is_scalar
+from .._ops.matmul import sparse_dense
+from .._ops.operand import is_scalar, wrapper_for
 from .._ops.order import coalesced, order_of
 from .operators import Operators
 from .reductions import Reductions
@@ -36,7 +36,9 @@ class Native(Operators, Reductions):
     __abs__ = _ufunc_method(np.absolute)
 
     def __matmul__(self: Any, other: Any) -> Any:
-        return sparse_dense(self, other) if type(other) is np.ndarray and other.ndim else matmul(self, other)
+        if type(other) is np.ndarray and other.ndim:
+            return sparse_dense(self, other)
+        return Operators.__matmul__(self, other)
 
     def __neg__(self: Any) -> Any:
         if self.dtype.kind == "b":
@@ -89,6 +91,8 @@ class Native(Operators, Reductions):
         sparse array
             It shares this array's index buffers, and `values` too where possible.
         """
+        if wrap := wrapper_for(values):
+            return wrap(self).with_data(values)
         values = np.asarray(values)
         if values.shape != (self.nnz,):
             raise ValueError(f"the array stores {self.nnz} entries, but the values have shape {values.shape}")

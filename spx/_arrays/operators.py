@@ -1,6 +1,7 @@
 """Arithmetic and comparisons, for every format."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,54 +9,47 @@ from scipy.sparse import issparse
 
 from .._ops import elementwise, ufuncs
 from .._ops.matmul import matmul
-from .._ops.operand import is_scalar
+from .._ops.operand import is_scalar, wrapper_for
 
 
-def _comparison(ufunc: np.ufunc) -> Callable[[Any, Any], Any]:
-    def compare(self: Any, other: Any) -> Any:
-        return elementwise.compare(ufunc, self, other)
+def defer(A: Any, name: str, other: Any) -> Any:
+    """Hand an operation that A could not do to the kind of array that `other` asks for."""
+    wrap = wrapper_for(other)
+    return NotImplemented if wrap is None else getattr(wrap(A), name)(other)
 
-    return compare
+
+def _operator(name: str, function: Callable[..., Any], **options: Any) -> Callable[[Any, Any], Any]:
+    def method(self: Any, other: Any) -> Any:
+        result = function(self, other, **options)
+        return defer(self, name, other) if result is NotImplemented else result
+
+    method.__name__ = name
+    return method
 
 
 class Operators:
-    __eq__ = _comparison(np.equal)
-    __ne__ = _comparison(np.not_equal)
-    __lt__ = _comparison(np.less)
-    __gt__ = _comparison(np.greater)
-    __le__ = _comparison(np.less_equal)
-    __ge__ = _comparison(np.greater_equal)
-
-    def __add__(self: Any, other: Any) -> Any:
-        return elementwise.add_or_subtract(np.add, self, other)
-
-    def __radd__(self: Any, other: Any) -> Any:
-        return elementwise.add_or_subtract(np.add, self, other, reflected=True)
-
-    def __sub__(self: Any, other: Any) -> Any:
-        return elementwise.add_or_subtract(np.subtract, self, other)
-
-    def __rsub__(self: Any, other: Any) -> Any:
-        return elementwise.add_or_subtract(np.subtract, self, other, reflected=True)
-
-    def __truediv__(self: Any, other: Any) -> Any:
-        return elementwise.divide(self, other)
-
-    def __rtruediv__(self: Any, other: Any) -> Any:
-        return elementwise.divide(self, other, reflected=True)
-
-    def __matmul__(self: Any, other: Any) -> Any:
-        return matmul(self, other)
-
-    def __rmatmul__(self: Any, other: Any) -> Any:
-        return matmul(self, other, reflected=True)
+    __eq__ = _operator("__eq__", partial(elementwise.compare, np.equal))
+    __ne__ = _operator("__ne__", partial(elementwise.compare, np.not_equal))
+    __lt__ = _operator("__lt__", partial(elementwise.compare, np.less))
+    __gt__ = _operator("__gt__", partial(elementwise.compare, np.greater))
+    __le__ = _operator("__le__", partial(elementwise.compare, np.less_equal))
+    __ge__ = _operator("__ge__", partial(elementwise.compare, np.greater_equal))
+    __add__ = _operator("__add__", partial(elementwise.add_or_subtract, np.add))
+    __radd__ = _operator("__radd__", partial(elementwise.add_or_subtract, np.add), reflected=True)
+    __sub__ = _operator("__sub__", partial(elementwise.add_or_subtract, np.subtract))
+    __rsub__ = _operator("__rsub__", partial(elementwise.add_or_subtract, np.subtract), reflected=True)
+    __truediv__ = _operator("__truediv__", elementwise.divide)
+    __rtruediv__ = _operator("__rtruediv__", elementwise.divide, reflected=True)
+    __matmul__ = _operator("__matmul__", matmul)
+    __rmatmul__ = _operator("__rmatmul__", matmul, reflected=True)
 
     def multiply(self: Any, other: Any) -> Any:
         """Elementwise product with a scalar, dense or sparse operand, with NumPy's broadcasting.
 
         An unstored zero stays zero against a dense or scalar operand, even an infinite one.
         """
-        return elementwise.multiply(self, other)
+        result = elementwise.multiply(self, other)
+        return defer(self, "multiply", other) if result is NotImplemented else result
 
     def maximum(self: Any, other: Any) -> Any:
         """Elementwise maximum, with NumPy's broadcasting. NaN propagates."""

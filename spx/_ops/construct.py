@@ -90,6 +90,23 @@ def block_diagonal(template: Sparse, blocks: list[Sparse], format: str | None, d
     return result.asformat(format) if direct == "coo" else coalesced(result)
 
 
+def concatenate(arrays: Sequence[Sparse], axis: int) -> Sparse:
+    """Native arrays of any number of axes, end to end along one, as COO."""
+    first, dtype = arrays[0], promote(*{A.data.dtype for A in arrays})
+    if len({(A.ndim, A.shape[:axis], A.shape[axis + 1 :]) for A in arrays}) > 1:
+        raise ValueError(f"shapes {[A.shape for A in arrays]} must agree along every axis but {axis}")
+    offsets = [0, *accumulate(A.shape[axis] for A in arrays)]
+    shape = (*first.shape[:axis], offsets[-1], *first.shape[axis + 1 :])
+    parts = [coordinates(ready_for(A, dtype)) for A in arrays]
+    for A, (coords, _) in zip(arrays, parts, strict=True):
+        check_bounds(coords, A.shape)
+    index_dtype = np.int64 if is_wide((coords[0] for coords, _ in parts), *shape) else np.int32
+    columns = [[coords[k].astype(index_dtype, copy=False) for coords, _ in parts] for k in range(first.ndim)]
+    columns[axis] = [indices + offset for indices, offset in zip(columns[axis], offsets, strict=False)]
+    data = np.concatenate([values for _, values in parts], dtype=dtype)
+    return first._from_coords(shape, [np.concatenate(pieces) for pieces in columns], data)
+
+
 def kron(template: Sparse, A: Sparse, B: Sparse) -> Sparse:
     """The Kronecker product of native arrays, as COO."""
     ndim, dtype = max(A.ndim, B.ndim), promote(A.data.dtype, B.data.dtype)

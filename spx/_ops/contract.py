@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
 
 from .._kernels import Buffer, Matrix, backend
 from .dtypes import promote
-from .operand import Sparse, as_axes, broadcast_shapes, is_wide
+from .operand import Shape, Sparse, as_axes, broadcast_shapes, is_sparse, is_wide
 from .order import canonical_rows, check_bounds, is_huge, ready_for, renumber
 from .shape import fold, permute, reshape, unravel
 
@@ -51,35 +50,50 @@ def free_axes(ndim: int, *used: Sequence[int]) -> list[int]:
     return [axis for axis in range(ndim) if not any(axis in group for group in used)]
 
 
-def dot_general(
-    A: Any,
-    B: Any,
-    contracted: tuple[Sequence[int], Sequence[int]],
-    paired: tuple[Sequence[int], Sequence[int]] = ((), ()),
-    keep_zeros: bool = False,
-) -> Any:
-    """Sum products over the `contracted` axes, for each position of the `paired` ones.
-
-    At least one operand is a native sparse array. The result's axes are the paired ones, then A's
-    others, then B's. It is COO if both operands are sparse and it has any axis, and otherwise dense.
-    """
-    for a_axes, b_axes in contracted, paired:
+def check_axes(A: Any, B: Any, *groups: Sequence[Sequence[int]]) -> None:
+    for a_axes, b_axes in groups:
         if [A.shape[axis] for axis in a_axes] != [B.shape[axis] for axis in b_axes]:
             raise ValueError(
                 f"sizes of the corresponding axes must match, but axes {tuple(a_axes)} of {A.shape} "
                 f"meet axes {tuple(b_axes)} of {B.shape}"
             )
+
+
+def result_shape(A: Any, B: Any, contracted: Sequence[Sequence[int]], paired: Sequence[Sequence[int]]) -> Shape:
     a_free, b_free = free_axes(A.ndim, contracted[0], paired[0]), free_axes(B.ndim, contracted[1], paired[1])
-    if not issparse(A):
+    return (*(A.shape[axis] for axis in (*paired[0], *a_free)), *(B.shape[axis] for axis in b_free))
+
+
+def as_matrix(X: Buffer, row_axes: Sequence[int], column_axes: Sequence[int]) -> Buffer:
+    """The dense counterpart of `fold`."""
+    m, n = (math.prod(X.shape[axis] for axis in axes) for axes in (row_axes, column_axes))
+    return X.transpose((*row_axes, *column_axes)).reshape(m, n)
+
+
+def dot_general(
+    A: Any,
+    B: Any,
+    contracted: Sequence[Sequence[int]],
+    paired: Sequence[Sequence[int]] = ((), ()),
+    keep_zeros: bool = False,
+) -> Any:
+    """Sum products over the `contracted` axes, for each position of the `paired` ones.
+
+    At least one operand is a native or BCOO array. The result's axes are the paired ones, then A's
+    others, then B's. It is COO if both operands are sparse and it has any axis, and otherwise dense.
+    """
+    check_axes(A, B, contracted, paired)
+    a_free, b_free = free_axes(A.ndim, contracted[0], paired[0]), free_axes(B.ndim, contracted[1], paired[1])
+    if not is_sparse(A):
         result = dot_general(B, A, contracted[::-1], paired[::-1])
         split, batch = len(paired[0]) + len(b_free), range(len(paired[0]))
-        return result.transpose(*batch, *range(split, result.ndim), *range(len(batch), split))
+        return result.transpose((*batch, *range(split, result.ndim), *range(len(batch), split)))
     dtype, kernels = promote(A.dtype, B.dtype), backend(A.data)
     left = fold(ready_for(A, dtype), [*paired[0], *a_free], [*paired[0], *contracted[0]])
     row_shape = tuple(A.shape[axis] for axis in (*paired[0], *a_free))
     column_shape = tuple(B.shape[axis] for axis in b_free)
-    if not issparse(B):
-        X = B.transpose(*paired[1], *contracted[1], *b_free).reshape(left.n, math.prod(column_shape))
+    if not is_sparse(B):
+        X = as_matrix(B, [*paired[1], *contracted[1]], b_free)
         return kernels.matmul(left, X, dtype).reshape(row_shape + column_shape)
 
     right = fold(ready_for(B, dtype), [*paired[1], *contracted[1]], b_free)
@@ -102,35 +116,40 @@ def dot_general(
     return result
 
 
-def batched_matmul(A: Any, B: Any) -> Any:
-    """A @ B under NumPy's rules. A batch axis that one operand broadcasts is a free axis of the other."""
-    if A.shape[-1] != B.shape[-2:][0]:
+def matmul_axes(left: Shape, right: Shape) -> tuple[Any, Any, list[int], Shape]:
+    """`@` as a `dot_general`: its contracted and paired axes, then a permutation and a shape for its result.
+
+    A batch axis that one operand broadcasts is a free axis of the other.
+    """
+    if left[-1] != right[-2:][0]:
         raise ValueError(
-            f"matmul: dimension mismatch with signature (n,..,k={A.shape[-1]}),(k={B.shape[-2:][0]},..,m)->(n,..,m)"
+            f"matmul: dimension mismatch with signature (n,..,k={left[-1]}),(k={right[-2:][0]},..,m)->(n,..,m)"
         )
     try:
-        batch = broadcast_shapes(A.shape[:-2], B.shape[:-2])
+        batch = broadcast_shapes(left[:-2], right[:-2])
     except ValueError:
-        raise ValueError(f"Batch dimensions are not broadcastable: {A.shape} and {B.shape}") from None
-    # Name each axis of the result; an operand keeps the batch axes that it has at full length.
-    names: list[list[Any]] = []
-    operands = []
-    for operand, core in (A, ["row", "inner"][-A.ndim :]), (B, ["inner", "column"][: B.ndim]):
-        own = operand.shape[: -len(core)]
-        kept = [axis for axis in range(-len(own), 0) if own[axis] == batch[axis]]
-        shape = tuple(batch[axis] for axis in kept) + operand.shape[-len(core) :]
-        names.append([*kept, *core])
-        operands.append(reshape(operand, (shape,)) if issparse(operand) else operand.reshape(shape))
-    shared = [name for name in names[0] if name in names[1] and name != "inner"]
-    result = dot_general(
-        operands[0],
-        operands[1],
-        ([names[0].index("inner")], [names[1].index("inner")]),
-        ([names[0].index(name) for name in shared], [names[1].index(name) for name in shared]),
+        raise ValueError(f"Batch dimensions are not broadcastable: {left} and {right}") from None
+    # Name each axis: a batch axis by its place from the end, unless it is broadcast.
+    a, b = (
+        [*(k if shape[k - 2] == batch[k] else (side, k) for k in range(2 - len(shape), 0)), *core]
+        for side, shape, core in [(0, left, ["row", "inner"][-len(left) :]), (1, right, ["inner", "column"][: len(right)])]
     )
-    found = shared + [name for name in names[0] + names[1] if name not in (*shared, "inner")]
-    axes = [found.index(name) for name in (*range(-len(batch), 0), "row", "column") if name in found]
-    return permute(result, axes) if issparse(result) else result.transpose(axes)
+    shared = [name for name in a if name in b and name != "inner"]
+    found = shared + [name for name in a + b if name not in (*shared, "inner")]
+    wanted = [*(name for name in found if type(name) is tuple), *range(-len(batch), 0), "row", "column"]
+    return (
+        ([a.index("inner")], [b.index("inner")]),
+        ([a.index(name) for name in shared], [b.index(name) for name in shared]),
+        [found.index(name) for name in wanted if name in found],
+        batch + left[-2:-1] + right[1:][-1:],
+    )
+
+
+def batched_matmul(A: Any, B: Any) -> Any:
+    """A @ B under NumPy's rules."""
+    contracted, paired, axes, shape = matmul_axes(A.shape, B.shape)
+    result = dot_general(A, B, contracted, paired)
+    return reshape(permute(result, axes), (shape,)) if is_sparse(result) else result.transpose(axes).reshape(shape)
 
 
 def tensordot(A: Sparse | Buffer, B: Sparse | Buffer, axes: Any) -> Any:

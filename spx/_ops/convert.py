@@ -1,14 +1,15 @@
 """Conversions among CSR, CSC, COO and dense arrays, and copies."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from .._kernels import CANONICAL, SORTED, UNSORTED, Buffer, Matrix, backend
-from .dtypes import supported
+from .dtypes import promote, supported
 from .operand import Sparse, is_wide, native, one_row, stored
-from .order import canonical_rows, coalesced, order_of, ravel
+from .order import canonical_rows, order_of, ravel, without_duplicates
 
 
 def entries(A: Sparse) -> Buffer:
@@ -39,8 +40,18 @@ def astype(A: Sparse, dtype: Any, casting: str, always_copy: bool) -> Sparse:
         return A.copy() if always_copy else A
     if casting != "unsafe":
         A.data[:0].astype(dtype, casting=casting)
-    B = coalesced(A)
-    return with_values(B, backend(B.data).copy(entries(B), dtype), copy=B is A, order=CANONICAL)
+    return map_merged(A, lambda values: backend(values).copy(values, dtype))
+
+
+def map_merged(A: Sparse, function: Callable[[Buffer], Buffer]) -> Sparse:
+    """A non-linear function of the values, after duplicates have added up."""
+    B, is_sorted = without_duplicates(A)
+    values = function(entries(B))
+    values = values.astype(promote(values.dtype), copy=False)
+    C = with_values(B, values, copy=B is A, order=CANONICAL if is_sorted else UNSORTED)
+    if not is_sorted:
+        C.unique_indices, C._sorted_by = True, B._sorted_by
+    return C
 
 
 def compressed(A: Sparse, format: str) -> Matrix:

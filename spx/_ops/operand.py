@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 import os
 import sys
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -19,6 +20,8 @@ Axis: TypeAlias = int | tuple[int, ...] | None
 
 NATIVE_FORMATS = ("csr", "csc", "coo")
 INT32_MAX = 2**31 - 1
+FOREIGN: dict[type, Callable[[Any], Any]] = {}  # BCOO and the autodiff layer add their types
+OVERRIDES: list[Callable[..., Any]] = []
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _quickly = tuple.__new__  # skips a named tuple's constructor, which is a tenth of a small product's time
 
@@ -54,7 +57,30 @@ class Sparse(Protocol):
 
 def native(A: Sparse) -> Sparse:
     """A in a format that kernels read."""
-    return A if A._format in NATIVE_FORMATS else A.tocsr()
+    return A if A._format in NATIVE_FORMATS else A.tocoo() if A._format == "bcoo" else A.tocsr()
+
+
+def is_sparse(value: Any) -> bool:
+    """Whether `value` is an spx array of any format, BCOO included."""
+    return hasattr(type(value), "_from_coords")
+
+
+def wrapper_for(value: Any) -> Callable[[Any], Any] | None:
+    """If `value` is of a kind that scipy's formats cannot meet, what makes one of them able to."""
+    return next((wrap for kind, wrap in FOREIGN.items() if isinstance(value, kind)), None)
+
+
+def overridable(function: Callable[..., Any]) -> Any:
+    """Let the autodiff layer take over a public function, whenever an argument is of one of its types."""
+
+    @functools.wraps(function)
+    def wrapper(*args: Any, **options: Any) -> Any:
+        for override in OVERRIDES:
+            if (result := override(wrapper, args, options)) is not NotImplemented:
+                return result
+        return function(*args, **options)
+
+    return wrapper
 
 
 def stored(A: Sparse) -> Matrix:
@@ -91,7 +117,7 @@ def as_dense(value: Any) -> Buffer | None:
     """`value` as a plain array, or None if it is nothing like one."""
     if type(value) is np.ndarray:
         return value
-    if getattr(value, "__array_ufunc__", True) is None:
+    if getattr(value, "__array_ufunc__", True) is None or wrapper_for(value):
         return None
     array = np.asarray(value)
     return None if array.dtype == object and array.ndim == 0 else array
@@ -139,9 +165,9 @@ def as_shape(given: Any) -> Shape:
 def check_shape(shape: Shape, dimensions: Sequence[int]) -> Shape:
     if len(shape) not in dimensions:
         raise ValueError(f"shape must have length in {dimensions}. Got {shape}")
-    if min(shape) < 0:
+    if min(shape, default=0) < 0:
         raise ValueError(f"'shape' elements cannot be negative. Got {shape}")
-    if max(shape) >= 2**63 - 1:
+    if max(shape, default=0) >= 2**63 - 1:
         raise OverflowError(f"shape {shape} has an axis too long for 64-bit indices")
     return shape
 

@@ -99,6 +99,15 @@ def coalesced(A: Sparse) -> Sparse:
     return A._from_matrix(A.format, A.shape, backend(A.data).sort_rows(stored(A), True), CANONICAL)
 
 
+def without_duplicates(A: Sparse) -> tuple[Sparse, bool]:
+    """As `coalesced`, but a transpose of a coalesced array is checked and left as it is. Also whether it is sorted."""
+    if A._format == "coo" and (axes := A._sorted_by) and not A.indices_sorted and len(A.coords) == len(axes):
+        back = A._from_coords(tuple(A.shape[axis] for axis in axes), [A.coords[axis] for axis in axes], A.data)
+        if order_of(back) == CANONICAL:
+            return A, False
+    return coalesced(A), True
+
+
 def sorted_copy(A: Sparse) -> Sparse:
     """A compressed array with sorted rows, duplicates and all."""
     return A._from_matrix(A.format, A.shape, backend(A.data).sort_rows(stored(A), False), SORTED)
@@ -114,7 +123,7 @@ def ready_for(A: Sparse, dtype: np.dtype) -> Sparse:
         return A
     if own.kind in "iu" and dtype.kind != "b" and (order_of(A) == CANONICAL or _cannot_wrap(A)):
         return A
-    return coalesced(A)
+    return without_duplicates(A)[0]
 
 
 def _cannot_wrap(A: Sparse) -> bool:

@@ -10,6 +10,7 @@ from .._kernels import Buffer, Matrix, backend
 from .convert import coordinates
 from .operand import Shape, Sparse, as_axes, as_shape, check_shape, is_wide, native, one_row, stored
 from .order import check_bounds, ravel
+from .slots import fold_elements, live_blocks
 
 
 def transpose(A: Sparse, axes: Any = None) -> Sparse:
@@ -39,10 +40,16 @@ def permute(A: Sparse, axes: Sequence[int]) -> Sparse:
     shape, coords = A.shape, A.coords
     B = A._from_coords(tuple([shape[axis] for axis in axes]), [coords[axis] for axis in axes], A.data)
     B.unique_indices = A.unique_indices
-    if A.indices_sorted:
-        long_axes = [axis for axis in axes if shape[axis] > 1]
-        B.indices_sorted = long_axes == sorted(long_axes)
+    carry_order(A, B, axes, shape)
     return B
+
+
+def carry_order(A: Sparse, B: Sparse, axes: Sequence[int], lengths: Shape) -> None:
+    """Tell B, whose axes are A's permuted, by which of them its entries are sorted."""
+    if old := range(len(lengths)) if A.indices_sorted else A._sorted_by:
+        B._sorted_by = tuple([axes.index(axis) for axis in old])
+        long_axes = [axis for axis in B._sorted_by if lengths[axes[axis]] > 1]
+        B.indices_sorted = long_axes == sorted(long_axes)
 
 
 def infer_shape(given: Any, old: Shape) -> Shape:
@@ -138,6 +145,10 @@ def ravel_axes(coords: Sequence[Buffer], shape: Shape, axes: Sequence[int]) -> t
 
 def fold(A: Sparse, row_axes: Sequence[int], column_axes: Sequence[int]) -> Matrix:
     """A as a matrix in coordinate form, with some axes ravelled into rows and some into columns."""
+    if A._format == "bcoo":
+        (rows, cols), live = fold_elements(A, [row_axes, column_axes])
+        m, n = (math.prod(A.shape[axis] for axis in axes) for axes in (row_axes, column_axes))
+        return Matrix(None, rows, cols, live_blocks(A, live).reshape(-1), m, n)
     coords, data = coordinates(A)
     (rows, m), (cols, n) = ravel_axes(coords, A.shape, row_axes), ravel_axes(coords, A.shape, column_axes)
     return Matrix(None, rows, cols, data, m, n)

@@ -19,7 +19,7 @@ _QUOTIENTS = (np.divide, np.floor_divide, np.remainder)
 _REDUCTIONS = {np.add: "sum", np.maximum: "max", np.minimum: "min", np.fmax: "nanmax", np.fmin: "nanmin"}
 
 
-def _keeps_zero(ufunc: np.ufunc, *operands: Any) -> bool:
+def keeps_zero(ufunc: np.ufunc, *operands: Any) -> bool:
     with np.errstate(all="ignore"):
         return not ufunc(*operands).any()
 
@@ -29,7 +29,7 @@ def _warn_dense(ufunc: np.ufunc) -> None:
 
 
 def unary(ufunc: np.ufunc, A: Sparse) -> Any:
-    if _keeps_zero(ufunc, np.zeros((), A.dtype)):
+    if keeps_zero(ufunc, np.zeros((), A.dtype)):
         return values.unary(ufunc, native(A))
     _warn_dense(ufunc)
     return ufunc(to_dense(A))
@@ -51,15 +51,15 @@ def binary(ufunc: np.ufunc, A: Sparse, given: Any, reflected: bool) -> Any:
     A, zero, step = native(A), np.zeros((), A.dtype), -1 if reflected else 1
     if kind == "sparse":
         left, right = (other, A) if reflected else (A, other)
-        if _keeps_zero(ufunc, np.zeros((), left.dtype), np.zeros((), right.dtype)):
+        if keeps_zero(ufunc, np.zeros((), left.dtype), np.zeros((), right.dtype)):
             return combine(ufunc, left, right)
         _warn_dense(ufunc)
         return combine_densely(ufunc, left, right)
     if kind == "scalar":
-        if _keeps_zero(ufunc, *(zero, other)[::step]):
+        if keeps_zero(ufunc, *(zero, other)[::step]):
             return values.without_zeros(values.with_scalar(ufunc, A, other, reflected), CANONICAL)
         _warn_dense(ufunc)
-    elif ufunc in _ZERO_ABSORBS or (ufunc is np.power and _keeps_zero(ufunc, *(zero, other)[::step])):
+    elif ufunc in _ZERO_ABSORBS or (ufunc is np.power and keeps_zero(ufunc, *(zero, other)[::step])):
         return on_pattern(ufunc, A, other, loop_for(ufunc, *(A.dtype, other.dtype)[::step]), reflected)
     return densely(ufunc, A, other, reflected)
 

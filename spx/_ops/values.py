@@ -6,17 +6,10 @@ from typing import Any
 import numpy as np
 
 from .._kernels import CANONICAL, Buffer, backend
-from .convert import entries, with_values
+from .convert import entries, map_merged, with_values
 from .dtypes import BOOL, loop_for, promote, scalar_type
 from .operand import Sparse, one_row, stored
 from .order import coalesced, order_of, ready_for
-
-
-def map_merged(A: Sparse, function: Callable[[Buffer], Buffer]) -> Sparse:
-    """A non-linear function of the values, after duplicates have added up."""
-    B = coalesced(A)
-    values = function(entries(B))
-    return with_values(B, values.astype(promote(values.dtype), copy=False), copy=B is A, order=CANONICAL)
 
 
 def call(ufunc: np.ufunc, *operands: Any, loop: tuple[np.dtype, ...] | None = None, out: Buffer = None) -> Buffer:
@@ -58,8 +51,8 @@ def _distributes(ufunc: np.ufunc, scalar: Any) -> bool:
 
 
 def with_scalar(ufunc: np.ufunc, A: Sparse, scalar: Any, reflected: bool = False) -> Sparse:
-    """ufunc(A, scalar) on A's pattern."""
-    return map_merged(A, lambda x: call(ufunc, scalar, x) if reflected else call(ufunc, x, scalar))
+    """ufunc(A, scalar) on A's pattern, in canonical order."""
+    return map_merged(coalesced(A) if A._format == "coo" else A, lambda x: call(ufunc, scalar, x) if reflected else call(ufunc, x, scalar))
 
 
 def where_true(ufunc: np.ufunc, A: Sparse, scalar: Any) -> Sparse:

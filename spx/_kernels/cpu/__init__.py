@@ -17,8 +17,12 @@ from .spgemm import spgemm
 from .spread import sample, spread, to_dense
 from .stack import stack
 
+fold_slots = tuned.load("batches").fold_slots
+pad_rows = tuned.load("batches").pad_rows
 matmul = tuned.load("gather").matmul
 matmul_transposed = tuned.load("scatter").matmul_transposed
 merge = tuned.load("merge").merge
 order = tuned.load("order").order
+sampled_spgemm = tuned.load("sampled").sampled_spgemm
+sddmm = tuned.load("sampled").sddmm
 sort_rows = tuned.load("order").sort_rows

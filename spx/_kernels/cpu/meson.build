@@ -11,7 +11,7 @@ c_args = [
   '-fno-strict-aliasing',
 ] + cc.get_supported_arguments(
   '-fno-tree-loop-distribute-patterns',  # a short loop must not become a call to memcpy
-  '-Wno-unused-function', '-Wno-psabi', '-Wno-cast-function-type',
+  '-Wno-unused-function', '-Wno-psabi', '-Wno-int-in-bool-context', '-Wno-cast-function-type',
 )
 link_args = []
 if get_option('checked')
@@ -29,7 +29,7 @@ if host_machine.cpu_family() == 'x86_64' and cc.has_argument('-march=x86-64-v4')
 endif
 
 # Built for each level; the slowest to compile come first.
-tuned = ['gather', 'scatter', 'order', 'merge']
+tuned = ['gather', 'scatter', 'order', 'merge', 'sampled', 'batches']
 portable = [
   'spgemm', 'select', 'index', 'spread', 'reduce', 'convert', 'dense', 'stack', 'ravel', 'extremes',
   'casts', 'blocks', 'buffers', 'loops', 'operands', 'runs', 'tiles', 'steering', 'isa', 'team',

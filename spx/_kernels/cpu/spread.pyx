@@ -8,7 +8,7 @@ from .blocks cimport BLOCK, ROWS, VALUES, Block, next_block, open_entries
 from .buffers cimport address, empty, slot_of, type_of, view
 from .casts cimport find_cast
 from .common cimport (
-    DAMAGED, OK, Cast, Sparse, Table, Task, clongdouble_t, first_row, index_t, number_t, outside,
+    DAMAGED, OK, Cast, Sparse, Table, Task, clongdouble_t, first_row, index_t, number_t, outside, prefetch,
     row_start, share, touch
 )
 from .loops cimport Loop, call_loop, clear_errors, collect_errors, find_loop, report_errors
@@ -32,6 +32,7 @@ cdef enum Mode:
 
 cdef enum:
     SLAB_BYTES = 1 << 17  # of the result, copied and then added to while in cache
+    AHEAD = 48
     FRESH_BYTES = 1 << 22  # smaller zeros are recycled memory
 
 
@@ -132,6 +133,7 @@ cdef int sample_part(Sample* job, int64_t part, int thread, index_t* _i, number_
     cdef const void* other = <void*>gathered if job.cast == NULL else <void*>converted
     cdef char* out
     cdef int64_t p, m = job.A.m, n = job.A.n, nnz = job.A.nnz
+    cdef bint far = <double>m * dense.row_stride + <double>n * dense.column_stride > FRESH_BYTES
     clear_errors()
     open_entries(&block, &job.A, share(nnz, part, job.parts), share(nnz, part + 1, job.parts), ROWS | VALUES)
     while next_block(&block):
@@ -139,6 +141,8 @@ cdef int sample_part(Sample* job, int64_t part, int thread, index_t* _i, number_
         for p in range(block.size):
             if outside(Ai[p], m) or outside(Aj[p], n):
                 return DAMAGED
+            if far and p + AHEAD < block.size:
+                prefetch(dense.data + Ai[p + AHEAD] * dense.row_stride + Aj[p + AHEAD] * dense.column_stride)
             gathered[p] = (<number_t*>(dense.data + Ai[p] * dense.row_stride + Aj[p] * dense.column_stride))[0]
         if job.cast != NULL:
             job.cast(gathered, converted, block.size)

@@ -1,0 +1,120 @@
+"""Where a BCOO array meets a dense one, and products."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..._kernels import Buffer, Matrix, backend
+from .. import contract
+from ..dtypes import promote, supported
+from ..operand import Sparse, as_axes, is_sparse, is_wide, one_row
+from ..shape import unravel
+from ..slots import fill_slots, fold_elements, fold_slots, live_blocks, split
+from .layout import check_layout, from_packed, layout_from, lift, pack, with_data
+from .order import repeats, without_duplicates
+
+
+def todense(A: Sparse) -> Buffer:
+    (batch, sparse, dense), kernels = split(A), backend(A.data)
+    ((cells,), live), count = fold_slots(leading(A), [range(A.ndim - len(dense))]), math.prod(batch + sparse)
+    blocks = live_blocks(A, live)
+    if blocks.shape[1] == 1:
+        return kernels.to_dense(Matrix(None, np.zeros_like(cells), cells, blocks[:, 0], 1, count), True).reshape(A.shape)
+    numbers = np.arange(len(cells), like=cells)
+    placing = Matrix(None, cells, numbers, np.ones_like(cells, bool), count, len(cells))
+    return kernels.matmul(placing, blocks, blocks.dtype).reshape(A.shape)
+
+
+def leading(A: Sparse) -> Sparse:
+    """A's pattern, without its dense axes."""
+    data = np.broadcast_to(False, A.indices.shape[:-1])
+    return A._from_slots(data, A.indices, A.shape[: A.ndim - A.n_dense], False, False)
+
+
+def fromdense(template: Sparse, X: Buffer, nse: int | None, n_batch: int, n_dense: int, index_dtype: Any) -> Sparse:
+    check_layout(X.ndim, n_batch, n_dense)
+    X, kernels, sparse = X.astype(supported(X.dtype), copy=False), backend(X), X.shape[n_batch : X.ndim - n_dense]
+    cube = X.reshape(math.prod(X.shape[:n_batch]), math.prod(sparse), math.prod(X.shape[X.ndim - n_dense :]))
+    M = kernels.from_dense(cube[..., 0] if cube.shape[2] == 1 else cube.any(axis=2))
+    blocks = M.data[:, None] if cube.shape[2] == 1 else cube[kernels.expand(M).rows, M.cols]
+    data, indices = pack(M.indptr, unravel(M.cols, sparse, is_wide((), *sparse)), blocks, sparse, nse, index_dtype)
+    return from_packed(template, data, indices, X.shape, n_batch, True, True)
+
+
+def values_at(A: Sparse, X: Buffer) -> Buffer:
+    """A data buffer that holds X, which broadcasts to A's shape, at each of A's slots."""
+    X = X.reshape((1,) * (A.ndim - X.ndim) + X.shape)
+    first_dense = A.ndim - A.n_dense
+    (cells,), live = fold_slots(leading(A), [[axis for axis in range(first_dense) if X.shape[axis] != 1]])
+    rows = X.reshape(math.prod(X.shape[:first_dense]), *X.shape[first_dense:])
+    if A.n_dense:
+        return fill_slots(A, live, np.broadcast_to(rows.take(cells, axis=0), (len(cells), *A.shape[first_dense:])))
+    return fill_slots(A, live, backend(X).sample(one_row(cells, cells, len(rows)), rows[None]))
+
+
+def only_first(A: Sparse, data: Buffer) -> Buffer:
+    """Values for A's slots, with those of repeated indices kept only in the first."""
+    mask = repeats(A)
+    return data if mask is None else np.where(mask.reshape(mask.shape + (1,) * A.n_dense), data.dtype.type(0), data)
+
+
+def extract(A: Sparse, X: Buffer, assume_unique: bool) -> Sparse:
+    if X.shape != A.shape:
+        raise ValueError(f"the sparse array has shape {A.shape}, but the dense one {X.shape}")
+    data = values_at(A, X.astype(supported(X.dtype), copy=False))
+    return with_data(A, data if assume_unique else only_first(A, data))
+
+
+def ready_for(A: Any, dtype: np.dtype) -> Any:
+    """An operand whose entries can be cast one by one: duplicates add up in their own dtype."""
+    if not is_sparse(A) or A.dtype == dtype or (A.dtype.kind in "fc" and dtype.kind in "fc"):
+        return A
+    A = without_duplicates(A)
+    return with_data(A, A.data.astype(dtype))
+
+
+def read_dimensions(A: Any, B: Any, dimension_numbers: Any) -> tuple[Any, Any]:
+    """The contracted and the paired axes of two operands, checked."""
+    (a_contracted, b_contracted), (a_paired, b_paired) = (
+        [tuple(axes) if np.iterable(axes) else (axes,) for axes in pair] for pair in dimension_numbers
+    )
+    a, b = as_axes(a_contracted + a_paired, A.ndim), as_axes(b_contracted + b_paired, B.ndim)
+    contracted, paired = (a[: len(a_contracted)], b[: len(b_contracted)]), (a[len(a_contracted) :], b[len(b_contracted) :])
+    contract.check_axes(A, B, contracted, paired)
+    return contracted, paired
+
+
+def dot_general(A: Any, B: Any, contracted: tuple[Sequence[int], ...], paired: tuple[Sequence[int], ...]) -> Any:
+    dtype = promote(A.dtype, B.dtype)
+    C = contract.dot_general(ready_for(A, dtype), ready_for(B, dtype), contracted, paired)
+    if not (is_sparse(A) and is_sparse(B)):
+        return C
+    if not is_sparse(C):
+        return fromdense(A, C, None, 0, 0, None)
+    a_free, b_free = (contract.free_axes(X.ndim, contracted[k], paired[k]) for k, X in enumerate((A, B)))
+    sources = [*((A, axis) for axis in (*paired[0], *a_free)), *((B, axis) for axis in b_free)]
+    return lift(A, C, layout_from(sources)[0], 0)
+
+
+def matmul(A: Any, B: Any) -> Any:
+    if 0 in (A.ndim, B.ndim):
+        raise ValueError("Scalar operands are not allowed, use '*' instead")
+    dtype = promote(A.dtype, B.dtype)
+    C = contract.batched_matmul(ready_for(A, dtype), ready_for(B, dtype))
+    if not is_sparse(C):
+        return C[()]
+    n_batch = max(C.ndim - X.ndim + min(X.n_batch, X.ndim - 2) for X in (A, B) if X.ndim > 1)
+    return lift(A, C, min(max(n_batch, 0), C.ndim - 1), 0)
+
+
+def dot_general_sampled(pattern: Sparse, U: Buffer, V: Buffer, contracted: Any, paired: Any) -> Buffer:
+    """A data buffer for `pattern`, whose shape is that of the whole product."""
+    u_free, v_free = (contract.free_axes(X.ndim, contracted[k], paired[k]) for k, X in enumerate((U, V)))
+    batch, middle = range(len(paired[0])), len(paired[0]) + len(u_free)
+    (rows, cols), live = fold_elements(pattern, [range(middle), [*batch, *range(middle, pattern.ndim)]])
+    U = contract.as_matrix(U, [*paired[0], *u_free], contracted[0])
+    V = contract.as_matrix(V, [*paired[1], *v_free], contracted[1])
+    M = Matrix(None, rows, cols, cols, len(U), len(V))
+    return fill_slots(pattern, live, backend(U).sddmm(M, U, V, promote(U.dtype, V.dtype)))
