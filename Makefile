@@ -10,7 +10,7 @@ python := $(VENV)/bin/python
 install := $(python) -m pip install --quiet
 sources := $(shell find spx -type d -not -name __pycache__)
 
-.PHONY: build demo test test-checked lint bench clean
+.PHONY: build demo test test-all test-checked lint bench clean
 
 build: $(VENV)/built
 
@@ -19,6 +19,10 @@ demo: build $(VENV)/group-demo
 
 test: build $(VENV)/group-test
 	$(python) -m pytest -q -n auto $(ARGS)
+
+# The tests of optional libraries skip themselves unless those are installed.
+test-all: $(VENV)/extra-torch $(VENV)/extra-jax
+	$(MAKE) test
 
 # The same tests under bounds checks, AddressSanitizer and UBSan, whose own mappings rule out a memory cap.
 test-checked:

@@ -13,7 +13,7 @@ from typing import Any
 
 from .measure import Measurement, measure
 
-SUITES = ["operations", "fits", "batches"]
+SUITES = ["operations", "fits", "batches", "gradients"]
 
 
 def parse() -> argparse.Namespace:
@@ -59,9 +59,8 @@ def compare(call: str, found: dict[str, dict[str, Measurement]], baseline: str, 
         best = min(peers, key=lambda name: peers[name].seconds)
         cell["best"] = peers[best].seconds / ours.seconds
         row += f"{cell['best']:8.2f}x {best:10}"
-    if "scipy" in peers and peers["scipy"].peak_bytes:
-        cell["peak_bytes"] = ours.peak_bytes, peers["scipy"].peak_bytes
-        row += "{:8.1f} MB, scipy {:.1f}".format(*(peak / 1e6 for peak in cell["peak_bytes"]))
+    cell["peak_bytes"] = {name: m.peak_bytes for name, m in ({"spx": ours} | peers).items() if m.peak_bytes}
+    row += " ".join(f"{name} {peak / 1e6:.1f} MB" for name, peak in cell["peak_bytes"].items())
     print(row + "".join(f"  {name.upper()} DISAGREES" for name in wrong), flush=True)
     return cell
 

@@ -1,11 +1,14 @@
 """Timing one library's calls, in a process of its own."""
 
+import ctypes
+import platform
 import re
 import time
 import tracemalloc
 import warnings
 from collections.abc import Callable
 from importlib import import_module
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +20,7 @@ BUDGET = 0.2  # seconds for each call's repeats
 
 class Measurement(NamedTuple):
     seconds: float
-    peak_bytes: int  # of NumPy's allocations
+    peak_bytes: int  # 0 if not measured
     result_bytes: int
     fingerprint: float
 
@@ -69,10 +72,37 @@ def size_of(result: Any) -> int:
     return result.nbytes if isinstance(result, np.ndarray) else 0
 
 
+def allocated_peak(call: Callable[[], Any], library: str) -> int:
+    """The most that NumPy held for a call, touched or not. Other libraries allocate by themselves."""
+    if library not in ("spx", "scipy"):
+        return 0
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def resident_peak(call: Callable[[], Any], library: str) -> int:
+    """How far a call raises the process's resident memory, on Linux with glibc."""
+    if platform.libc_ver()[0] != "glibc":
+        return 0
+
+    def high_water() -> int:
+        return 1024 * int(re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[0])
+
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    before = high_water()
+    call()
+    return high_water() - before
+
+
 def measure(suite: str, library: str, inputs: Any, only: str) -> dict[str, Measurement]:
     warnings.simplefilter("ignore")
     try:
-        calls = import_module(f"benchmarks.{suite}").LIBRARIES[library](inputs)
+        module = import_module(f"benchmarks.{suite}")
+        calls = module.LIBRARIES[library](inputs)
     except ImportError:
         return {}
     found = {}
@@ -88,9 +118,6 @@ def measure(suite: str, library: str, inputs: Any, only: str) -> dict[str, Measu
         seconds = best_time(calls[name])
         if library == "spx":
             import_module("spx._kernels.cpu.buffers").release_workspace()
-        tracemalloc.start()
-        if library in ("spx", "scipy") and seconds < 2:
-            calls[name]()
-        found[name] = Measurement(seconds, tracemalloc.get_traced_memory()[1], *summary)
-        tracemalloc.stop()
+        peak = getattr(module, "PEAK", allocated_peak)(calls[name], library) if seconds < 2 else 0
+        found[name] = Measurement(seconds, peak, *summary)
     return found

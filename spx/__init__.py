@@ -57,6 +57,6 @@ __all__ += _matrix_api.__all__
 
 
 def __getattr__(name: str) -> _ModuleType:
-    if name in ("csgraph", "linalg"):
+    if name in ("autodiff", "csgraph", "linalg"):
         return _import_module(f"{__name__}.{name}")
     raise AttributeError(f"module 'spx' has no attribute {name!r}")

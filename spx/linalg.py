@@ -4,9 +4,16 @@ Sparse results are spx's classes. The iterative solvers hold BLAS to one thread 
 sparse operand, since its idle workers would spin on the cores that the next sparse product needs.
 """
 
+from typing import Any
+
+import numpy as np
 import scipy.sparse.linalg as _scipys
 
+from ._arrays.batched import bcoo_array as _bcoo_array
 from ._arrays.borrowed import borrow as _borrow
+from ._arrays.compressed import csc_array as _csc_array
+from ._ops import contract as _contract
+from ._ops.operand import overridable as _overridable
 
 _ITERATIVE = (
     "bicg bicgstab cg cgs eigs eigsh expm_multiply funm_multiply_krylov gcrotmk gmres lgmres lobpcg lsmr lsqr minres "
@@ -16,3 +23,28 @@ _ITERATIVE = (
 _names = _borrow(_scipys, __name__, iterative=_ITERATIVE.split())
 globals().update(_names)
 __all__ = list(_names)
+
+
+@_overridable
+def spsolve(A: Any, b: Any, permc_spec: str | None = None, use_umfpack: bool = True) -> Any:
+    """Solve ``A @ x = b``, as `scipy.sparse.linalg.spsolve` does, or a batch of such systems.
+
+    Parameters
+    ----------
+    A : sparse array of shape (n, n), or bcoo_array of shape (..., n, n)
+    b : array of shape (..., n) or (..., n, k)
+        It may be sparse unless `A` is a `bcoo_array`.
+    permc_spec, use_umfpack
+        As in scipy. They are ignored under `spx.autodiff`, which keeps SuperLU's factors for the derivatives.
+
+    Returns
+    -------
+    ndarray or sparse array
+    """
+    if not isinstance(A, _bcoo_array):
+        return _names["spsolve"](A, b, permc_spec, use_umfpack)
+    b = np.asarray(b)
+    row_axes, column_axes, width = _contract.system_axes(A.shape, b.shape)
+    M = _contract.fold(A, row_axes, column_axes)
+    system = _csc_array((M.data, (M.rows, M.cols)), shape=(M.m, M.n))
+    return spsolve(system, b.reshape(M.m, width), permc_spec, use_umfpack).reshape(b.shape)

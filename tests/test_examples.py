@@ -1,8 +1,10 @@
 import gzip
 import io
+import importlib
 
 import pytest
 import scipy.io
+from sklearn.utils.estimator_checks import check_estimator
 
 import spx
 
@@ -25,6 +27,20 @@ def test_the_demo_names_a_file_that_it_cannot_read(tmp_path):
     (tmp_path / "notes.txt").write_text("hello")
     done = run_python(EXAMPLES / "demo.py", tmp_path / "notes.txt", check=False)
     assert done.returncode == 1 and done.stderr.startswith(f"cannot read {tmp_path}")
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+def test_the_estimator_passes_scikit_learns_checks(monkeypatch):
+    monkeypatch.syspath_prepend(EXAMPLES)
+    example = importlib.import_module("estimator")
+    check_estimator(example.SoftmaxRegression())
+    assert example.main() > 0.9
+
+
+def test_the_graph_network_learns():
+    pytest.importorskip("torch")
+    output = run_python(EXAMPLES / "graph_network.py").stdout
+    assert float(output.split()[-1]) > 0.8
 
 
 def test_the_benchmark_runs_and_checks_its_results():

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from .._ops.matmul import matmul_into
+from .._ops.operand import overridable
 from .._ops.ufuncs import add_into
 from .layout import own
 
@@ -37,7 +38,7 @@ def _documented(formula: str, operands: str) -> Callable[[Any], Any]:
     ndarray or sparse array
         `out` if it was given. Otherwise sparse if both operands are, and dense if not.
     """
-        return function
+        return overridable(function)
 
     return decorate
 

@@ -12,7 +12,7 @@ from scipy.sparse import issparse
 from .._ops import construct, extract, shape
 from .._ops.convert import dense_to_coords, to_dense
 from .._ops.dtypes import promote, supported
-from .._ops.operand import as_axes, native
+from .._ops.operand import as_axes, native, overridable
 from .creation import checked, eye_array
 from .layout import FAMILIES, Layout, adopt, own
 
@@ -51,6 +51,7 @@ def _grid(rows: Any, format: str | None, dtype: DTypeLike | None, array: bool = 
     return construct.block_grid(template, grid, format, None if dtype is None else np.dtype(dtype), formats)
 
 
+@overridable
 def block_array(blocks: Any, *, format: str | None = None, dtype: DTypeLike | None = None) -> Any:
     """Build a sparse array from a grid of blocks.
 
@@ -70,11 +71,13 @@ def block_array(blocks: Any, *, format: str | None = None, dtype: DTypeLike | No
     return _grid(blocks, format, dtype, array=True)
 
 
+@overridable
 def bmat(blocks: Any, format: str | None = None, dtype: DTypeLike | None = None) -> Any:
     """As `block_array`, but the result is a matrix unless some block is a sparse array."""
     return _grid(blocks, format, dtype)
 
 
+@overridable
 def hstack(blocks: Any, format: str | None = None, dtype: DTypeLike | None = None) -> Any:
     """Join blocks side by side.
 
@@ -93,6 +96,7 @@ def hstack(blocks: Any, format: str | None = None, dtype: DTypeLike | None = Non
     return _grid([list(blocks)], format, dtype)
 
 
+@overridable
 def vstack(blocks: Any, format: str | None = None, dtype: DTypeLike | None = None) -> Any:
     """Join blocks one above another.
 
@@ -111,6 +115,7 @@ def vstack(blocks: Any, format: str | None = None, dtype: DTypeLike | None = Non
     return _grid([[block] for block in blocks], format, dtype)
 
 
+@overridable
 def block_diag(mats: Any, format: str | None = None, dtype: DTypeLike | None = None) -> Any:
     """Place blocks along the diagonal.
 
@@ -136,6 +141,7 @@ def block_diag(mats: Any, format: str | None = None, dtype: DTypeLike | None = N
     return construct.block_diagonal(template, blocks, format, None if dtype is None else np.dtype(dtype))
 
 
+@overridable
 def kron(A: Any, B: Any, format: str | None = None) -> Any:
     """Return the Kronecker product.
 
@@ -164,6 +170,7 @@ def kron(A: Any, B: Any, format: str | None = None) -> Any:
     return construct.kron(template, A, B).asformat(format)
 
 
+@overridable
 def kronsum(A: Any, B: Any, format: str | None = None) -> Any:
     """Return the Kronecker sum ``kron(I, A) + kron(B, I)``.
 
@@ -193,6 +200,7 @@ def kronsum(A: Any, B: Any, format: str | None = None) -> Any:
     return (construct.kron(template, left, A) + construct.kron(template, B, right)).asformat(format)
 
 
+@overridable
 def tril(A: Any, k: int = 0, format: str | None = None) -> Any:
     """Return the entries on and below a diagonal.
 
@@ -213,6 +221,7 @@ def tril(A: Any, k: int = 0, format: str | None = None) -> Any:
     return extract.band(checked(A), -A.shape[0], k, format)
 
 
+@overridable
 def triu(A: Any, k: int = 0, format: str | None = None) -> Any:
     """Return the entries on and above a diagonal.
 
@@ -233,6 +242,7 @@ def triu(A: Any, k: int = 0, format: str | None = None) -> Any:
     return extract.band(checked(A), k, A.shape[-1], format)
 
 
+@overridable
 def find(A: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the non-zero elements, in C order.
 
@@ -248,6 +258,7 @@ def find(A: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return coords[-2] if len(coords) > 1 else np.zeros_like(coords[0]), coords[-1], values
 
 
+@overridable
 def permute_dims(A: Any, axes: Any = None, copy: bool = False) -> Any:
     """Permute the axes of a sparse array.
 
@@ -275,6 +286,7 @@ def permute_dims(A: Any, axes: Any = None, copy: bool = False) -> Any:
     return shape.permute(A.tocoo(copy=copy), axes)
 
 
+@overridable
 def swapaxes(A: Any, axis1: int, axis2: int) -> Any:
     """Return a copy of a sparse array with two axes exchanged.
 
@@ -295,6 +307,7 @@ def swapaxes(A: Any, axis1: int, axis2: int) -> Any:
     return permute_dims(A, axes, copy=True)
 
 
+@overridable
 def matrix_transpose(A: Any) -> Any:
     """Transpose the last two axes of a sparse array.
 
@@ -310,6 +323,7 @@ def matrix_transpose(A: Any) -> Any:
     return checked(A).mT
 
 
+@overridable
 def expand_dims(A: Any, /, *, axis: int = 0) -> Any:
     """Return a copy of a sparse array with a new axis of length 1.
 

@@ -11,7 +11,7 @@ from scipy.sparse import issparse
 from threadpoolctl import ThreadpoolController
 
 from .._kernels import CANONICAL
-from .._ops.operand import NATIVE_FORMATS
+from .._ops.operand import NATIVE_FORMATS, overridable
 from .._ops.order import order_of
 from .layout import adopt, own
 
@@ -73,7 +73,7 @@ def _wrap(function: Callable[..., Any], module: str, iterative: bool) -> Callabl
             return _as_result(function(*args, **options))
 
     wrapper.__module__ = module
-    return wrapper
+    return overridable(wrapper)
 
 
 def borrow(source: ModuleType, module: str, iterative: Collection[str] = ()) -> dict[str, Any]:

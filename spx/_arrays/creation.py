@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import DTypeLike
 
-from .._ops.operand import NATIVE_FORMATS
+from .._ops.operand import NATIVE_FORMATS, overridable
 from .._ops.order import order_of
 from .layout import FAMILIES, FORMATS, Layout, adopt
 
@@ -23,6 +23,7 @@ def checked(other: Any) -> Any:
     return array
 
 
+@overridable
 def asarray(x: Any, /, *, format: str | None = None, dtype: DTypeLike | None = None, copy: bool | None = None) -> Any:
     """Convert to an spx array, copying only what must be copied.
 

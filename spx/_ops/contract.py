@@ -64,6 +64,14 @@ def result_shape(A: Any, B: Any, contracted: Sequence[Sequence[int]], paired: Se
     return (*(A.shape[axis] for axis in (*paired[0], *a_free)), *(B.shape[axis] for axis in b_free))
 
 
+def system_axes(left: Shape, right: Shape) -> tuple[list[int], list[int], int]:
+    """A batch of linear systems as one block diagonal: its row axes, its column axes, and the right side's width."""
+    if len(left) < 2 or left[-1] != left[-2] or right[: len(left) - 1] != left[:-1] or len(right) > len(left):
+        raise ValueError(f"A must have shape (..., n, n) and b shape (..., n) or (..., n, k), not {left} and {right}")
+    batch = range(len(left) - 2)
+    return [*batch, len(batch)], [*batch, len(batch) + 1], math.prod(right[len(left) - 1 :])
+
+
 def as_matrix(X: Buffer, row_axes: Sequence[int], column_axes: Sequence[int]) -> Buffer:
     """The dense counterpart of `fold`."""
     m, n = (math.prod(X.shape[axis] for axis in axes) for axes in (row_axes, column_axes))

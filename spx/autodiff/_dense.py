@@ -1,0 +1,292 @@
+"""The dense NumPy functions that spx's own tracer knows: those that a loss needs."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import scipy.special
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+
+from .._ops.contract import matmul_axes
+from .._ops.operand import as_shape
+from .._ops.shape import infer_shape
+from ._primitives import gather
+from ._registry import Primitive, Spec, broadcasting, spec_of
+from ._traced import is_any_sparse
+from ._tracers import Tracer
+
+KNOWN = Tracer.known
+
+
+def known(*names: str) -> Callable[[Any], Any]:
+    return lambda function: KNOWN.update(dict.fromkeys(names, function)) or function
+
+
+def _shape(x: Any) -> tuple[int, ...]:
+    return tuple(getattr(x, "shape", ()))
+
+
+def _promoted(*args: Any) -> Spec:
+    dtype = np.result_type(*(getattr(x, "dtype", x) for x in args))
+    return Spec(np.broadcast_shapes(*map(_shape, args)), dtype)
+
+
+def _aligned(mapped: Sequence[bool], args: Sequence[Any]) -> list[Any]:
+    """Give mapped arguments the rank of the others, behind their batch axis."""
+    ndim = max(len(_shape(x)) - own for x, own in zip(args, mapped, strict=True))
+    return [
+        x.reshape((x.shape[0], *[1] * (ndim + 1 - x.ndim), *x.shape[1:])) if own and x.ndim <= ndim else x
+        for x, own in zip(args, mapped, strict=True)
+    ]
+
+
+def _elementwise(function: Any, *jvp: Any, transpose: Sequence[Any] = ()) -> None:
+    """Batching calls NumPy's function, not the primitive, since a batch of matrices may be a `bcoo_array`."""
+    KNOWN[function.__name__] = Primitive(
+        function.__name__,
+        function,
+        result=_promoted,
+        jvp=jvp,
+        transpose=transpose,
+        batch=lambda primitive, mapped, *args: function(*_aligned(mapped, args)),
+    )
+
+
+def _unary(function: Any, slope: Callable[[Any, Any], Any]) -> None:
+    _elementwise(function, lambda t, out, x: t * slope(x, out))
+
+
+def _same(t: Any, *rest: Any) -> Any:
+    return t
+
+
+def _negated(t: Any, *rest: Any) -> Any:
+    return -t
+
+
+def _zero(*args: Any) -> None:
+    return None
+
+
+def _share(t: Any, out: Any, own: Any, other: Any) -> Any:
+    """The tangent of a maximum or minimum. A tie is shared equally, as in JAX."""
+    return t * np.where(own == out, np.where(other == out, 0.5, 1), 0).astype(out.dtype)
+
+
+def _power_slope(x: Any, y: Any) -> Any:
+    return y * x ** ((y - 1 if y else 1) if np.isscalar(y) else np.where(y == 0, 1, y - 1))
+
+
+_elementwise(np.add, _same, _same, transpose=[_same, _same])
+_elementwise(np.subtract, _same, _negated, transpose=[_same, _negated])
+_elementwise(np.negative, transpose=[_negated])
+_elementwise(np.conjugate, transpose=[lambda ct, x: np.conjugate(ct)])
+_elementwise(np.multiply, transpose=[lambda ct, x, y: ct * y, lambda ct, x, y: x * ct])
+_elementwise(np.divide, None, lambda t, out, x, y: t * (-out / y), transpose=[lambda ct, x, y: ct / y])
+_elementwise(
+    np.power,
+    lambda t, out, x, y: t * _power_slope(x, y),
+    lambda t, out, x, y: t * (out * np.log(np.where(x == 0, 1, x))),
+)
+_elementwise(np.logaddexp, lambda t, out, x, y: t * np.exp(x - out), lambda t, out, x, y: t * np.exp(y - out))
+_elementwise(np.absolute, lambda t, out, x: np.real(t * (np.conjugate(x) / np.where(out == 0, 1, out))))
+for _function in np.maximum, np.minimum:
+    _elementwise(_function, _share, lambda t, out, x, y: _share(t, out, y, x))
+for _function in np.floor, np.ceil, np.rint, np.trunc, np.isfinite, np.isnan, np.isinf, np.logical_not:
+    _elementwise(_function, _zero)
+for _function in np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal:
+    _elementwise(_function)
+_elementwise(
+    np.where,
+    _zero,
+    lambda t, out, c, x, y: np.where(c, t, 0),
+    lambda t, out, c, x, y: np.where(c, 0, t),
+    transpose=[None, lambda ct, c, x, y: np.where(c, ct, 0), lambda ct, c, x, y: np.where(c, 0, ct)],
+)
+_unary(np.exp, lambda x, out: out)
+_unary(np.expm1, lambda x, out: out + 1)
+_unary(np.log, lambda x, out: 1 / x)
+_unary(np.log1p, lambda x, out: 1 / (1 + x))
+_unary(np.sqrt, lambda x, out: 0.5 / out)
+_unary(np.square, lambda x, out: 2 * x)
+_unary(np.sin, lambda x, out: np.cos(x))
+_unary(np.cos, lambda x, out: -np.sin(x))
+_unary(np.tan, lambda x, out: 1 + out * out)
+_unary(np.sinh, lambda x, out: np.cosh(x))
+_unary(np.cosh, lambda x, out: np.sinh(x))
+_unary(np.tanh, lambda x, out: 1 - out * out)
+_unary(np.arcsin, lambda x, out: 1 / np.sqrt(1 - x * x))
+_unary(np.arctan, lambda x, out: 1 / (1 + x * x))
+_unary(np.arcsinh, lambda x, out: 1 / np.sqrt(1 + x * x))
+_unary(np.arctanh, lambda x, out: 1 / (1 - x * x))
+_unary(np.deg2rad, lambda x, out: math.pi / 180)
+_unary(np.rad2deg, lambda x, out: 180 / math.pi)
+_unary(scipy.special.expit, lambda x, out: out * (1 - out))
+_elementwise(np.sign, lambda t, out, x: 1j * out * np.imag(t / x) if x.dtype.kind == "c" else None)
+
+
+def _part(name: str, transpose: Callable[..., Any]) -> Primitive:
+    return Primitive(
+        name,
+        lambda x: getattr(x, name),
+        result=lambda x: Spec(x.shape, np.zeros(0, x.dtype).real.dtype),
+        transpose=[transpose],
+        batch=broadcasting,
+    )
+
+
+KNOWN["real"], KNOWN["imag"] = _part("real", _same), _part("imag", lambda ct, x: ct * -1j)
+KNOWN["toarray"] = Primitive(
+    "toarray", lambda x: x.toarray() if is_any_sparse(x) else x, result=_promoted, transpose=[_same], batch=broadcasting
+)
+_astype = Primitive(
+    "astype",
+    lambda x, *, dtype: x.astype(dtype),
+    result=lambda x, *, dtype: Spec(x.shape, dtype),
+    transpose=[lambda ct, x, *, dtype: ct],
+    batch=broadcasting,
+)
+_reshape = Primitive(
+    "reshape",
+    lambda x, *, shape: x.reshape(shape),
+    result=lambda x, *, shape: Spec(shape, x.dtype),
+    transpose=[lambda ct, x, *, shape: ct.reshape(x.shape)],
+    batch=lambda p, mapped, x, *, shape: p(x, shape=(x.shape[0], *shape)),
+)
+_transpose = Primitive(
+    "transpose",
+    lambda x, *, axes: x.transpose(axes),
+    result=lambda x, *, axes: Spec(tuple(x.shape[axis] for axis in axes), x.dtype),
+    transpose=[lambda ct, x, *, axes: ct.transpose(tuple(map(axes.index, range(x.ndim))))],
+    batch=lambda p, mapped, x, *, axes: p(x, axes=(0, *(axis + 1 for axis in axes))),
+)
+_broadcast = Primitive(
+    "broadcast_to",
+    lambda x, *, shape: np.broadcast_to(x, shape),
+    result=lambda x, *, shape: Spec(shape, x.dtype),
+    transpose=[lambda ct, x, *, shape: ct],
+    batch=lambda p, mapped, x, *, shape: p(_aligned([True, False], [x, Spec(shape, x.dtype)])[0], shape=(len(x), *shape)),
+)
+_matmul = Primitive(
+    "matmul",
+    np.matmul,
+    result=lambda a, b: Spec(matmul_axes(a.shape, b.shape)[3], np.result_type(a.dtype, b.dtype)),
+    transpose=[lambda ct, a, b: ct @ b.mT, lambda ct, a, b: a.mT @ ct],
+    batch=lambda p, mapped, *args: np.matmul(*_aligned(mapped, args)),
+)
+
+
+def _reduction(name: str, **rules: Any) -> None:
+    """The primitive keeps the reduced axes."""
+    primitive = Primitive(
+        name,
+        lambda x, *, axes: getattr(x, name)(axes, keepdims=True),
+        result=lambda x, *, axes: Spec(tuple(1 if k in axes else n for k, n in enumerate(x.shape)), x.dtype),
+        batch=lambda p, mapped, x, *, axes: p(x, axes=tuple(axis + 1 for axis in axes)),
+        **rules,
+    )
+
+    @known(name)
+    def reduce(x: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+        axes = tuple(range(x.ndim)) if axis is None else normalize_axis_tuple(axis, x.ndim)
+        out = primitive(x, axes=axes)
+        return out if keepdims else out.reshape(tuple(n for k, n in enumerate(x.shape) if k not in axes))
+
+
+def _extreme_tangent(t: Any, out: Any, x: Any, *, axes: tuple[int, ...]) -> Any:
+    chosen = (x == out).astype(out.dtype)
+    return np.sum(t * chosen, axes, keepdims=True) / np.sum(chosen, axes, keepdims=True)
+
+
+_reduction("sum", transpose=[lambda ct, x, *, axes: np.broadcast_to(ct, x.shape)])
+_reduction("max", jvp=[_extreme_tangent])
+_reduction("min", jvp=[_extreme_tangent])
+
+KNOWN["shape"], KNOWN["ndim"], KNOWN["size"] = _shape, lambda x: x.ndim, lambda x: math.prod(x.shape)
+KNOWN["astype"] = lambda x, dtype: _astype(x, dtype=np.dtype(dtype))
+KNOWN["reshape"] = lambda x, shape: _reshape(x, shape=infer_shape((shape,), x.shape))
+KNOWN["ravel"] = lambda x: x.reshape(-1)
+KNOWN["broadcast_to"] = lambda x, shape: _broadcast(x, shape=as_shape((shape,)))
+KNOWN["expand_dims"] = lambda x, axis: x.reshape(np.expand_dims(np.broadcast_to(0, x.shape), axis).shape)
+KNOWN["squeeze"] = lambda x, axis=None: x.reshape(np.squeeze(np.broadcast_to(0, x.shape), axis).shape)
+KNOWN["full_like"] = lambda x, value: np.full(x.shape, value, x.dtype)
+KNOWN["zeros_like"], KNOWN["ones_like"] = lambda x: np.full_like(x, 0), lambda x: np.full_like(x, 1)
+KNOWN["outer"] = lambda a, b: np.ravel(a)[:, None] * np.ravel(b)
+KNOWN["vdot"] = lambda a, b: np.conjugate(np.ravel(a)) @ np.ravel(b)
+KNOWN["stack"] = lambda arrays, axis=0: np.concatenate([np.expand_dims(x, axis) for x in arrays], axis)
+
+
+@known("transpose")
+def transpose(x: Any, axes: Any = None) -> Any:
+    return _transpose(x, axes=tuple(range(x.ndim))[::-1] if axes is None else normalize_axis_tuple(axes, x.ndim))
+
+
+@known("swapaxes")
+def swapaxes(x: Any, axis1: int, axis2: int) -> Any:
+    axes = list(range(x.ndim))
+    axes[axis1], axes[axis2] = axes[axis2], axes[axis1]
+    return x.transpose(axes)
+
+
+@known("moveaxis")
+def moveaxis(x: Any, source: int, destination: int) -> Any:
+    axes = list(range(x.ndim))
+    axes.insert(normalize_axis_index(destination, x.ndim), axes.pop(source))
+    return x.transpose(axes)
+
+
+@known("mean")
+def mean(x: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+    total = np.sum(x, axis, keepdims=keepdims)
+    return total / (x.size // max(total.size, 1))
+
+
+@known("var")
+def var(x: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+    return np.mean(abs(x - np.mean(x, axis, keepdims=True)) ** 2, axis, keepdims=keepdims)
+
+
+@known("norm")
+def norm(x: Any, *, axis: Any = None, keepdims: bool = False) -> Any:
+    return np.sqrt(np.sum(np.real(x * np.conjugate(x)), axis, keepdims=keepdims))
+
+
+@known("clip")
+def clip(x: Any, least: Any, greatest: Any) -> Any:
+    x = x if least is None else np.maximum(x, least)
+    return x if greatest is None else np.minimum(x, greatest)
+
+
+@known("matmul")
+def matmul(a: Any, b: Any) -> Any:
+    shape = matmul_axes(_shape(a), _shape(b))[3]
+    product = _matmul(a.reshape((1, *a.shape)) if a.ndim == 1 else a, b.reshape((*b.shape, 1)) if b.ndim == 1 else b)
+    return product if product.shape == shape else product.reshape(shape)
+
+
+@known("dot")
+def dot(a: Any, b: Any) -> Any:
+    if len(_shape(b)) > 2:
+        raise NotImplementedError("spx.autodiff has no rule for dot beyond two dimensions: use matmul")
+    return a @ b if _shape(a) and _shape(b) else a * b
+
+
+@known("indexing")
+def index(x: Any, key: Any) -> Any:
+    """The key picks from each axis's coordinates, broadcast at no cost, and so gives flat positions."""
+    items = key if isinstance(key, tuple) else (key,)
+    if any(isinstance(item, Tracer) for item in items):
+        raise NotImplementedError("spx.autodiff has no rule for indexing by an array that vmap batches")
+    positions = np.zeros(np.broadcast_to(0, x.shape)[key].shape, np.int64)
+    for axis, coordinates in enumerate(np.indices(x.shape, sparse=True)):
+        positions += np.broadcast_to(coordinates, x.shape)[key] * math.prod(x.shape[axis + 1 :])
+    return gather(x, positions.reshape(-1)).reshape(positions.shape)
+
+
+@known("concatenate")
+def concatenate(arrays: Sequence[Any], axis: int = 0) -> Any:
+    arrays = [x if hasattr(x, "shape") else np.asarray(x) for x in arrays]
+    owners = np.concatenate([np.broadcast_to(k, spec_of(x).shape) for k, x in enumerate(arrays)], axis)
+    terms = [gather(x, np.arange(x.size), owners.size, np.flatnonzero(owners == k)) for k, x in enumerate(arrays)]
+    return sum(terms[1:], terms[0]).reshape(owners.shape)

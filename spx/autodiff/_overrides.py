@@ -1,0 +1,148 @@
+"""The public functions, when an argument is traced."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._arrays.batched import bcoo_array
+from .._arrays.batched_functions import pattern_of_product
+from .._ops import contract
+from .._ops.bcoo.primitives import read_dimensions
+from .._ops.operand import OVERRIDES, as_axes
+from . import _plans as plans
+from ._plans import Operand
+from ._primitives import Factors, solve
+from ._registry import PLAIN, cast, framework_of, reshape, together
+from ._traced import TracedArray, apply_ufunc, is_any_sparse, operand, wrapped
+
+_MOVES = (
+    "bcoo_transpose bcoo_reshape bcoo_squeeze bcoo_rev bcoo_broadcast_in_dim bcoo_slice bcoo_dynamic_slice bcoo_gather "
+    "bcoo_sort_indices bcoo_update_layout tril triu permute_dims swapaxes matrix_transpose expand_dims"
+)
+_JOINS = "bcoo_concatenate hstack vstack block_diag"
+RULES: dict[str, Callable[..., Any]] = {}
+
+
+def rule(*names: str) -> Callable[[Any], Any]:
+    """Register `function(concrete_function, *args, **options)` for the public functions of these names."""
+    return lambda function: RULES.update(dict.fromkeys(names, function)) or function
+
+
+def _is_traced(x: Any) -> bool:
+    if isinstance(x, list | tuple):
+        return any(map(_is_traced, x[:1] if x and np.isscalar(x[0]) else x))
+    return isinstance(x, TracedArray) or framework_of(x) is not PLAIN
+
+
+def _override(function: Any, args: Any, options: dict[str, Any]) -> Any:
+    if not _is_traced([None, *args, *options.values()]):
+        return NotImplemented
+    if function.__name__ not in RULES:
+        raise NotImplementedError(f"{function.__name__} has no differentiation rule")
+    return wrapped(RULES[function.__name__](function, *args, **options))
+
+
+OVERRIDES.append(_override)
+
+
+def _concrete(x: Any) -> Any:
+    return framework_of(x).concrete(x)
+
+
+@rule(*_MOVES.split())
+def _moved(function: Any, A: Any, *args: Any, **options: Any) -> Any:
+    return plans.moved(lambda numbers: function(numbers, *map(_concrete, args), **options), operand(A))
+
+
+@rule(*_JOINS.split())
+def _joined(function: Any, arrays: Any, *args: Any, dtype: None = None, **options: Any) -> Any:
+    if not all(map(is_any_sparse, arrays)) or dtype is not None or len(args) > 1:
+        raise NotImplementedError(f"{function.__name__} of traced arrays takes only sparse blocks, and no dtype")
+    return plans.moved(lambda *numbers: function(numbers, *args, **options), *map(operand, arrays))
+
+
+@rule("add", "subtract", "matmul")
+def _arithmetic(function: Any, a: Any, b: Any, **options: Any) -> Any:
+    if options.get("out") is not None or options.get("accumulate"):
+        raise NotImplementedError("out= has no differentiation rule")
+    return apply_ufunc(getattr(np, function.__name__), "__call__", (a, b), {})
+
+
+@rule("asarray", "bcoo_fromdense")
+def _fromdense(function: Any, X: Any, **options: Any) -> Any:
+    if isinstance(X, TracedArray):
+        X = X.asformat(options["format"]) if options.get("format") else X
+        return X.astype(options["dtype"]) if options.get("dtype") else X
+    P = function(_concrete(X), **options)
+    return Operand(P, cast(plans.values_at(X, P), P.dtype))
+
+
+@rule("bcoo_todense")
+def _todense(function: Any, A: Any) -> Any:
+    return A.toarray()
+
+
+@rule("bcoo_extract")
+def _extract(function: Any, A: Any, X: Any, *, assume_unique: bool | None = None) -> Any:
+    P = TracedArray.of(A).pattern
+    if tuple(X.shape) != P.shape:
+        raise ValueError(f"the sparse array has shape {P.shape}, but the dense one {tuple(X.shape)}")
+    data = plans.values_at(X, P)
+    return TracedArray.of(P).with_data(data if assume_unique else plans.only_first(Operand(P, data)))
+
+
+@rule("bcoo_sum_duplicates")
+def _sum_duplicates(function: Any, A: Any, nse: int | None = None) -> Any:
+    return plans.merged(operand(A), function(plans.ones(A.pattern), nse))
+
+
+@rule("bcoo_reduce_sum")
+def _reduce_sum(function: Any, A: Any, *, axes: Any) -> Any:
+    """The entries keep their order as they lose coordinates, and are then merged."""
+    kept, C = contract.free_axes(A.ndim, as_axes(axes, A.ndim)), operand(A.tocoo())
+    coords = [C.pattern.coords[axis] for axis in kept] or [np.zeros_like(C.pattern.coords[0])]
+    fewer = C.pattern._from_coords(tuple(A.shape[axis] for axis in kept) or (1,), coords, C.pattern.data)
+    return plans.merged(Operand(fewer, C.data), function(plans.ones(A.pattern), axes=axes).coalesce())
+
+
+@rule("bcoo_multiply_dense")
+def _multiply_dense(function: Any, A: Any, X: Any) -> Any:
+    A = TracedArray.of(A)
+    data, others = together(A.data, X if np.isscalar(X) else plans.values_at(X, A.pattern))
+    return data * others
+
+
+@rule("bcoo_multiply_sparse")
+def _multiply_sparse(function: Any, A: Any, B: Any) -> Any:
+    return TracedArray.of(A).multiply(B)
+
+
+@rule("bcoo_dot_general")
+def _dot_general(function: Any, A: Any, B: Any, *, dimension_numbers: Any, **options: Any) -> Any:
+    if dtype := options.get("preferred_element_type"):
+        A, B = (x.astype(dtype) if is_any_sparse(x) else cast(x, np.dtype(dtype)) for x in (A, B))
+    axes, (A, B), P = read_dimensions(A, B, dimension_numbers), map(operand, (A, B)), None
+    if isinstance(A, Operand) and isinstance(B, Operand):
+        P = function(plans.ones(A.pattern), plans.ones(B.pattern), dimension_numbers=dimension_numbers)
+    result = plans.dot_general(A, B, *axes, P)
+    return result if P is None or P.ndim else Operand(P, plans.values_at(result, P))
+
+
+@rule("bcoo_dot_general_sampled")
+def _sampled(function: Any, U: Any, V: Any, indices: Any, *, dimension_numbers: Any) -> Any:
+    contracted, paired = read_dimensions(U, V, dimension_numbers)
+    return plans.sampled(pattern_of_product(U, V, _concrete(indices), contracted, paired), U, V, contracted, paired)
+
+
+@rule("spsolve")
+def _spsolve(function: Any, A: Any, b: Any, *hints: Any, **more_hints: Any) -> Any:
+    if not is_any_sparse(A) or is_any_sparse(b):
+        raise NotImplementedError("spsolve is differentiable for a sparse A and a dense b")
+    A, b = operand(A), operand(b)
+    row_axes, column_axes, width = contract.system_axes(A.pattern.shape, tuple(b.shape))
+    pattern, values = plans.fold(A, row_axes, column_axes)
+    X = solve(values, reshape(b, (math.prod(A.pattern.shape[:-1]), width)), factors=Factors(pattern), transposed=False)
+    as_vector = b.shape[1:] == (1,) and not isinstance(A.pattern, bcoo_array) and A.pattern.ndim == 2  # as scipy's
+    return reshape(X, b.shape[:1] if as_vector else b.shape)

@@ -1,0 +1,239 @@
+"""The sparse primitives: a set that is closed under transposition.
+
+Each is linear in each of its arrays, but for `solve`. Patterns are parameters, so they carry no gradient.
+All arrays of a call have the same number of leading batch axes, which broadcast.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse.linalg
+
+from .._kernels import Buffer, Matrix, backend
+from .._ops.dtypes import BOOL, promote
+from .._ops.operand import Shape, is_wide
+from .._ops.order import canonical_rows
+from ._registry import Primitive, Spec, broadcasting
+
+
+@dataclass(frozen=True, eq=False)
+class Pattern:
+    """Where a matrix's entries lie: those of `matrix`, whose values are not read, or of its transpose."""
+
+    matrix: Matrix
+    transposed: bool = False
+
+    @property
+    def T(self) -> Pattern:
+        return Pattern(self.matrix, not self.transposed)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return (self.matrix.n, self.matrix.m) if self.transposed else (self.matrix.m, self.matrix.n)
+
+    @property
+    def nnz(self) -> int:
+        return len(self.matrix.cols)
+
+    def repeated(self, batch: Shape, row_batch: Shape, column_batch: Shape) -> Matrix:
+        """A copy for each batch element, in that element's band of rows and of columns, in coordinate form."""
+        kernels = backend(self.matrix.cols)
+        M = self.matrix.with_data(self.matrix.cols)
+        M = M if M.indptr is None else kernels.expand(M)
+        M = M.swapped() if self.transposed else M
+        m, n = math.prod(row_batch) * M.m, math.prod(column_batch) * M.n
+        dtype = np.dtype(np.int64 if is_wide((M.cols,), m, n) else np.int32)
+        rows, cols = (
+            kernels.outer(np.add, _owners(own, batch, indices) * length, indices, dtype)
+            for own, indices, length in [(row_batch, M.rows, M.m), (column_batch, M.cols, M.n)]
+        )
+        return Matrix(None, rows, cols, cols, m, n)
+
+    def filled(self, values: Buffer, batch: Shape) -> Matrix:
+        """The block diagonal of a batch of value sets."""
+        return self.repeated(batch, batch, batch).with_data(_spread(values, batch))
+
+
+def _owners(own: Shape, batch: Shape, like: Buffer) -> Buffer:
+    return np.broadcast_to(np.arange(math.prod(own), like=like).reshape(own), batch).reshape(-1)
+
+
+def _spread(values: Buffer, batch: Shape) -> Buffer:
+    return np.broadcast_to(values, (*batch, values.shape[-1])).reshape(-1)
+
+
+def _flat(X: Buffer) -> Buffer:
+    return X.reshape(math.prod(X.shape[:-1]), X.shape[-1])
+
+
+def _as_columns(X: Buffer) -> Buffer:
+    """A batch of matrices, side by side."""
+    return np.moveaxis(X, -2, 0).reshape(X.shape[-2], math.prod(X.shape[:-2]) * X.shape[-1])
+
+
+def _from_columns(Y: Buffer, batch: Shape, width: int) -> Buffer:
+    return np.moveaxis(Y.reshape(len(Y), *batch, width), 0, -2)
+
+
+def _transfer(x: Buffer, *, targets: Index, sources: Index) -> Buffer:
+    """out[..., targets[k]] += x[..., sources[k]]."""
+    kernels = backend(x)
+    picked = x if sources.positions is None else x.take(sources.positions, axis=-1)
+    if targets.positions is None:
+        return picked.copy() if picked is x else picked
+    shape, count = (*x.shape[:-1], targets.length), picked.shape[-1]
+    if math.prod(shape[:-1]) == 1:
+        entries = Matrix(None, targets.positions, targets.positions, picked.reshape(-1), count, targets.length)
+        return kernels.sum_columns(entries, x.dtype).reshape(shape)
+    ones = Matrix(None, targets.positions, np.arange(count, like=x), np.ones(count, BOOL, like=x), shape[-1], count)
+    return kernels.matmul(ones, _flat(picked).T, x.dtype).T.reshape(shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Index:
+    """Some positions along an axis of a given length; None stands for all, in order."""
+
+    positions: Buffer | None
+    length: int
+
+
+def _spmm_result(values: Any, X: Any, *, pattern: Pattern) -> Spec:
+    batch = np.broadcast_shapes(values.shape[:-1], X.shape[:-2])
+    return Spec((*batch, pattern.shape[0], X.shape[-1]), promote(values.dtype, X.dtype))
+
+
+def _spmm(values: Buffer, X: Buffer, *, pattern: Pattern) -> Buffer:
+    """A @ X, where A has these values on the pattern."""
+    kernels, out = backend(values), _spmm_result(values, X, pattern=pattern)
+    batch = out.shape[:-2]
+    if math.prod(values.shape[:-1]) == 1:
+        kernel = kernels.matmul_transposed if pattern.transposed else kernels.matmul
+        Y = kernel(pattern.matrix.with_data(values.reshape(-1)), _as_columns(X), out.dtype)
+        return _from_columns(Y, batch, X.shape[-1])
+    M = pattern.repeated(batch, batch, X.shape[:-2]).with_data(_spread(values, batch))
+    return kernels.matmul(M, _flat(X), out.dtype).reshape(out.shape)
+
+
+def _sddmm_result(U: Any, V: Any, *, pattern: Pattern) -> Spec:
+    return Spec((*np.broadcast_shapes(U.shape[:-2], V.shape[:-2]), pattern.nnz), promote(U.dtype, V.dtype))
+
+
+def _sddmm(U: Buffer, V: Buffer, *, pattern: Pattern) -> Buffer:
+    """U @ V.T on the pattern."""
+    out = _sddmm_result(U, V, pattern=pattern)
+    if math.prod(out.shape[:-1]) == 1:
+        M, (U, V) = pattern.matrix.with_data(pattern.matrix.cols), (V, U) if pattern.transposed else (U, V)
+    else:
+        M = pattern.repeated(out.shape[:-1], U.shape[:-2], V.shape[:-2])
+    return backend(U).sddmm(M, _flat(U), _flat(V), out.dtype).reshape(out.shape)
+
+
+def _spgemm_result(a: Any, b: Any, *, pattern: Pattern, left: Pattern, right: Pattern) -> Spec:
+    return Spec((*np.broadcast_shapes(a.shape[:-1], b.shape[:-1]), pattern.nnz), promote(a.dtype, b.dtype))
+
+
+def _spgemm(a: Buffer, b: Buffer, *, pattern: Pattern, left: Pattern, right: Pattern) -> Buffer:
+    """A @ B.T on the pattern, where A has the values `a` on `left`, and B has `b` on `right`."""
+    out = _spgemm_result(a, b, pattern=pattern, left=left, right=right)
+    batch = out.shape[:-1]
+    A, B = canonical_rows(left.filled(a, batch)), canonical_rows(right.filled(b, batch))
+    return backend(a).sampled_spgemm(pattern.repeated(batch, batch, batch), A, B, out.dtype).reshape(out.shape)
+
+
+class Factors:
+    """The LU factors that one system's solve and its derivatives share."""
+
+    def __init__(self, pattern: Pattern) -> None:
+        self.pattern = pattern
+        self._latest: tuple[Buffer, Any] | None = None
+
+    def of(self, values: Buffer) -> Any:
+        latest = self._latest
+        if latest is None or latest[0].dtype != values.dtype or not np.array_equal(latest[0], values):
+            M = self.pattern.filled(values, values.shape[:-1])
+            system = scipy.sparse.csc_array((M.data, (M.rows, M.cols)), shape=(M.m, M.n))
+            latest = self._latest = values.copy(), scipy.sparse.linalg.splu(system)
+        return latest[1]
+
+
+def _solve_result(values: Any, B: Any, *, factors: Factors, transposed: bool) -> Spec:
+    batch = np.broadcast_shapes(values.shape[:-1], B.shape[:-2])
+    return Spec((*batch, *B.shape[-2:]), promote(values.dtype, B.dtype, np.dtype(np.float32)))
+
+
+def _solve(values: Buffer, B: Buffer, *, factors: Factors, transposed: bool) -> Buffer:
+    """The X for which A @ X, or A.T @ X, is B."""
+    if not isinstance(values, np.ndarray):
+        raise NotImplementedError("spsolve runs only on the CPU: move its operands there")
+    out, how = _solve_result(values, B, factors=factors, transposed=transposed), "T" if transposed else "N"
+    batch, values, B = out.shape[:-2], values.astype(out.dtype, copy=False), B.astype(out.dtype, copy=False)
+    if math.prod(values.shape[:-1]) == 1:
+        return _from_columns(factors.of(values.reshape(-1)).solve(_as_columns(B), how), batch, B.shape[-1])
+    lu = factors.of(np.broadcast_to(values, (*batch, values.shape[-1])))
+    return lu.solve(_flat(np.broadcast_to(B, out.shape)), how).reshape(out.shape)
+
+
+def _solve_jvp(tangent: Any, X: Any, values: Any, B: Any, *, factors: Factors, transposed: bool) -> Any:
+    change = spmm(tangent, X, pattern=factors.pattern.T if transposed else factors.pattern)
+    return -solve(values, change, factors=factors, transposed=transposed)
+
+
+transfer: Primitive = Primitive(
+    "transfer",
+    _transfer,
+    result=lambda x, *, targets, sources: Spec((*x.shape[:-1], targets.length), x.dtype),
+    transpose=[lambda ct, x, *, targets, sources: transfer(ct, targets=sources, sources=targets)],
+    batch=broadcasting,
+)
+spmm: Primitive = Primitive(
+    "spmm",
+    _spmm,
+    result=_spmm_result,
+    transpose=[
+        lambda ct, values, X, *, pattern: sddmm(ct, X, pattern=pattern),
+        lambda ct, values, X, *, pattern: spmm(values, ct, pattern=pattern.T),
+    ],
+    batch=broadcasting,
+)
+sddmm: Primitive = Primitive(
+    "sddmm",
+    _sddmm,
+    result=_sddmm_result,
+    transpose=[
+        lambda ct, U, V, *, pattern: spmm(ct, V, pattern=pattern),
+        lambda ct, U, V, *, pattern: spmm(ct, U, pattern=pattern.T),
+    ],
+    batch=broadcasting,
+)
+spgemm: Primitive = Primitive(
+    "spgemm",
+    _spgemm,
+    result=_spgemm_result,
+    transpose=[
+        lambda ct, a, b, *, pattern, left, right: spgemm(ct, b, pattern=left, left=pattern, right=right.T),
+        lambda ct, a, b, *, pattern, left, right: spgemm(ct, a, pattern=right, left=pattern.T, right=left.T),
+    ],
+    batch=broadcasting,
+)
+solve: Primitive = Primitive(
+    "solve",
+    _solve,
+    result=_solve_result,
+    jvp=[_solve_jvp],
+    transpose=[
+        None,
+        lambda ct, values, B, *, factors, transposed: solve(values, ct, factors=factors, transposed=not transposed),
+    ],
+    batch=broadcasting,
+)
+
+
+def gather(x: Any, positions: Buffer, count: int | None = None, places: Buffer | None = None) -> Any:
+    """The elements of a flattened x at `positions`; or `count` zeros, with those elements added at `places`."""
+    size = math.prod(x.shape)
+    targets = Index(places, len(positions) if count is None else count)
+    return transfer(x if x.ndim == 1 else x.reshape((size,)), targets=targets, sources=Index(positions, size))
