@@ -13,7 +13,7 @@ from typing import Any
 
 from .measure import Measurement, measure
 
-SUITES = ["operations", "fits", "batches", "gradients"]
+SUITES = ["operations", "fits", "batches", "gradients", "analysis"]
 
 
 def parse() -> argparse.Namespace:

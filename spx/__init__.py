@@ -14,6 +14,7 @@ from scipy.sparse import (
 
 from . import _matrix_api
 from ._arrays import batched_functions as _batched_functions
+from ._arrays.analysis import einsum, gram, group_reduce, matmul_topk, normalize, sddmm, tensordot
 from ._arrays.arithmetic import add, matmul, subtract
 from ._arrays.assembly import (
     block_array,
@@ -51,6 +52,7 @@ __all__ = [
     "matrix_transpose", "permute_dims", "random_array", "safely_cast_index_arrays", "save_npz", "set_num_threads",
     "show_config", "sparray", "subtract", "swapaxes", "tril", "triu", "vstack",
     "bcoo_array", "ravel_multi_index", "unravel_index",
+    "einsum", "gram", "group_reduce", "matmul_topk", "normalize", "sddmm", "tensordot",
 ]  # fmt: skip
 __all__ += _batched_functions.__all__
 __all__ += _matrix_api.__all__

@@ -12,6 +12,7 @@ import scipy.sparse.linalg as _scipys
 from ._arrays.batched import bcoo_array as _bcoo_array
 from ._arrays.borrowed import borrow as _borrow
 from ._arrays.compressed import csc_array as _csc_array
+from ._arrays.linear_operators import CenteredOperator
 from ._ops import contract as _contract
 from ._ops.operand import overridable as _overridable
 
@@ -22,7 +23,7 @@ _ITERATIVE = (
 
 _names = _borrow(_scipys, __name__, iterative=_ITERATIVE.split())
 globals().update(_names)
-__all__ = list(_names)
+__all__ = [*_names, "CenteredOperator"]
 
 
 @_overridable

@@ -75,6 +75,21 @@ CASES = {
     ),
     "reduce_sum": (lambda A, B, X: spx.bcoo_reduce_sum(A, axes=[0]), lambda A, B, X: A.sum(0)),
     "sum_duplicates": (lambda A, B, X: spx.bcoo_sum_duplicates(A, nse=12), lambda A, B, X: A),
+    "var": same(lambda A, B, X: A.var(axis=0) + B.std(ddof=1)),
+    "sddmm": (lambda A, B, X: spx.sddmm(SAMPLES.tocsr(), X, X), lambda A, B, X: X @ X * MASK),
+    "gram": (lambda A, B, X: spx.gram(A, X[0]), lambda A, B, X: A.T * X[0] @ A),
+    "normalize": (
+        lambda A, B, X: spx.normalize((A + EYE).tocsr()),
+        lambda A, B, X: (A + 9 * np.eye(N)) / np.linalg.norm(A + 9 * np.eye(N), axis=1, keepdims=True),
+    ),
+    "group_reduce": (
+        lambda A, B, X: spx.group_reduce(A, [1, -1, 0, 1], "mean"),
+        lambda A, B, X: np.stack([A[2], A[::3].mean(0)]),
+    ),
+    "einsum": (
+        lambda A, B, X: spx.einsum("ij,ik,jk->ji", A, X, X) + spx.einsum("ij,jk,l->li", A, B, X[0]) + spx.tensordot(X, A),
+        lambda A, B, X: np.einsum("ij,ik,jk->ji", A, X, X) + np.einsum("ij,jk,l->li", A, B, X[0]) + np.tensordot(X, A),
+    ),
     "bcoo moves": (
         lambda A, B, X: spx.bcoo_concatenate([spx.bcoo_rev(A, [1]), spx.bcoo_sort_indices(B)], dimension=1),
         lambda A, B, X: np.concatenate([A[:, ::-1], B], 1),

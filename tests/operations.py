@@ -98,9 +98,23 @@ OPERATIONS = {
     "triu": lambda sp, A: sp.triu(A, 1, format="csc"),
     "find": lambda sp, A: sp.find(A)[2],
 }
+BEYOND_SCIPY = {
+    "var": lambda sp, A: A.var(axis=0) + A.std(axis=1).ravel(),
+    "median": lambda sp, A: A.median(axis=0) + A.any(axis=0),
+    "group_reduce": lambda sp, A: sp.group_reduce(A, np.arange(A.shape[0]) % 2, "var"),
+    "normalize": lambda sp, A: sp.normalize(A),
+    "scale_rows": in_place(lambda A: A.scale_rows(np.ones(A.shape[0], A.dtype))),
+    "sddmm": lambda sp, A: sp.sddmm(A, ones(A, 9), ones(A, 9).T),
+    "topk": lambda sp, A: A.topk(2, axis=0),
+    "matmul_topk": lambda sp, A: sp.matmul_topk(A, A, 2),
+    "gram": lambda sp, A: sp.gram(A),
+    "A @ A into out": lambda sp, A: sp.matmul(A, A, out=np.zeros(A.shape)),
+    "einsum": lambda sp, A: sp.einsum("ij,jk->ki", A, A),
+}
 
 
-def applicable(A):
+def applicable(A, beyond_scipy=True):
     """scipy's `coo_matrix` cannot be indexed."""
     indexable = not (A.format == "coo" and hasattr(A, "getrow"))
-    return {name: operation for name, operation in OPERATIONS.items() if indexable or not name.startswith("A[")}
+    chosen = OPERATIONS | BEYOND_SCIPY if beyond_scipy else OPERATIONS
+    return {name: operation for name, operation in chosen.items() if indexable or not name.startswith("A[")}

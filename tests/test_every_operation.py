@@ -34,7 +34,7 @@ def as_dense(result):
 def test_results_are_like_scipys(format, dtype, kind):
     A = getattr(spx, f"{format}_{kind}")(messy(format, dtype))
     A.sum_duplicates()
-    for name, operation in applicable(A).items():
+    for name, operation in applicable(A, beyond_scipy=False).items():
         ours, theirs = operation(spx, A), operation(scipy.sparse, A.to_scipy(copy=True))
         assert (name, type(ours).__name__) == (name, type(theirs).__name__) or np.ndim(ours) == 0
         if spx.issparse(theirs):
@@ -145,4 +145,4 @@ def test_eight_threads_read_one_array(format):
     expected = [as_dense(operation(spx, A)) for operation in calls]
     with threaded(2), ThreadPoolExecutor(8) as pool:
         for result, wanted in zip(pool.map(lambda f: f(spx, A), calls * 4), expected * 4, strict=True):
-            check(result, wanted)
+            check(result, wanted, rtol=1e-12)

@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from scipy.sparse import issparse
+from scipy.sparse.linalg import LinearOperator
 from threadpoolctl import ThreadpoolController
 
 from .._kernels import CANONICAL
@@ -68,7 +69,8 @@ def _wrap(function: Callable[..., Any], module: str, iterative: bool) -> Callabl
     @functools.wraps(function)
     def wrapper(*args: Any, **options: Any) -> Any:
         args, options = tuple(map(_as_operand, args)), {name: _as_operand(value) for name, value in options.items()}
-        sparse = issparse(args[0] if args else options.get("A"))
+        operand = args[0] if args else options.get("A")
+        sparse = issparse(getattr(operand, "A", operand) if isinstance(operand, LinearOperator) else operand)
         with serial_blas() if iterative and sparse else nullcontext():
             return _as_result(function(*args, **options))
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .._kernels import Buffer
-from .._ops import assign, convert, elementwise, extract, index, reduce, shape, values
+from .._ops import assign, convert, elementwise, extract, index, products, reduce, scaling, shape, values
 from .._ops.dtypes import supported
 from .._ops.key import wrap_index
 from .._ops.matmul import sparse_dense
@@ -173,6 +173,40 @@ class Native(Operators, Reductions):
 
     def setdiag(self: Any, values: Any, k: int = 0) -> None:
         assign.setdiag(self, values, k)
+
+    def scale_rows(self: Any, factors: Any) -> None:
+        """Multiply each row by its factor, in place. The format, the dtype and unstored zeros stay.
+
+        Parameters
+        ----------
+        factors : array_like
+            One for each row.
+        """
+        scaling.scale_in_place(self, factors, 0)
+
+    def scale_columns(self: Any, factors: Any) -> None:
+        """Multiply each column by its factor, in place. See `scale_rows`."""
+        scaling.scale_in_place(self, factors, 1)
+
+    def topk(self: Any, k: int, axis: int = -1, *, explicit: bool = False) -> Any:
+        """Keep the k greatest elements of each row or column, and drop the rest.
+
+        NaN is the greatest value, and of equal ones the earlier are kept.
+
+        Parameters
+        ----------
+        k : int
+        axis : int, default -1
+            The axis along which elements compete.
+        explicit : bool, default False
+            Let only non-zero entries compete. By default negative ones lose to zeros.
+
+        Returns
+        -------
+        sparse array
+            Of the same shape, dtype and format.
+        """
+        return products.topk(self, k, axis, explicit)
 
     def nonzero(self: Any) -> tuple[np.ndarray, ...]:
         return extract.nonzeros(self)[0]

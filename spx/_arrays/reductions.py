@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._ops import extremes, reduce
+from .._ops import extremes, reduce, statistics
 from .._ops.operand import Axis
 
 _AXES = """axis : int or tuple of int, optional
@@ -108,6 +108,63 @@ def _arg_extreme(name: str, adjective: str) -> Callable[..., Any]:
     return method
 
 
+def _spread(name: str, noun: str) -> Callable[..., Any]:
+    def method(
+        self: Any,
+        axis: Axis = None,
+        dtype: DTypeLike | None = None,
+        out: np.ndarray | None = None,
+        ddof: float = 0,
+        *,
+        keepdims: bool = False,
+        exclude: bool = False,
+    ) -> Any:
+        return statistics.variance(self, axis, dtype, out, ddof, keepdims, exclude, root=name == "std")
+
+    method.__name__ = name
+    method.__doc__ = f"""Return the {noun} over the given axes, in two passes: a large mean costs no accuracy.
+
+        Parameters
+        ----------
+        {_AXES}
+        dtype : dtype, optional
+            The dtype of the result; NumPy's choice by default.
+        out : ndarray, optional
+            Where to put the result. It is returned.
+        ddof : float, default 0
+            The divisor is the number of elements less this.
+        {_SHAPE}
+
+        Returns
+        -------
+        ndarray or scalar
+        """
+    return method
+
+
+def _summary(name: str, function: Callable[..., Any], summary: str) -> Callable[..., Any]:
+    def method(
+        self: Any, axis: Axis = None, out: np.ndarray | None = None, *, keepdims: bool = False, exclude: bool = False
+    ) -> Any:
+        return reduce.summarise(function, self, axis, out, keepdims, exclude)
+
+    method.__name__ = name
+    method.__doc__ = f"""Return {summary} over the given axes.
+
+        Parameters
+        ----------
+        {_AXES}
+        out : ndarray, optional
+            Where to put the result. It is returned.
+        {_SHAPE}
+
+        Returns
+        -------
+        ndarray or scalar
+        """
+    return method
+
+
 class Reductions:
     sum = _total("sum", reduce.total)
     mean = _total("mean", reduce.mean)
@@ -117,6 +174,12 @@ class Reductions:
     nanmin = _extreme("nanmin", np.fmin, "least element over the given axes, ignoring NaN")
     argmax = _arg_extreme("argmax", "greatest")
     argmin = _arg_extreme("argmin", "least")
+
+    var = _spread("var", "variance")
+    std = _spread("std", "standard deviation")
+    any = _summary("any", statistics.any_nonzero, "whether any element is non-zero")
+    all = _summary("all", statistics.all_nonzero, "whether every element is non-zero")
+    median = _summary("median", statistics.median, "the median, unstored zeros included,")
 
     def count_nonzero(self: Any, axis: Axis = None) -> Any:
         """Count the non-zero elements over the given axes, after duplicates have added up."""

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from .._kernels import Buffer, Matrix, backend
 from .dtypes import promote
-from .operand import Shape, Sparse, as_axes, broadcast_shapes, is_sparse, is_wide
+from .operand import Shape, Sparse, as_axes, broadcast_shapes, is_sparse, is_wide, stored
 from .order import canonical_rows, check_bounds, is_huge, ready_for, renumber
 from .shape import fold, permute, reshape, unravel
 
@@ -47,7 +48,8 @@ def multiply_matrices(
 
 
 def free_axes(ndim: int, *used: Sequence[int]) -> list[int]:
-    return [axis for axis in range(ndim) if not any(axis in group for group in used)]
+    taken = [axis for group in used for axis in group]
+    return [axis for axis in range(ndim) if axis not in taken]
 
 
 def check_axes(A: Any, B: Any, *groups: Sequence[Sequence[int]]) -> None:
@@ -97,11 +99,16 @@ def dot_general(
         split, batch = len(paired[0]) + len(b_free), range(len(paired[0]))
         return result.transpose((*batch, *range(split, result.ndim), *range(len(batch), split)))
     dtype, kernels = promote(A.dtype, B.dtype), backend(A.data)
-    left = fold(ready_for(A, dtype), [*paired[0], *a_free], [*paired[0], *contracted[0]])
+    A = ready_for(A, dtype)
     row_shape = tuple(A.shape[axis] for axis in (*paired[0], *a_free))
     column_shape = tuple(B.shape[axis] for axis in b_free)
     if not is_sparse(B):
         X = as_matrix(B, [*paired[1], *contracted[1]], b_free)
+        if A._format in ("csr", "csc") and len(a_free) == len(contracted[0]) == 1:
+            kernel = kernels.matmul if contracted[0][0] == (A._format == "csr") else kernels.matmul_transposed
+            return kernel(stored(A), X, dtype).reshape(row_shape + column_shape)
+    left = fold(A, [*paired[0], *a_free], [*paired[0], *contracted[0]])
+    if not is_sparse(B):
         return kernels.matmul(left, X, dtype).reshape(row_shape + column_shape)
 
     right = fold(ready_for(B, dtype), [*paired[1], *contracted[1]], b_free)
@@ -124,6 +131,7 @@ def dot_general(
     return result
 
 
+@lru_cache(maxsize=64)
 def matmul_axes(left: Shape, right: Shape) -> tuple[Any, Any, list[int], Shape]:
     """`@` as a `dot_general`: its contracted and paired axes, then a permutation and a shape for its result.
 
@@ -161,6 +169,10 @@ def batched_matmul(A: Any, B: Any) -> Any:
 
 
 def tensordot(A: Sparse | Buffer, B: Sparse | Buffer, axes: Any) -> Any:
+    return dot_general(A, B, tensordot_axes(A, B, axes))
+
+
+def tensordot_axes(A: Any, B: Any, axes: Any) -> tuple[Shape, Shape]:
     if isinstance(axes, int | np.integer):
         if not 0 <= axes <= min(A.ndim, B.ndim):
             raise ValueError(f"axes integer is out of bounds for input arrays: {axes}")
@@ -172,7 +184,7 @@ def tensordot(A: Sparse | Buffer, B: Sparse | Buffer, axes: Any) -> Any:
     a_axes, b_axes = (list(group) if np.iterable(group) else [group] for group in axes)
     if len(a_axes) != len(b_axes):
         raise ValueError("axes lists/tuples must be of the same length")
-    return dot_general(A, B, (as_axes(a_axes, A.ndim), as_axes(b_axes, B.ndim)))
+    return as_axes(a_axes, A.ndim), as_axes(b_axes, B.ndim)
 
 
 def dot(A: Any, B: Any) -> Any:

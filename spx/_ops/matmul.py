@@ -7,7 +7,7 @@ from scipy.sparse import issparse
 
 from .._kernels import Buffer, Matrix, backend
 from .contract import batched_matmul, multiply_matrices
-from .convert import can_write_directly, coordinates, to_dense
+from .convert import can_write_directly, compressed, coordinates, to_dense
 from .dtypes import promote
 from .operand import Shape, Sparse, as_dense, check_out, deliver, is_scalar, native, stored
 from .order import ready_for
@@ -91,6 +91,21 @@ def matmul(A: Sparse, other: Any, reflected: bool = False) -> Any:
     return result
 
 
+def _sparse_into(A: Sparse, B: Sparse, out: Buffer, accumulate: bool) -> Buffer:
+    """The product of two matrices, with no sparse result on the way."""
+    if A.shape[1] != B.shape[0]:
+        raise mismatch(A.shape, B.shape)
+    dtype = promote(A.data.dtype, B.data.dtype)
+    check_out(out, (A.shape[0], B.shape[1]), dtype, accumulate)
+    direct = out.dtype == dtype and can_write_directly(out, A) and can_write_directly(out, B)
+    flip = direct and not out.flags.c_contiguous
+    left, right = (compressed(ready_for(X, dtype), "csc" if flip else "csr") for X in ((B, A) if flip else (A, B)))
+    if not direct:
+        return deliver(backend(A.data).spgemm_dense(left, right, dtype), out, accumulate)
+    backend(A.data).spgemm_dense(left, right, dtype, out.T if flip else out, accumulate)
+    return out
+
+
 def matmul_into(A: Sparse, other: Any, reflected: bool, out: Buffer, accumulate: bool) -> Any:
     """As `matmul`, writing or adding to `out`: directly, where its layout allows."""
     X = None if issparse(other) else as_dense(other)
@@ -101,6 +116,8 @@ def matmul_into(A: Sparse, other: Any, reflected: bool, out: Buffer, accumulate:
         if fits and target.flags.c_contiguous and out.flags.writeable and can_write_directly(out, A, X):
             times_dense(A, X, reflected, target, accumulate)
             return out
+    if issparse(other) and out is not None and A.ndim == other.ndim == 2:
+        return _sparse_into(*(native(A), native(A._adopt(other)))[:: -1 if reflected else 1], out, accumulate)
     result = matmul(A, other, reflected)
     if result is NotImplemented:
         raise TypeError(f"cannot multiply a sparse array and {type(other).__name__}")

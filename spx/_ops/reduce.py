@@ -1,12 +1,13 @@
 """Sums, means and counts over axes."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from .._kernels import Buffer, Matrix, backend
-from .convert import astype, entries, with_values
+from .convert import astype, coordinates, entries, with_values
 from .dtypes import BOOL, FLOAT64, promote, sum_dtype, supported
 from .operand import Axis, Shape, Sparse, as_axes, check_out, deliver, dense_result, native, one_row, stored
 from .order import coalesced, ready_for
@@ -42,9 +43,7 @@ def flat_sums(A: Sparse, axes: Shape, dtype: np.dtype) -> Buffer:
         return kernels.sum_rows(one_row((A.coords[0] if A.format == "coo" else A.indices)[: len(data)], data, 1), dtype)
     if ndim == 2:
         return (kernels.sum_rows if axes[0] == (A.format != "csc") else kernels.sum_columns)(stored(A), dtype)
-    keys, size = ravel_axes(A.coords, A.shape, [k for k in range(ndim) if k not in axes])
-    addends = min(math.prod(A.shape[k] for k in axes), 2**62)
-    return kernels.sum_columns(Matrix(None, keys, keys, A.data, addends, size), dtype)
+    return kernels.sum_columns(keyed(A, axes), dtype)
 
 
 def finish(A: Any, flat: Buffer, shape: Shape, out: Buffer = None, accumulate: bool = False) -> Any:
@@ -82,6 +81,27 @@ def mean(A: Sparse, axis: Axis, dtype: Any, out: Buffer, keepdims: bool, exclude
     flat = flat_sums(ready_for(A, working), axes, working)
     call(np.divide, flat, float(math.prod([A.shape[k] for k in axes])), loop=(working,) * 3, out=flat)
     return finish(A, flat.astype(wanted, copy=False), shape, out, accumulate)
+
+
+def summarise(
+    function: Callable[[Sparse, Shape], Buffer], A: Sparse, axis: Axis, out: Buffer, keepdims: bool, exclude: bool
+) -> Any:
+    """A dense reduction, from a function of a native array and axes that gives it flat."""
+    A, axes = native(A), reduced_axes(A, axis, exclude)
+    flat, shape = function(A, axes), reduced_shape(A, axes, keepdims)
+    check_reduction_out(A, out, shape, flat.dtype, False)
+    return finish(A, flat, shape, out)
+
+
+def keyed(A: Sparse, axes: Shape) -> Matrix:
+    """A native array as a matrix with one column for each element of a reduction over `axes`."""
+    if A.format != "coo" and axes == ((A.format == "csc"),) and A.ndim == 2:
+        return stored(A)
+    coords, data = coordinates(A)
+    keys, size = ravel_axes(coords, A.shape, [k for k in range(A.ndim) if k not in axes])
+    # Column reductions read no rows, only their number: it says how long a sum may be.
+    addends = min(math.prod(A.shape[k] for k in axes), 2**31 - 1)
+    return Matrix(None, keys, keys, data, addends, size)
 
 
 def nonzero_counts(A: Sparse, axes: Shape) -> Buffer:

@@ -10,11 +10,14 @@ from .._arrays.batched import bcoo_array
 from .._arrays.batched_functions import pattern_of_product
 from .._ops import contract
 from .._ops.bcoo.primitives import read_dimensions
+from .._ops.einsum import Algebra, einsum
+from .._ops.products import check_factors
+from .._ops.statistics import read_groups
 from .._ops.operand import OVERRIDES, as_axes
 from . import _plans as plans
 from ._plans import Operand
 from ._primitives import Factors, solve
-from ._registry import PLAIN, cast, framework_of, reshape, together
+from ._registry import PLAIN, cast, framework_of, permute, reshape, together
 from ._traced import TracedArray, apply_ufunc, is_any_sparse, operand, wrapped
 
 _MOVES = (
@@ -146,3 +149,69 @@ def _spsolve(function: Any, A: Any, b: Any, *hints: Any, **more_hints: Any) -> A
     X = solve(values, reshape(b, (math.prod(A.pattern.shape[:-1]), width)), factors=Factors(pattern), transposed=False)
     as_vector = b.shape[1:] == (1,) and not isinstance(A.pattern, bcoo_array) and A.pattern.ndim == 2  # as scipy's
     return reshape(X, b.shape[:1] if as_vector else b.shape)
+
+
+@rule("sddmm")
+def _sddmm(function: Any, pattern: Any, U: Any, V: Any) -> Any:
+    P, (U, V) = plans.merged(operand(pattern)).pattern, map(operand, (U, V))
+    check_factors(P.shape, tuple(U.shape), tuple(V.shape))
+    return TracedArray.of(P).with_data(plans.sampled(P, U, V, ([1], [0]), ([], [])))
+
+
+@rule("gram")
+def _gram(function: Any, A: Any, weights: Any = None) -> Any:
+    A = TracedArray.of(A)
+    return (A.T @ (A if weights is None else A.multiply(operand(weights)[:, None]))).toarray()
+
+
+@rule("normalize")
+def _normalize(function: Any, A: Any, norm: str = "l2", axis: int = 1) -> Any:
+    if norm not in ("l1", "l2"):
+        raise NotImplementedError(f"normalize has a differentiation rule for the norms 'l1' and 'l2', not {norm!r}")
+    sums = (abs(A) if norm == "l1" else abs(A).power(2)).sum(axis, keepdims=True)
+    sums = sums + (sums == 0)
+    return (A / (sums if norm == "l1" else sums**0.5)).asformat(A.format)
+
+
+@rule("group_reduce")
+def _group_reduce(function: Any, A: Any, groups: Any, how: str = "sum", *, n_groups: int | None = None) -> Any:
+    if how not in ("sum", "mean"):
+        raise NotImplementedError(f"group_reduce has a differentiation rule for 'sum' and 'mean', not {how!r}")
+    labels, count = read_groups(_concrete(groups), A.shape[0], n_groups)
+    C, rows = operand(A.tocoo()), np.flatnonzero(labels >= 0)
+    weights = np.ones(len(rows), A.dtype, like=rows)
+    weights /= np.bincount(labels[rows])[labels[rows]] if how == "mean" else 1
+    return (C.pattern._from_coords((count, A.shape[0]), (labels[rows], rows), weights) @ wrapped(C)).toarray()
+
+
+class _TracedAlgebra(Algebra):
+    def is_sparse(self, x: Any) -> bool:
+        return is_any_sparse(x)
+
+    def dot_general(self, A: Any, B: Any, contracted: Any, paired: Any) -> Any:
+        return wrapped(plans.dot_general(operand(A), operand(B), contracted, paired))
+
+    def permute(self, x: Any, axes: Any) -> Any:
+        return TracedArray.of(x).tocoo().transpose(axes) if is_any_sparse(x) else permute(x, axes)
+
+    def sparsify(self, template: Any, X: Any) -> Any:
+        """Every element is stored, as a zero has a derivative too."""
+        P = TracedArray.of(template).pattern
+        cells = np.indices(X.shape).reshape(X.ndim, -1)
+        P = P._from_coords(tuple(X.shape), np.asarray(cells, like=P.data), np.ones(cells.shape[1], like=P.data))
+        return TracedArray(P, reshape(X, cells.shape[1:]))
+
+    def dense_einsum(self, *arguments: Any) -> Any:
+        raise NotImplementedError("einsum has a rule only where each step has a sparse operand, with no repeated label")
+
+    diagonal = dense_einsum
+
+
+@rule("einsum")
+def _einsum(function: Any, subscripts: str, *operands: Any) -> Any:
+    return einsum(_TracedAlgebra(), subscripts, [x if is_any_sparse(x) else operand(x) for x in operands])
+
+
+@rule("tensordot")
+def _tensordot(function: Any, A: Any, B: Any, axes: Any = 2) -> Any:
+    return _TracedAlgebra().dot_general(A, B, contract.tensordot_axes(A, B, axes), ((), ()))

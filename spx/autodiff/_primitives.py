@@ -15,7 +15,7 @@ import scipy.sparse.linalg
 
 from .._kernels import Buffer, Matrix, backend
 from .._ops.dtypes import BOOL, promote
-from .._ops.operand import Shape, is_wide
+from .._ops.operand import Shape, broadcast_shapes, is_wide
 from .._ops.order import canonical_rows
 from ._registry import Primitive, Spec, broadcasting
 
@@ -72,11 +72,11 @@ def _flat(X: Buffer) -> Buffer:
 
 def _as_columns(X: Buffer) -> Buffer:
     """A batch of matrices, side by side."""
-    return np.moveaxis(X, -2, 0).reshape(X.shape[-2], math.prod(X.shape[:-2]) * X.shape[-1])
+    return X if X.ndim == 2 else np.moveaxis(X, -2, 0).reshape(X.shape[-2], math.prod(X.shape[:-2]) * X.shape[-1])
 
 
 def _from_columns(Y: Buffer, batch: Shape, width: int) -> Buffer:
-    return np.moveaxis(Y.reshape(len(Y), *batch, width), 0, -2)
+    return np.moveaxis(Y.reshape(len(Y), *batch, width), 0, -2) if batch else Y
 
 
 def _transfer(x: Buffer, *, targets: Index, sources: Index) -> Buffer:
@@ -102,7 +102,7 @@ class Index:
 
 
 def _spmm_result(values: Any, X: Any, *, pattern: Pattern) -> Spec:
-    batch = np.broadcast_shapes(values.shape[:-1], X.shape[:-2])
+    batch = broadcast_shapes(values.shape[:-1], X.shape[:-2])
     return Spec((*batch, pattern.shape[0], X.shape[-1]), promote(values.dtype, X.dtype))
 
 
@@ -119,7 +119,7 @@ def _spmm(values: Buffer, X: Buffer, *, pattern: Pattern) -> Buffer:
 
 
 def _sddmm_result(U: Any, V: Any, *, pattern: Pattern) -> Spec:
-    return Spec((*np.broadcast_shapes(U.shape[:-2], V.shape[:-2]), pattern.nnz), promote(U.dtype, V.dtype))
+    return Spec((*broadcast_shapes(U.shape[:-2], V.shape[:-2]), pattern.nnz), promote(U.dtype, V.dtype))
 
 
 def _sddmm(U: Buffer, V: Buffer, *, pattern: Pattern) -> Buffer:
@@ -133,7 +133,7 @@ def _sddmm(U: Buffer, V: Buffer, *, pattern: Pattern) -> Buffer:
 
 
 def _spgemm_result(a: Any, b: Any, *, pattern: Pattern, left: Pattern, right: Pattern) -> Spec:
-    return Spec((*np.broadcast_shapes(a.shape[:-1], b.shape[:-1]), pattern.nnz), promote(a.dtype, b.dtype))
+    return Spec((*broadcast_shapes(a.shape[:-1], b.shape[:-1]), pattern.nnz), promote(a.dtype, b.dtype))
 
 
 def _spgemm(a: Buffer, b: Buffer, *, pattern: Pattern, left: Pattern, right: Pattern) -> Buffer:
@@ -161,7 +161,7 @@ class Factors:
 
 
 def _solve_result(values: Any, B: Any, *, factors: Factors, transposed: bool) -> Spec:
-    batch = np.broadcast_shapes(values.shape[:-1], B.shape[:-2])
+    batch = broadcast_shapes(values.shape[:-1], B.shape[:-2])
     return Spec((*batch, *B.shape[-2:]), promote(values.dtype, B.dtype, np.dtype(np.float32)))
 
 

@@ -62,10 +62,15 @@ FRAMEWORKS: list[Framework] = []
 
 
 def framework_of(*values: Any) -> Framework:
-    found = [framework for framework in FRAMEWORKS if any(isinstance(x, framework.kind) for x in values)]
-    if len(found) > 1:
-        raise TypeError(f"values of {found[0].xp.__name__} and {found[1].xp.__name__} cannot meet in one operation")
-    return found[0] if found else PLAIN
+    found = PLAIN
+    for x in values:
+        for framework in () if type(x) is np.ndarray else FRAMEWORKS:
+            if isinstance(x, framework.kind):
+                if found not in (PLAIN, framework):
+                    raise TypeError(f"values of {found.xp.__name__} and {framework.xp.__name__} cannot meet")
+                found = framework
+                break
+    return found
 
 
 def namespace(*values: Any) -> Any:
@@ -115,6 +120,8 @@ def fit_tangent(tangent: Any, spec: Spec) -> Any:
 
 def fit_cotangent(cotangent: Any, spec: Spec) -> Any:
     """Undo broadcasting and promotion."""
+    if cotangent.shape == spec.shape:
+        return cast(cotangent, spec.dtype)
     own = (1,) * (cotangent.ndim - spec.ndim) + spec.shape
     if axes := tuple(axis for axis, length in enumerate(own) if length != cotangent.shape[axis]):
         cotangent = cotangent.sum(axes)

@@ -116,9 +116,10 @@ class TracedArray:
         """Return an array with this pattern and other values: a concrete one if they are concrete."""
         if framework_of(values) is PLAIN:
             return self.pattern.with_data(values)
+        if values.shape == self.data.shape:
+            return TracedArray(self.pattern, values)
         blank = np.broadcast_to(np.zeros((), np.float32, like=self.pattern.data), tuple(values.shape))
-        checked = self.pattern.with_data(blank)
-        return TracedArray(checked if self.format == "bcoo" else self.pattern, values)
+        return TracedArray(self.pattern.with_data(blank), values)
 
     def coalesce(self) -> TracedArray:
         """Return this array with its entries in order and its duplicates added up."""
@@ -140,6 +141,20 @@ class TracedArray:
         """Return the dense mean over the given axes."""
         count = math.prod(self.shape[k] for k in reduced_axes(self.pattern, axis, exclude))
         return self.sum(axis, keepdims=keepdims, exclude=exclude) / count
+
+    def var(self, axis: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Any:
+        """Return the dense variance over the given axes."""
+        A, means = plans.merged(operand(self)), self.mean(axis, keepdims=True)
+        count = math.prod(self.shape[k] for k in reduced_axes(self.pattern, axis))
+        unstored = cast(count - np.asarray(plans.ones(A.pattern).sum(axis, float, keepdims=True)), self.dtype).real
+        distances = TracedArray(A.pattern, A.data - plans.values_at(means, A.pattern))
+        squares = TracedArray(A.pattern, (distances.data * distances.data.conj()).real).sum(axis, keepdims=True)
+        squares = squares + operator.mul(*together((means * means.conj()).real, unstored))
+        return reshape(squares, reduced_shape(self.pattern, reduced_axes(self.pattern, axis), keepdims)) / (count - ddof)
+
+    def std(self, axis: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Any:
+        """Return the dense standard deviation over the given axes."""
+        return self.var(axis, ddof=ddof, keepdims=keepdims) ** 0.5
 
     @property
     def T(self) -> TracedArray:
@@ -215,7 +230,7 @@ class TracedArray:
     def _matmul(self, other: Any, reflected: bool) -> Any:
         A, B = (operand(self), operand(other))[:: -1 if reflected else 1]
         a, b = (x.pattern if isinstance(x, Operand) else x for x in (A, B))
-        if np.isscalar(a) or np.isscalar(b) or 0 in (a.ndim, b.ndim):
+        if not (getattr(a, "shape", ()) and getattr(b, "shape", ())):
             raise ValueError("Scalar operands are not allowed, use '*' instead")
         contracted, paired, axes, shape = contract.matmul_axes(tuple(a.shape), tuple(b.shape))
         if not (isinstance(A, Operand) and isinstance(B, Operand) and shape):

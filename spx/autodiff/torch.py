@@ -1,5 +1,6 @@
 """After this is imported, spx's differentiable operations take torch tensors, without copying them."""
 
+import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
@@ -74,6 +75,10 @@ class _Apply(torch.autograd.Function):
     def vmap(info: Any, in_dims: Any, call: _Call, *args: torch.Tensor) -> tuple[torch.Tensor, int]:
         moved = [x if axis is None else x.movedim(axis, 0) for x, axis in zip(args, in_dims[1:], strict=True)]
         return call.primitive._batched([axis is not None for axis in in_dims[1:]], moved, call.params), 0
+
+
+# torch would otherwise work the signature out again on every call.
+_Apply.forward.__signature__ = inspect.signature(_Apply.forward)  # type: ignore[attr-defined]
 
 
 class _Torch(Framework):

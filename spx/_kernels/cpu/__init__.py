@@ -8,10 +8,12 @@ from .buffers import normalised, widened
 from .convert import compress, expand, transpose
 from .dense import apply, copy, copy_into, outer
 from .extremes import row_arg_extremes, row_extremes
+from .filling import mirror, spgemm_dense
 from .index import look_up, row_span, take_columns, take_rows
 from .loops import has_loop
+from .ranking import spgemm_topk
 from .ravel import reshape_coords
-from .reduce import column_extremes, sum_columns, sum_rows
+from .reduce import column_deviations, column_extremes, sum_columns, sum_rows
 from .select import drop_zeros, from_dense, select_diagonals, select_range, select_where
 from .spgemm import spgemm
 from .spread import sample, spread, to_dense

@@ -24,8 +24,8 @@ cdef extern from * nogil:
     ctypedef double f64x2
     ctypedef double f64x4
     ctypedef double f64x8
-    double bits_and(double vector, const void* mask)  # these two take any vector of 16 bytes
-    double vector_of(double like, ...)
+    double bits_and(double vector, const void* mask)  # of any vector of 16 bytes
+    double vector_of(double like, ...)                # of any vector type; missing lanes are zero
     const int VECTOR_BYTES  # of the instruction set being built for; set by meson
 
 # Fused types cannot tell typedefs apart, but they can tell structs apart.

@@ -5,10 +5,11 @@ from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
 from .blocks cimport BLOCK, VALUES, Block, next_block
-from .buffers cimport address, empty, peek, view, workspace, zeros
+from .buffers cimport address, empty, peek, plain, view, workspace, zeros
 from .casts cimport find_cast
 from .common cimport (
-    CACHE_LINE, DAMAGED, OK, Cast, Sparse, Table, Task, ceil_div, index_t, outside, share, stream, total_t, touch
+    CACHE_LINE, DAMAGED, OK, Cast, Sparse, Table, Task, ceil_div, clongdouble_t, complex128_t, index_t, outside,
+    share, stream, total_t, touch
 )
 from .runs cimport RowKernel, Run, reduce_rows
 from .team cimport run, scratch_limit, team_size
@@ -64,6 +65,7 @@ cdef int sum_run(const Run* rows, const void* operand, index_t* _i, total_t* _v)
 cdef enum Fold:
     PLAIN        # a sum whose accumulator is exact, or wide enough, or takes few terms
     COMPENSATED  # Kahan's sum
+    SQUARES      # Kahan's sum of squared distances from a centre, a count, and that centre
     MAXIMUM
     MINIMUM
     FMAX
@@ -76,12 +78,17 @@ cdef struct Columns:
     Fold fold
     bint explicit
     bint direct  # the result is the accumulator
+    const void* centres
     char* totals
     int64_t spacing  # bytes between two parts' or threads' accumulators
     char* out
     int out_size
     Cast to_out
     bint lost    # a compensated sum is not finite, and so may be NaN where it should be infinite
+
+
+cdef inline int slots_of(Fold fold) noexcept nogil:
+    return 1 if fold == PLAIN else 4 if fold == SQUARES else 2
 
 
 cdef inline void take_in(total_t* pair, total_t value, total_t count, const Fold fold) noexcept nogil:
@@ -93,6 +100,12 @@ cdef inline void take_in(total_t* pair, total_t value, total_t count, const Fold
         value += pair[1]
         pair[0] = best + value
         pair[1] = value - (pair[0] - best)
+    elif fold == SQUARES:
+        if total_t is not complex128_t and total_t is not clongdouble_t:
+            value = (value - pair[3]) * (value - pair[3]) + pair[1]
+            pair[0] = best + value
+            value -= pair[0] - best
+            pair[1], pair[2] = value if value - value == 0 else 0, pair[2] + count
     else:
         if total_t is int64_t or total_t is double:
             better = (pair[1] == 0) | ((value > best) if fold == MAXIMUM or fold == FMAX else (value < best))
@@ -106,6 +119,7 @@ cdef inline void take_in(total_t* pair, total_t value, total_t count, const Fold
 cdef void finish(Columns* job, total_t* totals, int64_t copies, int64_t first, int64_t count) noexcept nogil:
     """out[first:first + count] = the columns' results, from `copies` sets of accumulators."""
     cdef total_t results[BLOCK]
+    cdef total_t counts[BLOCK]
     cdef total_t* own
     cdef total_t* other
     cdef total_t zero = 0, one = 1
@@ -113,7 +127,7 @@ cdef void finish(Columns* job, total_t* totals, int64_t copies, int64_t first, i
     cdef Fold fold = job.fold
     cdef bint lost = False
     for block in range(ceil_div(count, BLOCK)):
-        own, size = totals + (1 if fold == PLAIN else 2) * block * BLOCK, min(BLOCK, count - block * BLOCK)
+        own, size = totals + slots_of(fold) * block * BLOCK, min(BLOCK, count - block * BLOCK)
         for k in range(size):
             results[k] = zero
         for copy in range(copies):
@@ -125,10 +139,16 @@ cdef void finish(Columns* job, total_t* totals, int64_t copies, int64_t first, i
                 for k in range(size):
                     results[k] += other[2 * k] + other[2 * k + 1]
                     lost |= results[k] - results[k] != zero
+            elif fold == SQUARES:
+                for k in range(size):
+                    results[k] += other[4 * k] + other[4 * k + 1]
+                    counts[k] = other[4 * k + 2] + (counts[k] if copy else zero)
             elif copy:
                 for k in range(size):
                     if other[2 * k + 1] != zero:
                         take_in(own + 2 * k, other[2 * k], other[2 * k + 1], fold)
+        if fold == SQUARES:
+            memcpy(job.out + (job.tiling.A.n + first + block * BLOCK) * job.out_size, counts, size * job.out_size)
         if total_t is int64_t or total_t is double:
             for k in range(size if fold >= MAXIMUM else 0):
                 if not job.explicit and own[2 * k + 1] != job.tiling.A.m:
@@ -147,7 +167,7 @@ cdef inline bint fold_block(const Block* block, total_t* totals, const Fold fold
     cdef const index_t* Aj = <index_t*>block.cols
     cdef const total_t* Ax = <total_t*>block.values
     cdef int64_t step, k, p, low = block.low, width = block.high - block.low, size = block.size
-    cdef int64_t eighth = ceil_div(size, 8), slots = 1 if fold == PLAIN else 2
+    cdef int64_t eighth = ceil_div(size, 8), slots = slots_of(fold)
     cdef total_t one = 1
     # An eighth of the block apart: neighbours often wait on one accumulator.
     for step in range(eighth):
@@ -169,17 +189,21 @@ cdef int fold_tile(Columns* job, int64_t part, int thread, index_t* _i, total_t*
     cdef Block block
     open_tile(&block, &job.tiling, part, VALUES)
     cdef total_t* totals = <total_t*>job.out + block.low
-    cdef int64_t width = block.high - block.low
+    cdef int64_t j, width = block.high - block.low
     if job.direct:
         touch(totals, width * sizeof(total_t))
     else:
         totals = <total_t*>(job.totals + (thread if banded else part) * job.spacing)
-        memset(totals, 0, (1 if job.fold == PLAIN else 2) * width * sizeof(total_t))
+        memset(totals, 0, slots_of(job.fold) * width * sizeof(total_t))
+    for j in range(width if job.fold == SQUARES else 0):
+        totals[4 * j + 3] = (<total_t*>job.centres)[block.low + j]
     while sound and next_block(&block):
         if job.fold == PLAIN:
             sound = fold_block(&block, totals, PLAIN, _i)
         elif job.fold == COMPENSATED:
             sound = fold_block(&block, totals, COMPENSATED, _i)
+        elif job.fold == SQUARES:
+            sound = fold_block(&block, totals, SQUARES, _i)
         elif job.fold == MAXIMUM:
             sound = fold_block(&block, totals, MAXIMUM, _i)
         elif job.fold == MINIMUM:
@@ -193,7 +217,7 @@ cdef int fold_tile(Columns* job, int64_t part, int thread, index_t* _i, total_t*
 
 cdef int finish_copies(Columns* job, int64_t part, int thread, void* _i, total_t* _v) noexcept nogil:
     cdef int64_t n = job.tiling.A.n, parts = job.tiling.parts, first = share(n, part, parts)
-    cdef total_t* totals = <total_t*>job.totals + (1 if job.fold == PLAIN else 2) * first
+    cdef total_t* totals = <total_t*>job.totals + slots_of(job.fold) * first
     finish(job, totals, parts, first, share(n, part + 1, parts) - first)
     return OK
 
@@ -241,16 +265,16 @@ def sum_rows(matrix, cnp.dtype dtype):
     return out.view(dtype) if dtype.kind == b"u" and dtype.itemsize == 8 else out.astype(dtype)
 
 
-cdef cnp.ndarray fold_columns(matrix, cnp.dtype dtype, Fold fold, bint explicit):
+cdef cnp.ndarray fold_columns(matrix, cnp.dtype dtype, Fold fold, bint explicit, centres=None):
     cdef Sparse A
     cdef Columns job
     cdef cnp.dtype working = ACCUMULATORS[dtype]
     matrix = view(matrix, &A, working)
-    cdef int64_t column_bytes = A.size * (1 if fold == PLAIN else 2), copies = affordable_copies(&A, column_bytes)
+    cdef int64_t column_bytes = A.size * slots_of(fold), copies = affordable_copies(&A, column_bytes)
     job.fold, job.explicit, job.out_size, job.to_out = fold, explicit, dtype.itemsize, find_cast(working, dtype)
     job.direct, job.lost = fold == PLAIN and copies == 0 and job.to_out == NULL, False
-    out = zeros(A.n, dtype.type_num) if job.direct else empty(A.n, dtype.type_num)
-    job.out = <char*>address(out)
+    out = zeros(A.n, dtype.type_num) if job.direct else empty(A.n * (1 + (fold == SQUARES)), dtype.type_num)
+    job.out, job.centres = <char*>address(out), NULL if centres is None else address(centres)
     cdef int64_t width = 0 if job.direct else max(scratch_limit() // 16 // column_bytes, 1)
     _plan = plan_tiles(&job.tiling, &A, matrix, team_size(A.nnz + A.n), copies, width)
     cdef bint banded = job.tiling.zones != NULL
@@ -270,6 +294,14 @@ def sum_columns(matrix, cnp.dtype dtype):
     """The n column sums as `dtype`, accumulated in 64 bits or more, with compensation where that is no wider."""
     cdef bint rounds = dtype.kind in b"fc" and ACCUMULATORS[dtype].itemsize == dtype.itemsize
     return fold_columns(matrix, dtype, COMPENSATED if rounds and (<tuple>matrix)[4] > LEAF else PLAIN, False)
+
+
+def column_deviations(matrix, cnp.ndarray centres):
+    """For each column of a real matrix: the sum over its entries of (value - centre)**2, and their number.
+
+    Both have the dtype of `centres`, which is double or long double.
+    """
+    return fold_columns(matrix, centres.dtype, SQUARES, False, plain(centres)).reshape(2, len(centres))
 
 
 def column_extremes(matrix, ufunc, bint explicit):

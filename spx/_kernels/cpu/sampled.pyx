@@ -8,6 +8,7 @@ from .buffers cimport address, empty, plain, slot_of, view, view_pair
 from .common cimport (
     CACHE_LINE, DAMAGED, OK, Sparse, Table, Task, index_at, index_t, number_t, outside, prefetch, share, stream
 )
+from .lanes cimport Double4, Float4, Float8, vector_of
 from .operands cimport AHEAD, CACHED, Operand, open_operand, team_for
 from .team cimport part_count, run, team_size
 
@@ -25,18 +26,26 @@ cdef struct Sampled:
 
 
 cdef inline number_t inner(const number_t* u, const number_t* v, int64_t width) noexcept nogil:
-    cdef number_t sums[8]
+    cdef int64_t c, done = 0
     cdef number_t total = 0
-    cdef int64_t c, k
-    if width >= 8:
-        for k in range(8):
-            sums[k] = u[k] * v[k]
-        for c in range(1, width >> 3):
-            for k in range(8):
-                sums[k] += u[8 * c + k] * v[8 * c + k]
-        total = ((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7]))
-    for k in range(width & 7):
-        total += u[(width & -8) + k] * v[(width & -8) + k]
+    cdef Float8 singles
+    cdef Double4 doubles
+    if number_t is float:
+        singles.v = vector_of(singles.v, 0)
+        done = width & -8
+        for c in range(width >> 3):
+            singles.v += (<Float8*>u)[c].v * (<Float8*>v)[c].v
+        (<Float4*>&singles).v += (<Float4*>&singles)[1].v
+        total = ((<float*>&singles)[0] + (<float*>&singles)[2]) + ((<float*>&singles)[1] + (<float*>&singles)[3])
+    elif number_t is double:
+        doubles.v = vector_of(doubles.v, 0)
+        done = width & -4
+        for c in range(width >> 2):
+            doubles.v += (<Double4*>u)[c].v * (<Double4*>v)[c].v
+        total = ((<double*>&doubles)[0] + (<double*>&doubles)[2]) + ((<double*>&doubles)[1] + (<double*>&doubles)[3])
+    while done < width:
+        total += u[done] * v[done]
+        done += 1
     return total
 
 
@@ -46,19 +55,20 @@ cdef int sample_dense(Sampled* job, int64_t part, int thread, index_t* _i, numbe
     cdef Block block
     cdef const index_t* Pi
     cdef const index_t* Pj
-    cdef int64_t p, line, lines = min(V.row_bytes // CACHE_LINE + 1, 8) if V.rows * V.stride > CACHED else 0
+    cdef number_t* out
+    cdef int64_t p, line, fetch_end, lines = min(V.row_bytes // CACHE_LINE + 1, 8)
     open_entries(&block, &job.P, share(job.P.nnz, part, job.parts), share(job.P.nnz, part + 1, job.parts), ROWS)
     while next_block(&block):
         Pi, Pj = <index_t*>block.rows, <index_t*>block.cols
+        out = <number_t*>job.out + block.start
+        fetch_end = job.P.nnz - block.start - AHEAD if V.rows * V.stride > 2 * CACHED else 0
         for p in range(block.size):
             stream(Pj + p, sizeof(index_t))
-            for line in range(lines if block.start + p + AHEAD < job.P.nnz else 0):
+            for line in range(lines if p < fetch_end else 0):
                 prefetch(V.data + Pj[p + AHEAD] * V.stride + line * CACHE_LINE)
             if outside(Pi[p], U.rows) or outside(Pj[p], V.rows):
                 return DAMAGED
-            (<number_t*>job.out)[block.start + p] = inner(
-                <number_t*>(U.data + Pi[p] * U.stride), <number_t*>(V.data + Pj[p] * V.stride), U.width
-            )
+            out[p] = inner(<number_t*>(U.data + Pi[p] * U.stride), <number_t*>(V.data + Pj[p] * V.stride), U.width)
     return OK
 
 

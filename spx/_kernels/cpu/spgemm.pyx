@@ -5,13 +5,13 @@ in cache, and otherwise in a hash table sized by the row's own products.
 """
 
 cimport numpy as cnp
-from libc.stdint cimport INT32_MAX, int64_t, uint64_t
+from libc.stdint cimport INT32_MAX, int64_t
 from libc.string cimport memset
 
 from .buffers cimport address, allocate, counts_to_offsets, empty, index_type, plain, view_pair, workspace
 from .common cimport (
-    CACHE_LINE, DAMAGED, OK, Sparse, Table, Task, ceil_div, first_row, index_at, index_t, leading_zeros, number_t,
-    outside, prefetch, row_start, share, stream
+    CACHE_LINE, DAMAGED, OK, Sparse, Table, Task, ceil_div, first_row, index_at, index_t, number_t, outside,
+    row_start, share
 )
 from .team cimport part_count, run, scratch_limit, team_size
 
@@ -20,39 +20,6 @@ from .buffers import damage
 from .select import drop_zeros
 
 cnp.import_array()
-
-cdef enum:
-    AHEAD = 3
-    CACHED = 1 << 17  # entries or columns that need no prefetch
-
-cdef enum Method:
-    HASH
-    LIST     # an array, and a list of the columns touched
-    REGULAR  # the same, with a branch for a new column, where that can be predicted
-    SCAN     # an array that is read whole afterwards
-
-
-cdef struct Product:
-    Sparse A, B, C
-    int64_t* before    # products in the rows before row i
-    int64_t* counts    # entries of C in each part; then where each part begins
-    void* lengths      # of C's rows
-    int64_t parts
-    int64_t hash_below  # rows with fewer products use the hash table
-    int64_t columns, slots, longest  # lengths of the array, the table and the list of one thread
-    char* scratch
-    int64_t spacing
-    int64_t fetch_end  # of the entries of A that prefetch
-    bint local, made_zero
-
-
-cdef struct Workspace:
-    # `sums` is all zero between rows. A column's stamp says which row, and which pass, saw it last.
-    void* sums
-    void* stamps
-    void* table_sums
-    void* table_keys  # a column plus one; all zero between rows
-    void* touched
 
 
 cdef Workspace workspace_of(const Product* job, int thread) noexcept nogil:
@@ -86,97 +53,6 @@ cdef int64_t part_start(const Product* job, int64_t part) noexcept nogil:
         middle = (low + high) // 2
         low, high = (middle + 1, high) if job.before[middle] + middle < work else (low, middle)
     return low
-
-
-cdef inline int table_bits(int64_t entries) noexcept nogil:
-    return 65 - leading_zeros(entries | 1) + (entries < 4096)
-
-
-cdef inline int64_t find_slot(const index_t* keys, int bits, index_t j) noexcept nogil:
-    cdef int64_t slot = <uint64_t>j * 0x9E3779B97F4A7C15ULL >> (64 - bits)
-    while keys[slot] != 0 and keys[slot] != j + 1:
-        slot = (slot + 1) & ((1LL << bits) - 1)
-    return slot
-
-
-cdef inline void fetch_ahead(
-    const Product* job, int64_t p, const Workspace* space, bint values, index_t* _i
-) noexcept nogil:
-    """Rows of B are short and far apart: ask for one's pointer, a nearer one's entries, and the next one's sums."""
-    cdef const index_t* Aj = <index_t*>job.A.cols
-    cdef const index_t* Bp = <index_t*>job.B.indptr
-    cdef const index_t* Bj = <index_t*>job.B.cols
-    cdef int64_t k, q
-    if p >= job.fetch_end:
-        return
-    prefetch(Bp + Aj[p + 3 * AHEAD])
-    q = Bp[Aj[p + 2 * AHEAD]]
-    prefetch(Bj + q)
-    prefetch(Bj + q + 8)
-    if values:
-        prefetch(job.B.data + q * job.B.size)
-        prefetch(job.B.data + q * job.B.size + CACHE_LINE)
-    q = Bp[Aj[p + AHEAD]]
-    if job.columns > CACHED and q + 8 <= job.B.nnz:
-        for k in range(8):
-            prefetch(<index_t*>space.stamps + Bj[q + k], 1)
-            if values:
-                prefetch(<char*>space.sums + <int64_t>Bj[q + k] * job.C.size, 1)
-
-
-cdef inline int64_t walk_row(
-    const Product* job, Workspace space, int64_t i, int bits, const Method method, const bint fill,
-    index_t* _i, number_t* _v,
-) noexcept nogil:
-    """Mark, and with `fill` add up, row i's products. Returns how many columns they list, or -1 if damaged."""
-    cdef const index_t* Aj = <index_t*>job.A.cols
-    cdef const index_t* Bp = <index_t*>job.B.indptr
-    cdef const index_t* Bj = <index_t*>job.B.cols
-    cdef const number_t* Bx = <number_t*>job.B.data
-    cdef index_t* marks = <index_t*>(space.table_keys if method == HASH else space.stamps)
-    cdef index_t* touched = <index_t*>space.touched
-    cdef number_t* sums = <number_t*>(space.table_sums if method == HASH else space.sums)
-    cdef int64_t p, q, slot, count = 0, n = job.B.n
-    cdef index_t mark = <index_t>(-1 - i if fill else i + 1)
-    cdef number_t a = 0
-    for p in range((<index_t*>job.A.indptr)[i], (<index_t*>job.A.indptr)[i + 1]):
-        fetch_ahead(job, p, &space, fill, _i)
-        if fill:
-            a = (<number_t*>job.A.data)[p]
-        for q in range(Bp[Aj[p]], Bp[Aj[p] + 1]):
-            slot = Bj[q]
-            if not fill and outside(slot, n):
-                return -1
-            if method == HASH:
-                slot, mark = find_slot(marks, bits, Bj[q]), Bj[q] + 1
-            if method == SCAN:
-                stream(<void*>(Bx + q) if fill else <void*>(Bj + q), 2)
-                marks[slot] = mark
-            elif method != REGULAR or marks[slot] != mark:
-                if fill:
-                    touched[count] = <index_t>slot
-                count += marks[slot] != mark
-                marks[slot] = mark
-            if fill:
-                sums[slot] += a * Bx[q]
-    for slot in range(n if method == SCAN else 0):
-        if fill:
-            touched[count] = <index_t>slot
-        count += marks[slot] == mark
-    return count
-
-
-cdef inline int64_t walk(
-    const Product* job, Workspace space, int64_t i, int bits, const bint fill, index_t* _i, number_t* _v
-) noexcept nogil:
-    """`walk_row` with its method as a constant, so that each gets a loop of its own."""
-    if bits:
-        return walk_row(job, space, i, bits, HASH, fill, _i, _v)
-    if job.before[i + 1] - job.before[i] >= 3 * job.B.n:
-        return walk_row(job, space, i, 0, SCAN, fill, _i, _v)
-    if job.local:
-        return walk_row(job, space, i, 0, REGULAR, fill, _i, _v)
-    return walk_row(job, space, i, 0, LIST, fill, _i, _v)
 
 
 cdef int count_entries(Product* job, int64_t part, int thread, index_t* _i, void* _v) noexcept nogil:
@@ -265,35 +141,44 @@ cdef void size_workspace(Product* job, int64_t most, int threads) noexcept:
     job.spacing = (job.columns + job.slots) * (job.C.size + index_size) + job.longest * index_size
 
 
-def spgemm(left, right, cnp.dtype dtype, bint keep_zeros=False, bint wide=False):
-    """A @ B in `dtype`, without duplicates, with rows in no particular order."""
-    cdef Product job
+cdef tuple open_product(Product* job, left, right, cnp.dtype dtype, bint wide):
+    """Count each row's products, and set up the threads' workspaces. Returns the operands, and more to keep."""
     cdef Sparse* A = &job.A
     left = (*left[:3], plain(left[3], dtype), *left[4:])
     right = (*right[:3], plain(right[3], dtype), *right[4:])
     left, right = view_pair(left, right, A, &job.B, wide, dtype, dtype)
-    before, lengths = empty(A.m + 1, cnp.NPY_INT64), empty(A.m, index_type(A.wide))
-    job.before, job.lengths, job.made_zero = <int64_t*>address(before), address(lengths), False
-    cdef int threads = team_size(A.nnz + A.m)
-    job.parts = part_count(threads)
-    if run(COUNT_PRODUCTS[A.slot], &job, job.parts, threads):
+    before = empty(A.m + 1, cnp.NPY_INT64)
+    job.before, job.made_zero, job.threads = <int64_t*>address(before), False, team_size(A.nnz + A.m)
+    job.parts = part_count(job.threads)
+    if run(COUNT_PRODUCTS[A.slot], job, job.parts, job.threads):
         raise damage(left)
     cdef int64_t i, most = 0
     for i in range(A.m):
         most = max(most, job.before[i])
     job.before[A.m] = counts_to_offsets(job.before, A.m)
-    threads = <int>min(team_size(2 * job.before[A.m] + A.nnz + A.m), max(A.m, 1))
-    job.parts, job.C.size = part_count(threads), dtype.itemsize
-    size_workspace(&job, most, threads)
-    _scratch, counts = workspace(threads * job.spacing, &job.scratch), empty(job.parts, cnp.NPY_INT64)
-    memset(job.scratch, 0, threads * job.spacing)
-    job.counts = <int64_t*>address(counts)
-    if run(COUNT_ENTRIES[A.slot], &job, job.parts, threads):
+    job.threads = <int>min(team_size(2 * job.before[A.m] + A.nnz + A.m), max(A.m, 1))
+    job.parts, job.C.size = part_count(job.threads), dtype.itemsize
+    size_workspace(job, most, job.threads)
+    if job.slots > INT32_MAX and not A.wide:
+        return open_product(job, left, right, dtype, True)
+    scratch = workspace(job.threads * job.spacing, &job.scratch)
+    memset(job.scratch, 0, job.threads * job.spacing)
+    return left, right, before, scratch
+
+
+def spgemm(left, right, cnp.dtype dtype, bint keep_zeros=False, bint wide=False):
+    """A @ B in `dtype`, without duplicates, with rows in no particular order."""
+    cdef Product job
+    cdef Sparse* A = &job.A
+    left, right, _before, _scratch = open_product(&job, left, right, dtype, wide)
+    lengths, counts = empty(A.m, index_type(A.wide)), empty(job.parts, cnp.NPY_INT64)
+    job.lengths, job.counts = address(lengths), <int64_t*>address(counts)
+    if run(COUNT_ENTRIES[A.slot], &job, job.parts, job.threads):
         raise damage(right)
     cdef int64_t nnz = counts_to_offsets(job.counts, job.parts)
-    if max(nnz, job.slots) > INT32_MAX and not A.wide:
+    if nnz > INT32_MAX and not A.wide:
         return spgemm(left, right, dtype, keep_zeros, True)
     result = allocate(&job.C, True, A.m, job.B.n, nnz, A.wide, dtype.type_num)
     memset(job.C.indptr, 0, 8 if A.wide else 4)
-    run(FILL_ENTRIES[A.slot], &job, job.parts, threads)
+    run(FILL_ENTRIES[A.slot], &job, job.parts, job.threads)
     return drop_zeros(result) if job.made_zero and not keep_zeros else result

@@ -227,10 +227,11 @@ def to_dense(matrix, bint by_columns):
     return out
 
 
-def sample(matrix, cnp.ndarray dense, ufunc=None, tuple dtypes=None, bint reflected=False):
+def sample(matrix, cnp.ndarray dense, ufunc=None, tuple dtypes=None, bint reflected=False, out=None):
     """The values of an m x n array at A's entries; with a `ufunc`, ufunc(A's values, those).
 
-    `dtypes` is the ufunc's loop. With `reflected` its operands change places.
+    `dtypes` is the ufunc's loop. With `reflected` its operands change places. `out`, if given, is
+    contiguous and of the loop's result dtype, and may be A's own values.
     """
     cdef Sample job
     matrix = view(matrix, &job.A, None if ufunc is None else dtypes[reflected])
@@ -239,7 +240,8 @@ def sample(matrix, cnp.ndarray dense, ufunc=None, tuple dtypes=None, bint reflec
     job.loop.function, job.cast, job.errors = NULL, NULL, 0
     if ufunc is not None:
         job.loop, job.cast = find_loop(ufunc, dtypes), find_cast(dense.descr, dtypes[not reflected])
-    out = empty(job.A.nnz, type_of(dense) if ufunc is None else (<cnp.dtype>dtypes[2]).type_num)
+    if out is None:
+        out = empty(job.A.nnz, type_of(dense) if ufunc is None else (<cnp.dtype>dtypes[2]).type_num)
     cdef int threads = team_size(2 * job.A.nnz)
     job.dense, job.reflected, job.parts = open_dense(dense), reflected, part_count(threads)
     job.out, job.out_size = <char*>address(out), cnp.PyArray_ITEMSIZE(out)

@@ -24,6 +24,7 @@ _BY_SIZE = {1: "uint8_t", 2: "uint16_t", 4: "uint32_t", 8: "uint64_t", 16: "doub
 ITEMS = {dtype.num: _BY_SIZE[dtype.itemsize] for dtype in _DTYPES}
 NUMBERS = {dtype.num: ({"?": "bool_t"} | _INEXACT).get(dtype.char, ITEMS[dtype.num]) for dtype in _DTYPES}
 VALUES = {dtype.num: f"{dtype.name}_t" if dtype.kind == "i" else NUMBERS[dtype.num] for dtype in _DTYPES}
+RANKED = [np.dtype(code).num for code in "lqfdg"]
 TOTALS = {np.dtype(code).num: _INEXACT.get(code, "int64_t") for code in "lqdgDG"}
 
 

@@ -1,0 +1,107 @@
+"""The product of two compressed matrices, straight into a dense result."""
+
+cimport numpy as cnp
+from libc.stdint cimport int64_t
+from libc.string cimport memset
+
+from .buffers cimport address, plain, slot_of, type_of, view_pair
+from .common cimport DAMAGED, OK, Sparse, Table, Task, ceil_div, index_t, number_t, outside, prefetch
+from .runs cimport RowKernel, Run, reduce_rows
+from .team cimport run, team_size
+
+import numpy as np
+
+from . import tables
+from .buffers import damage
+
+cnp.import_array()
+
+cdef enum:
+    AHEAD = 4
+    SQUARE = 32
+
+
+cdef struct Right:
+    Sparse B
+    const void* starts  # for each entry of A, the position in B to begin at; NULL for the start of the row
+
+
+cdef int add_rows(const Run* rows, const Right* right, index_t* _i, number_t* _v) noexcept nogil:
+    """Y[i, :] = sum over row i of Ax[p] * B[Aj[p], :]."""
+    cdef const index_t* Aj = <index_t*>rows.cols
+    cdef const index_t* Bp = <index_t*>right.B.indptr
+    cdef const index_t* Bj = <index_t*>right.B.cols
+    cdef const number_t* Bx = <number_t*>right.B.data
+    cdef const index_t* starts = <index_t*>right.starts + rows.start if right.starts != NULL else NULL
+    cdef number_t* y
+    cdef number_t a
+    cdef int64_t i, p = 0, end, q, m = right.B.m, n = right.B.n
+    for i in range(rows.count):
+        end, y = (<index_t*>rows.ends)[i] - rows.start, <number_t*>rows.out + i * n
+        if not rows.accumulate:
+            memset(y, 0, n * sizeof(number_t))
+        while p < end:
+            if p + AHEAD < rows.size and not outside(Aj[p + AHEAD], m):
+                q = Bp[Aj[p + AHEAD]] if starts == NULL else starts[p + AHEAD]
+                prefetch(Bj + q)
+                prefetch(Bx + q)
+                prefetch(Bx + q + 8)
+            if outside(Aj[p], m):
+                return DAMAGED
+            a = (<number_t*>rows.values)[p]
+            for q in range(Bp[Aj[p]] if starts == NULL else starts[p], Bp[Aj[p] + 1]):
+                if outside(Bj[q], n):
+                    return DAMAGED
+                y[Bj[q]] += a * Bx[q]
+            p += 1
+    return OK
+
+
+cdef struct Square:
+    void* data
+    int64_t n
+
+
+cdef int mirror_strip(Square* job, int64_t part, int thread, void* _i, number_t* _v) noexcept nogil:
+    """Y[i, j] = Y[j, i] below the diagonal, for one strip of rows, a square at a time."""
+    cdef number_t* Y = <number_t*>job.data
+    cdef int64_t band, i, j, n = job.n
+    for band in range(part + 1):
+        for i in range(part * SQUARE, min((part + 1) * SQUARE, n)):
+            for j in range(band * SQUARE, min((band + 1) * SQUARE, i)):
+                Y[i * n + j] = Y[j * n + i]
+    return OK
+
+
+cdef Table ADD_ROWS, MIRROR_STRIP
+
+
+def _register(int slot, index_t _i, number_t _v):
+    ADD_ROWS[slot] = <Task>add_rows[index_t, number_t]
+    MIRROR_STRIP[slot] = <Task>mirror_strip[number_t]
+
+
+tables.fill(_register, tables.NUMBERS)
+
+
+def spgemm_dense(left, right, cnp.dtype dtype, cnp.ndarray out=None, bint accumulate=False, starts=None):
+    """A @ B in `dtype` as a dense array. `out` is as for `matmul`.
+
+    With `starts`, entry p of A meets its row of B only from position starts[p] on.
+    """
+    cdef Sparse A
+    cdef Right job
+    left, right = view_pair(left, right.with_data(plain(right.data, dtype)), &A, &job.B, False, dtype, dtype)
+    starts = None if starts is None else plain(starts, left[2].dtype)
+    job.starts, out = NULL if starts is None else address(starts), np.empty((A.m, job.B.n), dtype) if out is None else out
+    cdef int threads = team_size(<int64_t>(A.nnz * (1.0 + job.B.nnz // max(job.B.m, 1))) + cnp.PyArray_SIZE(out) // 4)
+    if reduce_rows(<RowKernel>ADD_ROWS[A.slot], &job, &A, out, accumulate, threads):
+        raise damage(left, right)
+    return out
+
+
+def mirror(cnp.ndarray square):
+    """Copy the upper triangle of a C-contiguous square array to the lower."""
+    cdef Square job = Square(address(square), square.shape[0])
+    run(MIRROR_STRIP[slot_of(False, type_of(square))], &job, ceil_div(job.n, SQUARE), team_size(job.n * job.n // 2))
+    return square

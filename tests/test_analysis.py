@@ -1,0 +1,158 @@
+import numpy as np
+import pytest
+
+import spx
+from support import DTYPES, FLOATS, FORMATS, REALS, check, meaning, property_test
+from test_reduce import draw_axis
+
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+
+
+@pytest.mark.parametrize("name", ["var", "std", "any", "all", "median"])
+@property_test
+def test_statistics(draw, name):
+    A, D = draw.sparse(draw.shape((2, 2, 1, 3), least=1), REALS if name == "median" else DTYPES, special=True)
+    options = {"axis": draw_axis(draw, A.ndim), "keepdims": draw.flag()}
+    options |= {"ddof": draw.one_of([0, 1])} if name in ("var", "std") else {}
+    check(getattr(A, name)(**options), getattr(np, name)(D, **options), rtol=1e-4 * (name not in ("any", "all")))
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_variances_are_stable_when_the_mean_is_large(format):
+    D = 1e9 + np.random.default_rng(0).integers(0, 3, (1000, 2))
+    A = spx.asarray(D, format=format)
+    for axis in 0, 1, None:
+        check(A.var(axis), (D - 1e9).var(axis), rtol=1e-9)
+    check(spx.group_reduce(A, np.zeros(1000, int), "var")[0], (D - 1e9).var(0), rtol=1e-9)
+
+
+@pytest.mark.parametrize("how", ["sum", "mean", "var", "count"])
+@property_test
+def test_group_reduce(draw, how):
+    A, D = draw.sparse()
+    groups, reduce = draw.rng.integers(-1, 3, len(D)), np.count_nonzero if how == "count" else getattr(np, how)
+    check(spx.group_reduce(A, groups, how, n_groups=4), [reduce(D[groups == g], axis=0) for g in range(4)], rtol=1e-4)
+
+
+@property_test
+def test_normalize(draw):
+    (A, D), axis, (name, order) = draw.sparse(draw.shape(least=1)), draw.one_of([0, 1]), draw.one_of(NORMS.items())
+    D = D if D.dtype.kind in "fc" else D.astype(float)
+    norms = np.linalg.norm(D, order, axis, keepdims=True)
+    B = spx.normalize(A, name, axis)
+    assert B.format == A.format and not np.shares_memory(B.data, A.data)
+    check(B, D / np.where(norms == 0, 1, norms), rtol=1e-5)
+
+
+NORMS = {"l1": 1, "l2": 2, "max": np.inf}
+
+
+@pytest.mark.parametrize("scale", [1e200, 1e-200, np.float32(1e30)])
+def test_normalize_values_that_cannot_be_squared(scale):
+    A = spx.csr_array(np.array([[3, 4], [0, 0]], np.float32) * np.asarray(scale))
+    check(spx.normalize(A), [[0.6, 0.8], [0, 0]], dtype=False, rtol=1e-6)
+
+
+@property_test
+def test_scaling_in_place(draw):
+    A, D = draw.sparse(dtypes=[*FLOATS, "D"], writable=True)
+    rows, columns, data = draw.dense(D.shape[:1], REALS), draw.dense(D.shape[1:], "df"), A.data
+    A.scale_rows(rows)
+    A.scale_columns(columns)
+    assert A.data is data
+    check(A, (D * rows[:, None] * columns).astype(D.dtype), rtol=1e-6)
+
+
+@property_test
+def test_sddmm(draw):
+    (P, _), width = draw.sparse(), draw.one_of([3, 0, 8, 21])
+    U, V = draw.dense((P.shape[0], width)), draw.dense((width, P.shape[1]))
+    check(spx.sddmm(P, U, V), U @ V * meaning(P.with_data(np.ones(P.nnz, bool))))
+
+
+def greatest(D, k, explicit=False, threshold=None):
+    ranked = np.where(np.isnan(D), np.inf, np.nan_to_num(D.astype(np.longdouble), posinf=1e99))
+    order = np.argsort(-np.where(explicit & (D == 0), -np.inf, ranked), axis=-1, kind="stable")
+    keep = order.argsort(axis=-1) < k
+    return np.where(keep if threshold is None else keep & (threshold < D), D, D.dtype.type(0))
+
+
+@property_test
+def test_topk(draw):
+    (A, D), k, explicit = draw.sparse(None, REALS, special=True), draw.one_of([2, 1, 0, 5, 10**6]), draw.flag()
+    assert A.topk(k).format == A.format
+    check(A.topk(k, explicit=explicit), greatest(D, k, explicit))
+    check(A.topk(k, axis=0, explicit=explicit), greatest(D.T, k, explicit).T)
+
+
+@property_test
+def test_matmul_topk(draw):
+    A, D = draw.sparse(dtypes="dfl")
+    B, E = draw.sparse((D.shape[1], draw.one_of([6, 1, 50])), "dfl")
+    options = {"explicit": draw.flag(), "threshold": draw.one_of([None, 2.5, -3, 0])}
+    k = draw.one_of([2, 1, 5, 99])
+    check(spx.matmul_topk(A, B, k, **options), greatest(D @ E, k, **options))
+
+
+@property_test
+def test_gram_and_dense_products(draw):
+    (A, D), accumulate = draw.sparse(draw.one_of([(5, 4), (0, 3), (3, 0), (300, 40), (70, 90)])), draw.flag()
+    weights = draw.dense(D.shape[:1], "dlD")
+    check(spx.gram(A), D.T @ D)
+    check(spx.gram(A, weights), D.T * weights @ D.astype((D.T * weights).dtype))
+    B, E = draw.sparse((D.shape[1], 7))
+    out = np.array(draw.dense((len(D), 7), [(D @ E).dtype, "G"]))
+    expected = D @ E + out if accumulate else D @ E
+    check(spx.matmul(A, B, out=out, accumulate=accumulate), expected, dtype=False)
+
+
+SUMMATIONS = [
+    "ij->ji", "ij->", "ii", "iij->j", "ij,jk", "ij,ij->ij", "ij,k->kij", "ij,ik,jk->ij", "ijk,jr,kr->ir", "i,i", "ij,kl->il",
+    "...ij,...j->...i", "bij,bjk->bki", "ij,jj,j->i", "ij,,kj->ik",
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("subscripts", SUMMATIONS)
+@property_test
+def test_einsum(draw, subscripts):
+    sizes, pairs = {label: draw.one_of([3, 2, 4]) for label in "ijklrb"}, []
+    for labels in subscripts.partition("->")[0].replace("...", "b").split(","):
+        stretchable = len(set(labels)) == len(labels)
+        shape = tuple(1 if stretchable and draw.integer(0, 7) == 0 else sizes[label] for label in labels)
+        dense = draw.dense(shape, "dlF")
+        pairs.append(draw.sparse(shape, "dlb") if shape and (not pairs or draw.flag()) else (dense, dense))
+    check(spx.einsum(subscripts, *(x for x, _ in pairs)), np.einsum(subscripts, *(x for _, x in pairs)))
+
+
+def test_einsum_makes_no_dense_intermediate():
+    A, U = spx.coo_array(([2.0], ([5], [7])), shape=(10**5, 10**5)), np.ones((10**5, 3))
+    assert spx.einsum("ij,ik,jk->ij", A, U, U).data.tolist() == [6]
+    assert spx.einsum("ij,ik,jk->k", A, U, U).tolist() == [2, 2, 2]
+    check(spx.tensordot(U, A, (0, 1))[:, 5], [2.0, 2, 2])
+
+
+def test_the_centered_operator_gives_principal_components():
+    A = spx.random_array((50, 8), density=0.3, dtype=complex, rng=0, format="csr")
+    centered, operator = A.toarray() - A.toarray().mean(axis=0), spx.linalg.CenteredOperator(A)
+    check(operator @ np.eye(8), centered, rtol=1e-12)
+    check(operator.H @ np.ones(50), centered.conj().T @ np.ones(50), rtol=1e-12)
+    found = spx.linalg.svds(operator, 3, return_singular_vectors=False, rng=0)
+    check(np.sort(found)[::-1], np.linalg.svd(centered)[1][:3], rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda A: spx.group_reduce(A, ["a", "b"]), "np.unique"),
+        (lambda A: spx.group_reduce(A, [0, 1], "mode"), "'mode'"),
+        (lambda A: spx.sddmm(A, np.ones((2, 3)), np.ones((2, 3))), "pattern's shape"),
+        (lambda A: A.scale_rows([0.5, 2]), "astype"),
+        (lambda A: A.scale_columns([1, 2, 3]), "2 factors"),
+        (lambda A: (A * 1j).topk(1), "no order"),
+        (lambda A: spx.einsum("ij,jk->il", A, A), "labels of the operands"),
+        (lambda A: spx.einsum("ij,jk", A, np.ones((3, 3))), "lengths 2 and 3"),
+    ],
+)
+def test_errors_name_the_cause(call, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        call(spx.csr_array([[1, 0], [2, 3]]))
