@@ -4,13 +4,14 @@ PYTHON ?= python3
 VENV ?= .venv
 SETUP ?=
 ARGS ?=
+CUDA ?= cuda13
 
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 python := $(VENV)/bin/python
 install := $(python) -m pip install --quiet
 sources := $(shell find spx -type d -not -name __pycache__)
 
-.PHONY: build demo test test-all test-checked lint bench clean
+.PHONY: build demo test test-all test-cuda test-gpu test-checked lint bench clean
 
 build: $(VENV)/built
 
@@ -21,8 +22,17 @@ test: build $(VENV)/group-test
 	$(python) -m pytest -q -n auto $(ARGS)
 
 # The tests of optional libraries skip themselves unless those are installed.
-test-all: $(VENV)/extra-torch $(VENV)/extra-jax
+test-all: $(VENV)/extra-torch $(VENV)/extra-jax $(VENV)/group-ecosystem
 	$(MAKE) test
+
+# With no GPU: every CUDA kernel is compiled by NVRTC, and run on the host by the shared tests.
+test-cuda: build $(VENV)/group-emulation
+	$(python) -m pytest -q -n auto --device emulated $(ARGS)
+
+# With a GPU: the same tests on real CuPy, then the GPU benchmark.
+test-gpu: $(VENV)/extra-$(CUDA) $(VENV)/extra-torch $(VENV)/group-test
+	$(python) -m pytest -q --device cuda $(ARGS)
+	$(python) -m benchmarks gpu
 
 # The same tests under bounds checks, AddressSanitizer and UBSan, whose own mappings rule out a memory cap.
 test-checked:

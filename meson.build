@@ -16,7 +16,7 @@ numpy = declare_dependency(
 )
 
 python_files = run_command(
-  py, '-c', 'import pathlib; print(*(p.as_posix() for p in pathlib.Path("spx").rglob("*.py*") if p.suffix in (".py", ".pyi")))',
+  py, '-c', 'import pathlib; print(*(p.as_posix() for p in pathlib.Path("spx").rglob("*") if p.suffix in (".py", ".pyi", ".cu", ".cuh")))',
   check: true,
 ).stdout().split()
 py.install_sources(python_files, 'spx/py.typed', preserve_path: true)

@@ -18,7 +18,7 @@ SUITES = ["operations", "fits", "batches", "gradients", "analysis"]
 
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("suites", nargs="*", default=SUITES, help=f"any of {', '.join(SUITES)}")
+    parser.add_argument("suites", nargs="*", default=SUITES, help=f"any of {', '.join(SUITES)}, gpu")
     parser.add_argument("-i", "--inputs", nargs="+", help="names such as text-5M, .npz or .mtx files, or folders")
     parser.add_argument("-k", "--only", default="", help="a regular expression that picks calls")
     parser.add_argument("-l", "--libraries", nargs="+", help="peers to time; all that are installed by default")
@@ -35,21 +35,22 @@ def expand(name: str) -> list[str]:
     return sorted(str(path) for path in Path(name).iterdir() if path.name.endswith((".npz", ".mtx", ".mtx.gz")))
 
 
-def in_own_process(*arguments: Any) -> dict[str, Measurement]:
+def in_own_process(function: Any, *arguments: Any) -> Any:
     """One library's idle threads would disturb the next one's timing."""
     with multiprocessing.get_context("spawn").Pool(1) as pool:
-        return pool.apply(measure, arguments)
+        return pool.apply(function, arguments)
 
 
 def duration(seconds: float) -> str:
     return f"{seconds * 1e6:7.1f} us" if seconds < 1e-3 else f"{seconds * 1e3:7.2f} ms"
 
 
-def compare(call: str, found: dict[str, dict[str, Measurement]], baseline: str, tolerance: float) -> dict[str, Any]:
+def compare(call: str, found: dict[str, dict[str, Measurement]], suite: Any, read: int, limit: float) -> dict[str, Any]:
     """Print one row, and return it."""
+    baseline, tolerance = suite.BASELINE, suite.TOLERANCE
     ours, peers = found["spx"][call], {name: m[call] for name, m in found.items() if call in m and name != "spx"}
     wrong = [name for name, m in peers.items() if not math.isclose(m.fingerprint, ours.fingerprint, rel_tol=tolerance)]
-    cell: dict[str, Any] = {"call": call, "disagree": wrong, "result_bytes": ours.result_bytes}
+    cell: dict[str, Any] = {"call": call, "disagree": wrong}
     cell["seconds"] = {"spx": ours.seconds} | {name: m.seconds for name, m in peers.items()}
     row = f"  {call:28}{duration(ours.seconds)}"
     if baseline in peers:
@@ -59,6 +60,9 @@ def compare(call: str, found: dict[str, dict[str, Measurement]], baseline: str, 
         best = min(peers, key=lambda name: peers[name].seconds)
         cell["best"] = peers[best].seconds / ours.seconds
         row += f"{cell['best']:8.2f}x {best:10}"
+    if limit:
+        cell["bandwidth"] = (read + ours.result_bytes) / ours.seconds / limit
+        row += f"{cell['bandwidth']:5.0%} of a copy's rate  "
     cell["peak_bytes"] = {name: m.peak_bytes for name, m in ({"spx": ours} | peers).items() if m.peak_bytes}
     row += " ".join(f"{name} {peak / 1e6:.1f} MB" for name, peak in cell["peak_bytes"].items())
     print(row + "".join(f"  {name.upper()} DISAGREES" for name in wrong), flush=True)
@@ -68,11 +72,13 @@ def compare(call: str, found: dict[str, dict[str, Measurement]], baseline: str, 
 def run_suite(name: str, options: argparse.Namespace) -> list[dict[str, Any]]:
     suite, cells = import_module(f"benchmarks.{name}"), []
     libraries = [x for x in suite.LIBRARIES if x == "spx" or x in (options.libraries or suite.LIBRARIES)]
+    if limit := in_own_process(suite.bandwidth) if hasattr(suite, "bandwidth") else 0:
+        print(f"{name}: a copy moves {limit / 1e9:.0f} GB/s")
     for label in [path for given in options.inputs or suite.INPUTS for path in expand(given)]:
         inputs = suite.Inputs(label, options)
         print(f"{name}, {Path(label).name}: {inputs}", flush=True)
-        found = {library: in_own_process(name, library, inputs, options.only) for library in libraries}
-        rows = [compare(call, found, suite.BASELINE, suite.TOLERANCE) for call in found["spx"]]
+        found = {library: in_own_process(measure, name, library, inputs, options.only) for library in libraries}
+        rows = [compare(call, found, suite, limit and suite.bytes_read(inputs, call), limit) for call in found["spx"]]
         cells += [row | {"suite": name, "input": Path(label).name} for row in rows]
     for key, title in ("baseline", suite.BASELINE), ("best", "the best peer"):
         if ratios := sorted((cell[key], cell["call"], cell["input"]) for cell in cells if key in cell):

@@ -13,7 +13,7 @@ from .measure import Calls
 
 INPUTS = ["text-5M", "cells-8M", "graph-4M"]
 BASELINE, TOLERANCE = "today", 1e-4
-GROUPS, BEST, GRAM_COLUMNS, GRAM_ENTRIES = 20, 10, 2000, 300_000
+GROUPS, BEST, GRAM_COLUMNS, GRAM_ROWS, GRAM_ENTRIES = 20, 10, 2000, 20_000, 300_000
 
 
 class Inputs(operations.Inputs):
@@ -23,7 +23,7 @@ class Inputs(operations.Inputs):
     def narrow(self) -> Any:
         """The commonest columns, as one keeps for a dense Gram matrix."""
         A = self.A[:, np.sort(np.bincount(self.A.indices, minlength=self.n).argsort()[-GRAM_COLUMNS:])]
-        return A[: max(A.indptr.searchsorted(GRAM_ENTRIES), 1)]
+        return A[: min(max(A.indptr.searchsorted(GRAM_ENTRIES), 1), GRAM_ROWS)]
 
 
 def with_spx(given: Inputs) -> Calls:
@@ -60,8 +60,10 @@ def as_today(given: Inputs) -> Calls:
         weights = 1 / np.bincount(labels)[labels]
         return (scipy.sparse.csr_array((weights, (labels.astype(np.int32), np.arange(m, dtype=np.int32)))) @ B).toarray()
 
+    matrices = cache(lambda: [scipy.sparse.csr_matrix(x) for x in (given.left, given.right)])
+
     def topn() -> Any:
-        return import_module("sparse_dot_topn").sp_matmul_topn(given.left, given.right, BEST, n_threads=os.cpu_count())
+        return import_module("sparse_dot_topn").sp_matmul_topn(*matrices(), BEST, n_threads=os.cpu_count())
 
     @cache
     def tensors() -> tuple[Any, ...]:

@@ -46,6 +46,9 @@ def as_host(result: Any) -> Any:
             return result.detach().cpu().numpy()
         result = result.cpu().to_sparse_coo()
         return scipy.sparse.coo_array((result._values().numpy(), result._indices().numpy()), shape=result.shape)
+    if library in ("cupy", "cupyx"):
+        return result.get()
+    result = result.to_device("cpu") if library == "spx" else result
     if hasattr(result, "n_batch"):
         return result.todense()
     return result.to_scipy() if hasattr(result, "to_scipy") else result
@@ -69,7 +72,7 @@ def size_of(result: Any) -> int:
     if scipy.sparse.issparse(result):
         indices = result.coords if result.format == "coo" else (result.indices, result.indptr)
         return sum(buffer.nbytes for buffer in (result.data, *indices))
-    return result.nbytes if isinstance(result, np.ndarray) else 0
+    return getattr(result, "nbytes", 0) if type(result).__name__ in ("ndarray", "matrix") else 0
 
 
 def allocated_peak(call: Callable[[], Any], library: str) -> int:
@@ -109,10 +112,11 @@ def measure(suite: str, library: str, inputs: Any, only: str) -> dict[str, Measu
     for name in filter(re.compile(only).search, calls):
         try:
             result = calls[name]()
-        except Exception:
+        except Exception as error:
             if library == "spx":
                 raise
-            continue  # a peer that refuses this input is not in the race
+            print(f"  {library} is not in the race for {name}: {repr(error)[:70]}")
+            continue
         summary = size_of(result), fingerprint(result)
         del result
         seconds = best_time(calls[name])

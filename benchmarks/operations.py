@@ -10,7 +10,7 @@ import scipy.sparse
 
 from . import mkl
 from .families import matrix
-from .measure import Calls
+from .measure import Calls, best_time, size_of
 
 INPUTS = ["stencil-6M", "graph-4M", "text-5M", "cells-8M"]
 BASELINE, TOLERANCE = "scipy", 1e-4
@@ -81,6 +81,32 @@ class Inputs:
     @cached_property
     def median(self) -> float:
         return float(np.median(self.A.data.real))
+
+
+def bytes_read(given: Inputs, call: str) -> int:
+    """The least that a call must read: each of its operands' buffers once."""
+    A, width = given.A, WIDTH * given.dtype.itemsize
+    whole, cells = size_of(A), given.slab.shape[0] * given.n * given.dtype.itemsize
+    special = {
+        "A @ X": whole + given.n * width,
+        "A.T @ Y": whole + given.m * width,
+        "A @ X, float32": size_of(given.single) + given.n * WIDTH * 4,
+        "A[:k] @ B": size_of(given.left) + size_of(given.right),
+        "A + B": 2 * whole,
+        "A.multiply(B)": 2 * whole,
+        "A[:k] + dense": size_of(given.slab) + cells,
+        "A.sum(axis=1)": A.data.nbytes + A.indptr.nbytes,
+        "from dense": cells,
+        "toarray": size_of(given.slab),
+        "A[rows]": whole // 2,
+    }
+    return special.get(call, whole)
+
+
+def bandwidth() -> float:
+    """Bytes read and written each second by a copy of 400 MB, on all threads."""
+    source, target = np.ones(50_000_000), np.ones(50_000_000)
+    return 2 * source.nbytes / best_time(lambda: import_module("spx._kernels.cpu").copy_into(target, source))
 
 
 def scipy_like(sp: Any, given: Inputs) -> Calls:
@@ -172,18 +198,21 @@ class Transposed:
         return import_module("graphblas").io.to_scipy_sparse(self.rows).T
 
 
-def with_torch(given: Inputs) -> Calls:
+def with_torch(given: Inputs, device: str = "cpu") -> Calls:
     torch, (m, n) = import_module("torch"), given.A.shape
+
+    def tensor(array: np.ndarray) -> Any:
+        return torch.from_numpy(array).to(device)
 
     @cache
     def own(name: str) -> Any:
         A = getattr(given, name)
-        return torch.sparse_csr_tensor(*map(torch.from_numpy, (A.indptr, A.indices, A.data)), A.shape)
+        if isinstance(A, np.ndarray):
+            return tensor(A)
+        return torch.sparse_csr_tensor(*map(tensor, (A.indptr, A.indices, A.data)), A.shape)
 
-    def dense(*shape: int, **options: Any) -> Any:
-        return torch.from_numpy(given.dense(*shape, **options))
-
-    indices = cache(lambda: torch.from_numpy(np.array(given.triplets[1], np.int64)))
+    dense = cache(lambda *shape, **options: tensor(given.dense(*shape, **options)))
+    triplets = cache(lambda: (tensor(np.array(given.triplets[1], np.int64)), tensor(given.triplets[0])))
     return {
         "A @ x": lambda: own("A") @ dense(n),
         "A @ X": lambda: own("A") @ dense(n, WIDTH),
@@ -191,8 +220,8 @@ def with_torch(given: Inputs) -> Calls:
         "A[:k] @ B": lambda: own("left") @ own("right"),
         "A + B": lambda: own("A") + own("B"),
         "A[:k] + dense": lambda: dense(*given.slab.shape) + own("slab"),
-        "sum_duplicates": lambda: torch.sparse_coo_tensor(indices(), given.triplets[0], (m, n)).coalesce(),
-        "from dense": lambda: torch.from_numpy(given.slab_dense).to_sparse_csr(),
+        "sum_duplicates": lambda: torch.sparse_coo_tensor(*triplets(), (m, n)).coalesce(),
+        "from dense": lambda: own("slab_dense").to_sparse_csr(),
         "toarray": lambda: own("slab").to_dense(),
     }
 

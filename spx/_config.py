@@ -1,6 +1,8 @@
 """Threads, and a report of how spx is set up."""
 
 import operator
+import sys
+from importlib.util import find_spec
 from typing import Any
 
 import numpy
@@ -58,7 +60,7 @@ def show_config(mode: str = "stdout") -> dict[str, Any] | None:
         "spx": __version__,
         "numpy": numpy.__version__,
         "scipy": scipy.__version__,
-        "back ends": ["cpu"],
+        "back ends": ["cpu", *(["cuda"] if "cupy" in sys.modules or find_spec("cupy") else [])],
         "OpenMP": bool(runtime.team.has_openmp),
         "threads": get_num_threads(),
         "instruction set": tuned.LEVEL,

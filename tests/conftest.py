@@ -1,9 +1,27 @@
 import pytest
 
-from support import threaded
+import support
+
+
+def pytest_addoption(parser):
+    parser.addoption("--device", default="cpu", choices=["cpu", "cuda", "emulated"], help="where the shared tests run")
+
+
+def pytest_configure(config):
+    if config.getoption("device") == "emulated":
+        import emulation
+
+        emulation.install()
+    support.use_device(config.getoption("device"))
+
+
+def pytest_collection_modifyitems(config, items):
+    """On a device, run the property tests and those marked for it."""
+    if config.getoption("device") != "cpu":
+        items[:] = [item for item in items if item.get_closest_marker("device")]
 
 
 @pytest.fixture(params=[1, 3], ids=["serial", "threaded"])
 def threads(request):
-    with threaded(request.param):
+    with support.threaded(request.param):
         yield request.param

@@ -29,6 +29,10 @@ def inputs(format, dtype=float):
     return P, Q, [(a + 1j * b if np.dtype(dtype).kind == "c" else a).astype(dtype) for a, b in parts]
 
 
+def beside(A, constant):
+    return constant.to_device(A.device)
+
+
 def same(function):
     return function, function
 
@@ -40,14 +44,14 @@ CASES = {
     "X @ A": same(lambda A, B, X: X @ A),
     "A.T @ x": same(lambda A, B, X: A.T @ X[0]),
     "stacked X @ A": same(lambda A, B, X: X.reshape((2, 2, N)) @ A),
-    "constant @ X": (lambda A, B, X: EYE @ X + X @ EYE, lambda A, B, X: 18 * X),
-    "A @ constant": same(lambda A, B, X: A @ np.arange(4.0)),
+    "constant @ X": (lambda A, B, X: beside(A, EYE) @ X + X @ beside(A, EYE), lambda A, B, X: 18 * X),
+    "A @ constant": same(lambda A, B, X: A @ [0.0, 1, 2, 3]),
     "A @ B": same(lambda A, B, X: A @ B),
     "A @ A.T": same(lambda A, B, X: (A @ A.T) @ X),
     "row @ row": same(lambda A, B, X: A[1] @ B[2]),
     "batches": same(lambda A, B, X: A.reshape((2, 2, N)) @ B.reshape((2, N, 2))),
     "A + B": same(lambda A, B, X: A + B),
-    "A - constant": (lambda A, B, X: EYE - A, lambda A, B, X: 9 * np.eye(N) - A),
+    "A - constant": (lambda A, B, X: beside(A, EYE) - A, lambda A, B, X: 9 * np.eye(N) - A),
     "A - row": same(lambda A, B, X: A - B[1:2]),
     "X - A": same(lambda A, B, X: X - A),
     "A * B": same(lambda A, B, X: A * B),
@@ -61,12 +65,12 @@ CASES = {
     "rows and columns": same(lambda A, B, X: A[[2, 0, 2]][:, [3, 1]]),
     "element": same(lambda A, B, X: A[1, 2] + B[2, 3]),
     "ufuncs": same(lambda A, B, X: np.sin(A) + abs(B) + A**2 + np.sqrt(B) + np.conjugate(A)),
-    "vstack": (lambda A, B, X: spx.vstack([A.tocsr(), EYE, B.tocsr()])[2:10], lambda A, B, X: np.vstack([A, 9 * np.eye(N), B])[2:10]),
-    "spsolve": (lambda A, B, X: spx.linalg.spsolve((A + EYE).tocsc(), X), lambda A, B, X: np.linalg.solve(A + 9 * np.eye(N), X)),
+    "vstack": (lambda A, B, X: spx.vstack([A.tocsr(), beside(A, EYE), B.tocsr()])[2:10], lambda A, B, X: np.vstack([A, 9 * np.eye(N), B])[2:10]),
+    "spsolve": (lambda A, B, X: spx.linalg.spsolve((A + beside(A, EYE)).tocsc(), X), lambda A, B, X: np.linalg.solve(A + 9 * np.eye(N), X)),
     "fromdense": (lambda A, B, X: spx.bcoo_fromdense(X, n_batch=1), lambda A, B, X: X),
-    "extract": (lambda A, B, X: spx.bcoo_extract(pattern("bcoo", 5), X), lambda A, B, X: X * MASK),
+    "extract": (lambda A, B, X: spx.bcoo_extract(beside(A, pattern("bcoo", 5)), X), lambda A, B, X: X * MASK),
     "sampled": (
-        lambda A, B, X: SAMPLES.with_data(spx.bcoo_dot_general_sampled(X, X, SAMPLES.indices, dimension_numbers=MATMUL)),
+        lambda A, B, X: beside(A, SAMPLES).with_data(spx.bcoo_dot_general_sampled(X, X, beside(A, SAMPLES).indices, dimension_numbers=MATMUL)),
         lambda A, B, X: X @ X * MASK,
     ),
     "dot_general": (
@@ -76,10 +80,10 @@ CASES = {
     "reduce_sum": (lambda A, B, X: spx.bcoo_reduce_sum(A, axes=[0]), lambda A, B, X: A.sum(0)),
     "sum_duplicates": (lambda A, B, X: spx.bcoo_sum_duplicates(A, nse=12), lambda A, B, X: A),
     "var": same(lambda A, B, X: A.var(axis=0) + B.std(ddof=1)),
-    "sddmm": (lambda A, B, X: spx.sddmm(SAMPLES.tocsr(), X, X), lambda A, B, X: X @ X * MASK),
+    "sddmm": (lambda A, B, X: spx.sddmm(beside(A, SAMPLES).tocsr(), X, X), lambda A, B, X: X @ X * MASK),
     "gram": (lambda A, B, X: spx.gram(A, X[0]), lambda A, B, X: A.T * X[0] @ A),
     "normalize": (
-        lambda A, B, X: spx.normalize((A + EYE).tocsr()),
+        lambda A, B, X: spx.normalize((A + beside(A, EYE)).tocsr()),
         lambda A, B, X: (A + 9 * np.eye(N)) / np.linalg.norm(A + 9 * np.eye(N), axis=1, keepdims=True),
     ),
     "group_reduce": (

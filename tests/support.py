@@ -11,10 +11,12 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from hypothesis import HealthCheck, given, note, seed, settings
+import pytest
+from hypothesis import HealthCheck, Phase, given, note, seed, settings
 from hypothesis import strategies as st
 
 import spx
+from spx._kernels import move, to_host
 from spx._kernels.cpu.runtime import team
 
 ROOT = Path(__file__).parents[1]
@@ -26,14 +28,37 @@ REALS = [*FLOATS, *INTEGERS, np.dtype(bool)]
 DTYPES = [*REALS, *COMPLEXES]
 # Large enough to span several of the kernels' blocks, lanes and slabs.
 LARGE_SHAPES = [(70, 90), (2, 5000), (3000, 3), (1, 700), (600, 1), (300, 40)]
-# SPX_EXAMPLES asks for a longer, unseeded search.
+# One of each family: every other dtype means more kernels to compile.
+DEVICE_DTYPES = [np.dtype(code) for code in "?lfdD"]
 SETTINGS = settings(
-    max_examples=int(os.environ.get("SPX_EXAMPLES", 100)),
     database=None,
     deadline=None,
     suppress_health_check=list(HealthCheck),
     report_multiple_bugs=False,
+    phases=[Phase.generate],  # the seed fills the arrays, so shrinking would gain little
 )
+
+
+class Place:
+    """Where the property tests put their operands: "cpu", or "cuda" whether real or emulated."""
+
+    device = "cpu"
+    examples = 100
+
+
+def use_device(name):
+    Place.device, Place.examples = ("cpu", 100) if name == "cpu" else ("cuda", 25 if name == "emulated" else 100)
+
+
+def put(x):
+    """A dense operand on the device under test, in the same layout where that is contiguous."""
+    return move(x, Place.device) if isinstance(x, np.ndarray) else x
+
+
+def fetch(x):
+    if isinstance(x, tuple | list):
+        return type(x)(map(fetch, x))
+    return x.to_device("cpu") if is_sparse(x) else to_host(x)
 
 
 @contextlib.contextmanager
@@ -78,6 +103,10 @@ class Draw:
     def one_of(self, choices):
         return self.data.draw(st.sampled_from(list(choices)))
 
+    def dtype(self, dtypes):
+        dtypes = [np.dtype(dtype) for dtype in dtypes]
+        return self.one_of([t for t in dtypes if Place.device == "cpu" or t in DEVICE_DTYPES] or dtypes)
+
     def flag(self):
         return self.data.draw(st.booleans())
 
@@ -105,7 +134,7 @@ class Draw:
 
     def dense(self, shape, dtypes=DTYPES, special=False):
         """A dense operand in C order, Fortran order or strided."""
-        X, layout = self.values(shape, self.one_of(dtypes), special), self.one_of("CFS")
+        X, layout = self.values(shape, self.dtype(dtypes), special), self.one_of("CFS")
         if layout == "S" and X.ndim:
             X = np.repeat(X, 2, axis=-1)[::-1, ..., ::2] if X.ndim > 1 else np.repeat(X, 2)[::2]
         X = np.array(X, order="F") if layout == "F" else X
@@ -115,7 +144,7 @@ class Draw:
 
     def sparse(self, shape=None, dtypes=DTYPES, formats=FORMATS, special=False, writable=False):
         """A sparse array, and the dense one that it means."""
-        shape, dtype = self.shape() if shape is None else shape, self.one_of(dtypes)
+        shape, dtype = self.shape() if shape is None else shape, self.dtype(dtypes)
         format = self.one_of(f for f in formats if f == "coo" or len(shape) == 2 or (f, len(shape)) == ("csr", 1))
         flat = np.flatnonzero(self.rng.random(math.prod(shape)) < self.one_of([0.4, 0.05, 1.0, 0.0]))
         if self.flag():
@@ -128,7 +157,8 @@ class Draw:
         A = from_entries(format, shape, coords, values, self.one_of([np.int32, np.int64]))
         for buffer in () if writable else buffers(A):
             buffer.flags.writeable = False
-            self.watched.append((buffer, buffer.copy()))
+        A = A.to_device(Place.device)
+        self.watched += [(buffer, fetch(buffer).copy()) for buffer in (() if writable else buffers(A))]
         note(f"{A!r}\n{buffers(A)}")
         return A, dense
 
@@ -139,20 +169,24 @@ class Draw:
         batch, sparse, dense = shape[:n_batch], shape[n_batch : len(shape) - n_dense], shape[len(shape) - n_dense :]
         nse, own = self.one_of([4, 9, 1, 0]), [[n if self.integer(0, 2) else 1 for n in batch] for _ in range(2)]
         indices = self.rng.integers(0, np.array(sparse, int) + 1 + self.flag(), (*own[0], nse, len(sparse)))
-        data = self.values((*own[1], nse, *dense), self.one_of(dtypes))
+        data = self.values((*own[1], nse, *dense), self.dtype(dtypes))
         A = spx.bcoo_array((data, indices.astype(self.one_of([np.int32, np.int64]))), shape=shape)
+        A = A.to_device(Place.device)
         A = A.coalesce() if self.integer(0, 3) == 0 else A
-        self.watched += [(A.data, A.data.copy()), (A.indices, A.indices.copy())]
+        self.watched += [(buffer, fetch(buffer).copy()) for buffer in (A.data, A.indices)]
         note(f"{A!r}\n{A.data.shape} {A.indices.tolist()}")
-        return A, batched_meaning(A)
+        return A, meaning(A)
 
 
 def property_test(test):
-    """Call `test(draw, ...)` on 1, 2, 3 and 16 threads, and check that it leaves its inputs alone."""
+    """Call `test(draw, ...)` on 1, 2, 3 and 16 threads, and check that it leaves its inputs alone.
+
+    SPX_EXAMPLES in the environment asks for a longer, unseeded search.
+    """
 
     def search(**parameters):
         @seed(None if "SPX_EXAMPLES" in os.environ else test.__name__)
-        @SETTINGS
+        @settings(SETTINGS, max_examples=int(os.environ.get("SPX_EXAMPLES", Place.examples)))
         @given(st.data())
         def example(data):
             draw = Draw(data)
@@ -162,13 +196,13 @@ def property_test(test):
                 warnings.simplefilter("ignore", np.exceptions.ComplexWarning)
                 test(draw, **parameters)
             for buffer, before in draw.watched:
-                np.testing.assert_array_equal(buffer, before)
+                np.testing.assert_array_equal(fetch(buffer), before)
 
         example()
 
     search.__signature__ = inspect.Signature(list(inspect.signature(test).parameters.values())[1:])
     search.__name__ = test.__name__
-    return search
+    return pytest.mark.device(search)
 
 
 def is_sparse(x):
@@ -192,7 +226,8 @@ def batched_meaning(A):
 
 def meaning(A):
     """The dense array that A stands for, found without spx's kernels. Its flags must be true."""
-    assert type(A).__module__ == "spx" or isinstance(A, spx.csr_array | spx.csc_array | spx.coo_array)
+    A = fetch(A)
+    assert type(A).__module__ == "spx" or isinstance(A, spx.csr_array | spx.csc_array | spx.coo_array | spx.bcoo_array)
     if A.format == "bcoo":
         return batched_meaning(A)
     if A.format not in FORMATS:
@@ -214,7 +249,7 @@ def meaning(A):
 
 
 def check(result, expected, *, dtype=True, rtol=0.0):
-    actual, expected = meaning(result) if is_sparse(result) else np.asarray(result), np.asarray(expected)
+    actual, expected = meaning(result) if is_sparse(result) else np.asarray(fetch(result)), np.asarray(fetch(expected))
     assert actual.shape == expected.shape
     if dtype:
         assert actual.dtype == (np.float32 if expected.dtype == np.float16 else expected.dtype)

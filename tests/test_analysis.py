@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import spx
-from support import DTYPES, FLOATS, FORMATS, REALS, check, meaning, property_test
+from support import DTYPES, FLOATS, FORMATS, REALS, check, meaning, property_test, put
 from test_reduce import draw_axis
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -31,7 +31,7 @@ def test_variances_are_stable_when_the_mean_is_large(format):
 def test_group_reduce(draw, how):
     A, D = draw.sparse()
     groups, reduce = draw.rng.integers(-1, 3, len(D)), np.count_nonzero if how == "count" else getattr(np, how)
-    check(spx.group_reduce(A, groups, how, n_groups=4), [reduce(D[groups == g], axis=0) for g in range(4)], rtol=1e-4)
+    check(spx.group_reduce(A, put(groups), how, n_groups=4), [reduce(D[groups == g], axis=0) for g in range(4)], rtol=1e-4)
 
 
 @property_test
@@ -40,7 +40,7 @@ def test_normalize(draw):
     D = D if D.dtype.kind in "fc" else D.astype(float)
     norms = np.linalg.norm(D, order, axis, keepdims=True)
     B = spx.normalize(A, name, axis)
-    assert B.format == A.format and not np.shares_memory(B.data, A.data)
+    assert B.format == A.format and not np.may_share_memory(B.data, A.data)
     check(B, D / np.where(norms == 0, 1, norms), rtol=1e-5)
 
 
@@ -57,8 +57,8 @@ def test_normalize_values_that_cannot_be_squared(scale):
 def test_scaling_in_place(draw):
     A, D = draw.sparse(dtypes=[*FLOATS, "D"], writable=True)
     rows, columns, data = draw.dense(D.shape[:1], REALS), draw.dense(D.shape[1:], "df"), A.data
-    A.scale_rows(rows)
-    A.scale_columns(columns)
+    A.scale_rows(put(rows))
+    A.scale_columns(put(columns))
     assert A.data is data
     check(A, (D * rows[:, None] * columns).astype(D.dtype), rtol=1e-6)
 
@@ -67,7 +67,7 @@ def test_scaling_in_place(draw):
 def test_sddmm(draw):
     (P, _), width = draw.sparse(), draw.one_of([3, 0, 8, 21])
     U, V = draw.dense((P.shape[0], width)), draw.dense((width, P.shape[1]))
-    check(spx.sddmm(P, U, V), U @ V * meaning(P.with_data(np.ones(P.nnz, bool))))
+    check(spx.sddmm(P, put(U), put(V)), U @ V * meaning(P.with_data(put(np.ones(P.nnz, bool)))))
 
 
 def greatest(D, k, explicit=False, threshold=None):
@@ -99,11 +99,11 @@ def test_gram_and_dense_products(draw):
     (A, D), accumulate = draw.sparse(draw.one_of([(5, 4), (0, 3), (3, 0), (300, 40), (70, 90)])), draw.flag()
     weights = draw.dense(D.shape[:1], "dlD")
     check(spx.gram(A), D.T @ D)
-    check(spx.gram(A, weights), D.T * weights @ D.astype((D.T * weights).dtype))
+    check(spx.gram(A, put(weights)), D.T * weights @ D.astype((D.T * weights).dtype))
     B, E = draw.sparse((D.shape[1], 7))
     out = np.array(draw.dense((len(D), 7), [(D @ E).dtype, "G"]))
     expected = D @ E + out if accumulate else D @ E
-    check(spx.matmul(A, B, out=out, accumulate=accumulate), expected, dtype=False)
+    check(spx.matmul(A, B, out=put(out), accumulate=accumulate), expected, dtype=False)
 
 
 SUMMATIONS = [
@@ -120,7 +120,7 @@ def test_einsum(draw, subscripts):
         stretchable = len(set(labels)) == len(labels)
         shape = tuple(1 if stretchable and draw.integer(0, 7) == 0 else sizes[label] for label in labels)
         dense = draw.dense(shape, "dlF")
-        pairs.append(draw.sparse(shape, "dlb") if shape and (not pairs or draw.flag()) else (dense, dense))
+        pairs.append(draw.sparse(shape, "dlb") if shape and (not pairs or draw.flag()) else (put(dense), dense))
     check(spx.einsum(subscripts, *(x for x, _ in pairs)), np.einsum(subscripts, *(x for _, x in pairs)))
 
 

@@ -9,7 +9,7 @@ import pytest
 import scipy.sparse
 
 import spx
-from support import check, property_test, threaded
+from support import check, property_test, threaded, fetch, put
 from test_index import draw_key
 
 LAYOUTS = [(n, b, d) for n in range(6) for b in range(n + 1) for d in range(n + 1 - b)]
@@ -67,10 +67,11 @@ def test_todense_and_tidying(draw):
 @property_test
 def test_fromdense_and_extract(draw):
     A, _ = draw.batched(any_shape(draw))
-    X, stored = draw.dense(A.shape, "dlF"), A.with_data(np.ones(A.data.shape, bool)).todense()
-    check(spx.bcoo_fromdense(X, n_batch=A.n_batch, n_dense=A.n_dense, nse=X.size + 1), X)
-    check(spx.bcoo_extract(A, X), np.where(stored, X, 0))
-    check(spx.bcoo_extract(A, X, assume_unique=True), X * A.with_data(np.ones(A.data.shape, X.dtype)).todense())
+    X, stored = draw.dense(A.shape, "dlF"), fetch(A.with_data(put(np.ones(A.data.shape, bool))).todense())
+    check(spx.bcoo_fromdense(put(X), n_batch=A.n_batch, n_dense=A.n_dense, nse=X.size + 1), X)
+    check(spx.bcoo_extract(A, put(X)), np.where(stored, X, 0))
+    counts = fetch(A.with_data(put(np.ones(A.data.shape, X.dtype))).todense())
+    check(spx.bcoo_extract(A, put(X), assume_unique=True), X * counts)
 
 
 @property_test
@@ -78,7 +79,7 @@ def test_dot_general(draw):
     A, D = draw.batched(any_shape(draw))
     other, numbers, product = contraction(draw, A.shape)
     B, E = draw.batched(other)
-    for left, right in (A, E), (D, B), (A, B):
+    for left, right in (A, put(E)), (put(D), B), (A, B):
         result = spx.bcoo_dot_general(left, right, dimension_numbers=numbers)
         assert isinstance(result, spx.bcoo_array) == (left is A and right is B)
         check(result, product(D, E))
@@ -90,15 +91,15 @@ def test_sampled_product(draw):
     other, numbers, product = contraction(draw, U.shape)
     V = draw.dense(other, "df")
     P, _ = draw.batched(np.shape(product(U, V)))
-    data = spx.bcoo_dot_general_sampled(U, V, P.indices, dimension_numbers=numbers)
-    check(data, spx.bcoo_extract(P, product(U, V), assume_unique=True).data)
+    data = spx.bcoo_dot_general_sampled(put(U), put(V), P.indices, dimension_numbers=numbers)
+    check(data, spx.bcoo_extract(P, put(np.asarray(product(U, V))), assume_unique=True).data)
 
 
 @property_test
 def test_matmul(draw):
     shapes = [((2, 3, 4), (2, 4, 2)), ((3, 4), (2, 4, 2)), ((2, 1, 3, 4), (3, 4, 1)), ((2, 3, 4), (4,)), ((4,), (4,))]
     (A, D), (B, E) = (draw.batched(shape) for shape in draw.one_of([*shapes, ((4,), (2, 4, 3))]))
-    for left, right in (A, B), (A, E), (D, B), (A.tocoo(), B), (A, B.to_scipy()):
+    for left, right in (A, B), (A, put(E)), (put(D), B), (A.tocoo(), B), (A, B.tocoo()):
         check(left @ right, D @ E)
 
 
@@ -127,7 +128,7 @@ def test_broadcast_and_concatenate(draw):
     axis = draw.integer(0, A.ndim - 1)
     B, E = draw.batched((*A.shape[:axis], 2, *A.shape[axis + 1 :]))
     check(spx.bcoo_concatenate([A, B, A], dimension=axis), np.concatenate([D, E, D], axis))
-    check(spx.bcoo_array.stack([A, A.tocoo(), D]), np.stack([D, D, D]))
+    check(spx.bcoo_array.stack([A, A.tocoo(), put(D)]), np.stack([D, D, D]))
 
 
 @property_test
@@ -148,7 +149,7 @@ def test_elementwise(draw, function):
     shape = any_shape(draw)
     other = draw.one_of([shape, shape[1:], tuple(draw.one_of([n, 1]) for n in shape), (2, *shape)])
     (A, D), (B, E) = draw.batched(shape, "dflb"), draw.batched(other, "dfl")
-    for left, right in (A, B), (A, E), (D, B):
+    for left, right in (A, B), (A, put(E)), (put(D), B):
         check(function(left, right), function(D, E))
     check(function(A, A), function(D, D))
 

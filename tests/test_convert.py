@@ -3,17 +3,17 @@ import pytest
 
 import spx
 
-from support import FORMATS, buffers, check, from_entries, property_test
+from support import FORMATS, buffers, check, from_entries, property_test, Place, fetch, put
 
 
 @property_test
 def test_between_formats(draw):
-    (A, D), format = draw.sparse(special=True), draw.one_of([*FORMATS, "bsr", "lil", "dok"])
+    (A, D), format = draw.sparse(special=True), draw.one_of([*FORMATS, "bsr", "lil", "dok"][: 6 if Place.device == "cpu" else 3])
     B = A.asformat(format, copy=True)
     assert B.format == format
     check(B, D)
     check(B.asformat(A.format), D)
-    assert not np.shares_memory(B.tocoo().data, A.data)
+    assert not np.may_share_memory(B.tocoo().data, A.data)
 
 
 @property_test
@@ -21,10 +21,10 @@ def test_to_and_from_dense(draw):
     A, D = draw.sparse(draw.shape((2, 1, 3)), special=True)
     order = draw.one_of("CF")
     check(A.toarray(order), D)
-    assert A.toarray(order).flags[order]
-    check(A.toarray(out=np.ones(D.shape, D.dtype, order)), D)
+    assert getattr(A.toarray(order).flags, f"{order.lower()}_contiguous")
+    check(A.toarray(out=put(np.ones(D.shape, D.dtype, order))), D)
     X = draw.dense(D.shape, special=True)
-    B = spx.asarray(X, format=A.format)
+    B = spx.asarray(put(X), format=A.format)
     check(B, X)
     assert B.nnz == np.count_nonzero(X)
 
@@ -34,7 +34,7 @@ def test_from_triplets(draw):
     A, D = draw.sparse(formats=["coo"], special=True)
     B = draw.one_of([spx.csr_array, spx.csc_array])((A.data, A.coords), shape=A.shape)
     check(B, D)
-    assert B.to_scipy().has_canonical_format
+    assert fetch(B).to_scipy().has_canonical_format
 
 
 @property_test
@@ -44,7 +44,7 @@ def test_tidying_leaves_shared_buffers_alone(draw):
     if A.format != "coo":
         A.sort_indices()
         check(A, D)
-        assert A.to_scipy().has_sorted_indices and A.nnz == sharer.nnz
+        assert fetch(A).to_scipy().has_sorted_indices and A.nnz == sharer.nnz
     A.sum_duplicates()
     assert A.has_canonical_format
     check(A, D)

@@ -5,7 +5,7 @@ import pytest
 
 import spx
 
-from support import DTYPES, FLOATS, FORMATS, INTEGERS, REALS, check, meaning, property_test
+from support import DTYPES, FLOATS, FORMATS, INTEGERS, REALS, check, meaning, property_test, fetch, put
 
 NUMBERS = [dtype for dtype in DTYPES if dtype.kind != "b"]
 COMPARISONS = [operator.eq, operator.ne, operator.lt, operator.gt, operator.le, operator.ge]
@@ -20,7 +20,7 @@ def broadcastable(draw):
 
 
 def stored(A):
-    return meaning(A.with_data(np.ones(A.nnz, bool)))
+    return meaning(A.with_data(put(np.ones(A.nnz, bool))))
 
 
 @pytest.mark.parametrize("ufunc", [np.add, np.subtract, np.multiply, np.maximum, np.minimum, np.fmax, np.hypot])
@@ -40,8 +40,8 @@ def test_comparisons(draw, compare):
     (A, D), (B, E) = (draw.sparse(shape, REALS, special=True) for shape in broadcastable(draw))
     scalar = draw.one_of([0, 2, -1, 1.5, np.nan, 300, np.float32(1)])
     check(compare(A, B), compare(D, E))
-    check(compare(A, E), compare(D, E))
-    check(compare(D, B), compare(D, E))
+    check(compare(A, put(E)), compare(D, E))
+    check(compare(put(D), B), compare(D, E))
     check(compare(A, scalar), compare(D, scalar))
 
 
@@ -50,18 +50,18 @@ def test_comparisons(draw, compare):
 def test_sparse_with_dense_gives_dense(draw, function):
     shapes, dtypes = broadcastable(draw), draw.one_of([NUMBERS, FLOATS])
     (A, D), X = draw.sparse(shapes[0], dtypes, special=dtypes is FLOATS), draw.dense(shapes[1], REALS)
-    assert type(function(A, X)) is np.ndarray
-    check(function(A, X), function(D, X))
-    check(function(X, A), function(X, D))
+    assert type(function(A, put(X))) is type(A.data)
+    check(function(A, put(X)), function(D, X))
+    check(function(put(X), A), function(X, D))
 
 
 @pytest.mark.parametrize("name", ["add", "subtract"])
 @property_test
 def test_out_and_accumulate(draw, name):
     A, D = draw.sparse(draw.shape((2, 1, 3)), "dfi")
-    X, accumulate, step = np.array(draw.dense(D.shape, "d")), draw.flag(), draw.one_of([1, -1])
-    out = X if draw.flag() else np.array(draw.dense(D.shape, "dD"))
-    expected = getattr(np, name)(*(D, X)[::step]) + accumulate * out
+    X, accumulate, step = put(np.array(draw.dense(D.shape, "d"))), draw.flag(), draw.one_of([1, -1])
+    out = X if draw.flag() else put(np.array(draw.dense(D.shape, "dD")))
+    expected = getattr(np, name)(*(D, fetch(X))[::step]) + accumulate * fetch(out)
     assert getattr(spx, name)(*(A, X)[::step], out=out, accumulate=accumulate) is out
     check(out, expected)
 
@@ -70,9 +70,9 @@ def test_out_and_accumulate(draw, name):
 def test_multiplying_and_dividing_by_dense_keeps_unstored_zeros(draw):
     shapes = broadcastable(draw)
     (A, D), X = draw.sparse(shapes[0], REALS, special=True), draw.dense(shapes[1], REALS, special=True)
-    check(A * X, np.where(stored(A), D * X, (D * X).dtype.type(0)))
-    check(X * A, np.where(stored(A), D * X, (D * X).dtype.type(0)))
-    check(A / X, np.where(stored(A), D / X, 0), dtype=False, rtol=1e-3)
+    check(A * put(X), np.where(stored(A), D * X, (D * X).dtype.type(0)))
+    check(put(X) * A, np.where(stored(A), D * X, (D * X).dtype.type(0)))
+    check(A / put(X), np.where(stored(A), D / X, 0), dtype=False, rtol=1e-3)
 
 
 @property_test
@@ -109,7 +109,7 @@ def test_powers(draw):
         check(A**exponent, D**exponent, dtype=exponent != 0.5, rtol=1e-3)
     (B, E), (C, F) = draw.sparse(D.shape, FLOATS), draw.sparse(D.shape, FLOATS)
     check(np.power(B, C), E**F, rtol=1e-6)
-    check(np.power(B, abs(F) + 1), E ** (abs(F) + 1), rtol=1e-6)
+    check(np.power(B, put(abs(F) + 1)), E ** (abs(F) + 1), rtol=1e-6)
 
 
 @pytest.mark.parametrize("ufunc", [np.abs, np.negative, np.sign, np.sqrt, np.expm1, np.square, np.isnan, np.conj])

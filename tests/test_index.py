@@ -3,7 +3,7 @@ import pytest
 
 import spx
 
-from support import check, property_test
+from support import check, property_test, put
 
 
 def draw_index(draw, length, kinds=("slice", "all", "int", "array", "mask")):
@@ -51,7 +51,7 @@ def test_setitem(draw):
             value, dense = draw.sparse(shape, [D.dtype])
         else:
             value = dense = draw.values({"dense": shape, "row": shape[-1:]}.get(kind, ()), D.dtype) * (kind != "zero")
-        A[key] = value
+        A[key] = put(value)
         D[key] = dense
         check(A, D)
 
@@ -62,7 +62,7 @@ def test_setdiag(draw):
     k = draw.integer(1 - D.shape[0], D.shape[1] - 1)
     rows, cols = np.eye(*D.shape, k, dtype=bool).nonzero()
     values = draw.values(draw.one_of([(), len(rows)]), D.dtype)
-    A.setdiag(values, k)
+    A.setdiag(put(values), k)
     D[rows, cols] = values
     check(A, D)
 

@@ -3,7 +3,7 @@ import pytest
 
 import spx
 
-from support import FLOATS, FORMATS, check, from_entries, property_test
+from support import FLOATS, FORMATS, check, from_entries, property_test, put
 
 WIDTHS = [1, 2, 3, 7, 20, 0, 4, 8, 16, 33, 60, 130, 300]
 
@@ -13,9 +13,9 @@ def test_products_with_dense_operands(draw):
     A, D = draw.sparse(draw.shape((2, 1)), special=False)
     columns = draw.one_of([(), *((width,) for width in WIDTHS[:5])])
     X, Y = draw.dense((D.shape[-1], *columns)), draw.dense((*columns, D.shape[0]))
-    check(A @ X, D @ X)
-    check(Y @ A, Y @ D)
-    check(A.T @ Y.T, D.T @ Y.T)
+    check(A @ put(X), D @ X)
+    check(put(Y) @ A, Y @ D)
+    check(A.T @ put(Y.T), D.T @ Y.T)
 
 
 @pytest.mark.parametrize("dtype", ["f", "d"])
@@ -23,15 +23,15 @@ def test_products_with_dense_operands(draw):
 def test_every_width_of_the_vector_kernels(draw, dtype):
     (A, D), width = draw.sparse(dtypes=[dtype]), draw.one_of([*WIDTHS, draw.integer(2, 140)])
     X, Y = draw.dense((D.shape[1], width), [dtype]), draw.dense((D.shape[0], width), [dtype])
-    check(A @ X, D @ X)
-    check(A.T @ Y, D.T @ Y)
+    check(A @ put(X), D @ X)
+    check(A.T @ put(Y), D.T @ Y)
 
 
 @property_test
 def test_integer_duplicates_wrap_before_the_cast(draw):
     A, D = draw.sparse(dtypes="bBh?", special=True)
     x = draw.dense(D.shape[1:], "dl")
-    check(A @ x, D @ x)
+    check(A @ put(x), D @ x)
 
 
 @property_test
@@ -39,7 +39,7 @@ def test_out_and_accumulate(draw):
     (A, D), columns = draw.sparse(dtypes=FLOATS), draw.one_of([(), (3,), (20,)])
     X, accumulate = draw.dense((D.shape[1], *columns), FLOATS), draw.flag()
     out = np.array(draw.dense((D.shape[0], *columns), [(D @ X).dtype, "D"]))
-    expected = D @ X + accumulate * out
+    expected, X, out = D @ X + accumulate * out, put(X), put(out)
     if draw.flag():
         assert spx.matmul(A, X, out=out, accumulate=accumulate) is out
     else:
@@ -77,8 +77,8 @@ def test_batches_broadcast(draw):
     A, D = draw.sparse((*left, 3, 4), "dlF")
     B, E = draw.sparse((*right, 4, 2), "dlF")
     check(A @ B, D @ E)
-    check(A @ E, D @ E)
-    check(D @ B, D @ E)
+    check(A @ put(E), D @ E)
+    check(put(D) @ B, D @ E)
 
 
 @property_test
@@ -86,7 +86,7 @@ def test_tensordot_and_dot(draw):
     (A, D), (B, E) = draw.sparse((3, 4, 2), "dl"), draw.sparse((2, 3, 2, 5), "dl")
     axes = draw.one_of([0, 1, ([0, 2], [1, 0]), (0, 1)])
     check(A.tensordot(B, axes), np.tensordot(D, E, axes))
-    check(A.tensordot(E, axes), np.tensordot(D, E, axes))
+    check(A.tensordot(put(E), axes), np.tensordot(D, E, axes))
     check(A.dot(B), D.dot(E))
 
 

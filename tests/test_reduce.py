@@ -5,7 +5,7 @@ import pytest
 
 import spx
 
-from support import DTYPES, FLOATS, FORMATS, REALS, check, property_test, threaded
+from support import DTYPES, FLOATS, FORMATS, REALS, check, property_test, threaded, put
 
 
 def draw_axis(draw, ndim):
@@ -28,7 +28,7 @@ def test_dtype_out_exclude_and_accumulate(draw):
     dtype, accumulate = draw.one_of("dD" if D.dtype == np.uint32 else "dflbD"), draw.flag()
     check(A.sum(axis, dtype), D.sum(axis, dtype))
     out = np.array(draw.dense((D.shape[axis],), [dtype]))
-    expected = D.sum(1 - axis, dtype) + accumulate * out
+    expected, out = D.sum(1 - axis, dtype) + accumulate * out, put(out)
     assert A.sum(axis, dtype, out, exclude=True, accumulate=accumulate) is out
     check(out, expected)
 

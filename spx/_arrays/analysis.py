@@ -9,7 +9,7 @@ from .._kernels import Buffer
 from .._ops import contract, products, scaling, statistics
 from .._ops import einsum as summation
 from .._ops.operand import is_sparse, native, overridable
-from .arguments import read_values
+from .arguments import beside, read_values
 from .layout import own
 
 
@@ -83,7 +83,8 @@ def sddmm(pattern: Any, U: Any, V: Any) -> Any:
     sparse array
         Without duplicates, in the pattern's format if that is CSR, CSC or COO.
     """
-    return products.sddmm(_sparse(pattern), read_values(U, None, False), read_values(V, None, False))
+    P = _sparse(pattern)
+    return products.sddmm(P, beside(P, U), beside(P, V))
 
 
 @overridable

@@ -6,9 +6,15 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from .._kernels import Buffer, backend
+from .._kernels import Buffer, backend, is_device, same_device
 from .._ops.dtypes import supported
-from .._ops.operand import INT32_MAX, Shape, as_shape, check_shape, is_wide
+from .._ops.operand import INT32_MAX, Shape, as_dense, as_shape, check_shape, is_wide
+
+
+def beside(A: Any, given: Any) -> Buffer:
+    """A dense operand for a sparse array, on its device."""
+    dense = as_dense(given, A)
+    return read_values(given if dense is None else np.asarray(dense, like=A.data), None, False)
 
 
 def is_shape(given: tuple[Any, ...]) -> bool:
@@ -23,15 +29,17 @@ def read_shape(A: Any, given: Any) -> Shape:
 
 
 def read_values(given: Any, dtype: Any, copy: bool) -> Buffer:
-    values = np.asarray(given, dtype)
-    dtype = supported(values.dtype)
+    values = given if is_device(given) else np.asarray(given, dtype)
+    dtype = supported(dtype or values.dtype)
     return backend(values).copy(values, dtype) if copy or dtype != values.dtype else values
 
 
-def read_indices(given: Sequence[Any], shape: Shape, copy: bool) -> list[Buffer]:
+def read_indices(given: Sequence[Any], shape: Shape, copy: bool, data: Buffer) -> list[Buffer]:
     """Index buffers of one dtype: int32 if scipy would choose it, and otherwise int64."""
-    arrays = [np.asarray(indices) for indices in given]
+    like = data if is_device(data) else None
+    arrays = [x if is_device(x) else np.asarray(x, like=None if isinstance(x, np.ndarray) else like) for x in given]
     for indices in arrays:
+        same_device(data, indices)
         if (
             indices.dtype.kind not in "iub"
             and indices.size
@@ -46,7 +54,7 @@ def read_indices(given: Sequence[Any], shape: Shape, copy: bool) -> list[Buffer]
 def read_dense(A: Any, given: Any, dtype: Any) -> Buffer:
     if np.isscalar(given) and not A._is_matrix:
         raise ValueError("scipy sparse array classes do not support instantiation from a scalar")
-    dense = np.asarray(given)
+    dense = given if is_device(given) else np.asarray(given)
     if dtype is not None and (dense.dtype.kind not in "biufc" or dense.dtype.char == "e"):
         dense = dense.astype(dtype)
     dense = dense.astype(supported(dense.dtype), copy=False)

@@ -9,6 +9,7 @@ import scipy.sparse
 from numpy.typing import DTypeLike
 from scipy.sparse import issparse
 
+from .._kernels import is_device
 from .._ops import construct, extract, shape
 from .._ops.convert import dense_to_coords, to_dense
 from .._ops.dtypes import promote, supported
@@ -30,7 +31,7 @@ def _template(operands: Iterable[Any], array: bool = False) -> Any:
 def _operand(x: Any, template: Any) -> Any:
     if issparse(x):
         return native(own(x))
-    dense = np.asarray(x)
+    dense = x if is_device(x) else np.asarray(x)
     dense = np.atleast_2d(dense) if template._is_matrix else np.atleast_1d(dense)
     return template._from_coords(dense.shape, *dense_to_coords(dense.astype(supported(dense.dtype), copy=False)))
 
@@ -160,7 +161,7 @@ def kron(A: Any, B: Any, format: str | None = None) -> Any:
         return adopt(scipy.sparse.kron(A, B, format if format == "bsr" else format and "coo")).asformat(format)
     template = _template((A, B))
     A, B = _operand(A, template), _operand(B, template)
-    if format in (None, "bsr") and A.ndim == B.ndim == 2 and A.nnz and 0 < math.prod(B.shape) <= 2 * B.nnz:
+    if format in (None, "bsr") and A.device == "cpu" and A.ndim == B.ndim == 2 and A.nnz and 0 < math.prod(B.shape) <= 2 * B.nnz:
         A = A.tocsr().astype(promote(A.dtype, B.dtype))
         if np.isfinite(A.data).all():
             buffers = np.multiply.outer(A.data, to_dense(B, "C")), A.indices, A.indptr
@@ -196,7 +197,7 @@ def kronsum(A: Any, B: Any, format: str | None = None) -> Any:
     for name, X in ("A", A), ("B", B):
         if X.shape[0] != X.shape[1]:
             raise ValueError(f"{name} is not square")
-    left, right = (eye_array(X.shape[0], dtype=promote(A.dtype, B.dtype), format="coo") for X in (B, A))
+    left, right = (eye_array(X.shape[0], dtype=promote(A.dtype, B.dtype), format="coo").to_device(X.device) for X in (B, A))
     return (construct.kron(template, left, A) + construct.kron(template, B, right)).asformat(format)
 
 

@@ -19,9 +19,12 @@ from .._ops.dtypes import supported
 from .._ops.operand import FOREIGN, Shape, as_dense, as_shape, check_shape, warn_inefficient, wrapper_for
 from .._ops.slots import split
 from .._ops.values import call
-from .arguments import read_indices, read_values
+from . import numpy_functions
+from .arguments import beside, read_indices, read_values
 from .creation import checked
-from .layout import FAMILIES, PICKLE_VERSION, CoordinateFlags, check_version
+from .devices import Placed, require_host
+from .display import as_html
+from .layout import FAMILIES, PICKLE_VERSION, CoordinateFlags, check_version, from_cupyx
 from .reductions import Reductions
 
 
@@ -41,7 +44,7 @@ def _operator(name: str, ufunc: np.ufunc, reflected: bool = False) -> Callable[[
     return method
 
 
-class bcoo_array(Reductions, CoordinateFlags):
+class bcoo_array(Reductions, CoordinateFlags, Placed):
     """A batched n-D sparse array, stored as JAX's BCOO is.
 
     Its axes are batch axes, then sparse axes, then dense ones. Duplicates add up. A slot with an
@@ -96,11 +99,12 @@ class bcoo_array(Reductions, CoordinateFlags):
             if len(arg1) != 2 or shape is None:
                 raise TypeError("a bcoo_array is made from its buffers as bcoo_array((data, indices), shape=...)")
             self._shape = check_shape(as_shape((shape,)), range(65))
-            self.data, (self.indices,) = read_values(arg1[0], None, False), read_indices(arg1[1:], self._shape, False)
+            self.data = read_values(arg1[0], None, False)
+            (self.indices,) = read_indices(arg1[1:], self._shape, False, self.data)
             self.indices_sorted, self.unique_indices = bool(indices_sorted), bool(unique_indices)
             order.check_flags(self)
             made = self.update_layout(n_batch=n_batch, n_dense=n_dense, on_inefficient=None)
-        elif issparse(arg1):
+        elif issparse(arg1 := from_cupyx(arg1)):
             made = layout.lift(self, checked(arg1), n_batch or 0, n_dense or 0)
         else:
             made = primitives.fromdense(self, read_values(arg1, None, False), None, n_batch or 0, n_dense or 0, None)
@@ -151,7 +155,8 @@ class bcoo_array(Reductions, CoordinateFlags):
         bcoo_array
             Coalesced, with one sparse axis.
         """
-        (rows,) = read_indices([rows], tuple(shape), False)
+        values = read_values(values, None, False)
+        (rows,) = read_indices([rows], tuple(shape), False, values)
         if rows.ndim != 1 or (rows.size and rows.max() >= shape[0]):
             raise ValueError(f"rows must be a 1-D array of indices below {shape[0]}")
         return cls((values, rows[:, None]), shape=shape).coalesce()
@@ -208,7 +213,7 @@ class bcoo_array(Reductions, CoordinateFlags):
         """Return an array with this one's indices and other values, shaped as `data` may be."""
         if wrap := wrapper_for(values):
             return wrap(self).with_data(values)
-        return layout.with_data(self, read_values(values, None, False))
+        return layout.with_data(self, beside(self, values))
 
     def copy(self: Any) -> Any:
         """Return a copy that shares no buffer."""
@@ -250,6 +255,7 @@ class bcoo_array(Reductions, CoordinateFlags):
 
     def to_jax(self) -> Any:
         """Return a ``jax.experimental.sparse.BCOO``. JAX narrows 64-bit types unless its x64 mode is on."""
+        require_host(self, "to_jax")
         if max(split(self).sparse, default=0) > np.iinfo(import_module("jax").dtypes.canonicalize_dtype(int)).max:
             raise OverflowError(f"shape {self.shape} needs 64-bit indices: turn on JAX's jax_enable_x64")
         flags = {"indices_sorted": self.indices_sorted, "unique_indices": self.unique_indices}
@@ -324,7 +330,7 @@ class bcoo_array(Reductions, CoordinateFlags):
     def __array_ufunc__(self: Any, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         if method != "__call__":
             return ufuncs.dispatch(self, ufunc, method, inputs, options)
-        operands = [bcoo_array(x) if issparse(x) else x if _is_ready(x) else as_dense(x) for x in inputs]
+        operands = [bcoo_array(x) if issparse(x) else x if _is_ready(x) else as_dense(x, self) for x in inputs]
         if any(x is None for x in operands):
             return NotImplemented
         A, other = operands[0], operands[-1]
@@ -345,6 +351,8 @@ class bcoo_array(Reductions, CoordinateFlags):
             return elementwise.scale(ufunc, self, other if A is self else A)
         return elementwise.through_coo(ufunc, *operands)
 
+    __array_function__ = numpy_functions.dispatch
+    _repr_html_ = as_html
     __add__, __radd__ = _operator("__add__", np.add), _operator("__radd__", np.add, True)
     __sub__, __rsub__ = _operator("__sub__", np.subtract), _operator("__rsub__", np.subtract, True)
     __mul__, __rmul__ = _operator("__mul__", np.multiply), _operator("__rmul__", np.multiply, True)

@@ -14,6 +14,7 @@ from threadpoolctl import ThreadpoolController
 from .._kernels import CANONICAL
 from .._ops.operand import NATIVE_FORMATS, overridable
 from .._ops.order import order_of
+from .devices import require_host
 from .layout import adopt, own
 
 
@@ -45,10 +46,11 @@ class _SerialBlas:
 serial_blas = _SerialBlas()
 
 
-def _as_operand(given: Any) -> Any:
+def _as_operand(given: Any, name: str) -> Any:
     """A checked spx array of the algorithm's own, free of duplicates: some sort in place, and some trust indices."""
     if not issparse(given):
         return given
+    require_host(given, name)
     array = adopt(given)
     if array.format not in NATIVE_FORMATS:
         return array._readable()
@@ -68,7 +70,8 @@ def _as_result(result: Any) -> Any:
 def _wrap(function: Callable[..., Any], module: str, iterative: bool) -> Callable[..., Any]:
     @functools.wraps(function)
     def wrapper(*args: Any, **options: Any) -> Any:
-        args, options = tuple(map(_as_operand, args)), {name: _as_operand(value) for name, value in options.items()}
+        args = tuple(_as_operand(value, function.__name__) for value in args)
+        options = {name: _as_operand(value, function.__name__) for name, value in options.items()}
         operand = args[0] if args else options.get("A")
         sparse = issparse(getattr(operand, "A", operand) if isinstance(operand, LinearOperator) else operand)
         with serial_blas() if iterative and sparse else nullcontext():

@@ -11,7 +11,7 @@ from .._ops import convert
 from .._ops.dtypes import supported
 from .._ops.order import order_of, sorted_copy
 from .arguments import empty_indices, is_shape, read_dense, read_indices, read_shape, read_values
-from .layout import FAMILIES, CompressedFlags, Layout, adopt
+from .layout import FAMILIES, CompressedFlags, Layout, adopt, from_cupyx
 from .native import Native
 from .operators import ArraySemantics
 
@@ -28,6 +28,7 @@ class Compressed(Native, CompressedFlags):
     ) -> None:
         dtype = None if dtype is None else supported(dtype)
         shape = None if shape is None else read_shape(self, shape)
+        arg1 = from_cupyx(arg1)
         if scipy.sparse.issparse(arg1):
             self._init_from_sparse(arg1, dtype, copy)
         elif not isinstance(arg1, tuple):
@@ -67,7 +68,8 @@ class Compressed(Native, CompressedFlags):
         self._start(shape, data=read_values(M.data, dtype, False), indices=M.cols, indptr=M.indptr)
 
     def _init_from_buffers(self: Any, data: Any, indices: Any, indptr: Any, shape: Any, dtype: Any, copy: bool) -> None:
-        data, (indices, indptr) = read_values(data, dtype, copy), read_indices((indices, indptr), shape or (), copy)
+        data = read_values(data, dtype, copy)
+        indices, indptr = read_indices((indices, indptr), shape or (), copy, data)
         if not data.ndim == indices.ndim == indptr.ndim == 1:
             raise ValueError("data, indices, and indptr should be 1-D")
         if len(data) != len(indices):
@@ -78,8 +80,8 @@ class Compressed(Native, CompressedFlags):
             shape = read_shape(self, (len(indptr) - 1, int(indices.max()) + 1)[:: 1 if self.format == "csr" else -1])
         self._start(shape, data=data, indices=indices, indptr=indptr)
         order_of(self)
-        if indptr[-1] < len(data):
-            self.prune()
+        if (nnz := int(indptr[-1])) < len(data):
+            self.data, self.indices = data[:nnz], indices[:nnz]
 
     def tocoo(self: Any, copy: bool | None = None) -> Any:
         """Convert to COO. As in scipy, CSR shares its buffers by default and CSC does not."""

@@ -13,7 +13,7 @@ from .._ops.elementwise import classify
 from .._ops.operand import stored
 from .._ops.order import check_bounds, coalesced
 from .arguments import empty_indices, is_shape, read_dense, read_indices, read_shape, read_values
-from .layout import CoordinateFlags, Layout, adopt
+from .layout import CoordinateFlags, Layout, adopt, from_cupyx
 from .native import Native
 from .operators import ArraySemantics
 
@@ -30,6 +30,7 @@ class Coordinate(Native, CoordinateFlags, Layout):
     ) -> None:
         dtype = None if dtype is None else supported(dtype)
         shape = None if shape is None else read_shape(self, shape)
+        arg1 = from_cupyx(arg1)
         if scipy.sparse.issparse(arg1):
             source = adopt(arg1).tocoo(copy=copy)
             read_shape(self, source.shape)
@@ -60,12 +61,13 @@ class Coordinate(Native, CoordinateFlags, Layout):
     def _init_from_triplets(self: Any, arg1: tuple[Any, ...], shape: Any, dtype: np.dtype | None, copy: bool) -> None:
         if len(arg1) != 2 or not np.iterable(arg1[1]):
             raise TypeError("invalid input format: expected (data, coords)")
-        coords = read_indices(list(arg1[1]), shape or (), copy)
+        data = read_values(arg1[0], dtype, copy)
+        coords = read_indices(list(arg1[1]), shape or (), copy, data)
         if shape is None:
             if any(indices.size == 0 for indices in coords):
                 raise ValueError("cannot infer dimensions from zero sized index arrays")
             shape = read_shape(self, [max(int(indices.max()) + 1, 0) for indices in coords])
-        self._start(shape, coords=tuple(coords), data=read_values(arg1[0], dtype, copy))
+        self._start(shape, coords=tuple(coords), data=data)
         self._check_coords()
 
     def _check_coords(self: Any) -> None:
@@ -120,7 +122,7 @@ class Coordinate(Native, CoordinateFlags, Layout):
         kind, operand = classify(self, other)
         if kind is None:
             raise TypeError(f"tensordot arg not supported type: '{type(other)}'")
-        return contract.tensordot(self, np.asarray(operand) if kind == "scalar" else operand, axes)
+        return contract.tensordot(self, np.asarray(operand, like=self.data) if kind == "scalar" else operand, axes)
 
 
 class coo_array(ArraySemantics, Coordinate, scipy.sparse.coo_array):

@@ -9,9 +9,10 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import DTypeLike
 
+from .._kernels import is_device
 from .._ops.operand import NATIVE_FORMATS, overridable
 from .._ops.order import order_of
-from .layout import FAMILIES, FORMATS, Layout, adopt
+from .layout import FAMILIES, FORMATS, Layout, adopt, from_cupyx
 
 
 def checked(other: Any) -> Any:
@@ -24,7 +25,7 @@ def checked(other: Any) -> Any:
 
 
 @overridable
-def asarray(x: Any, /, *, format: str | None = None, dtype: DTypeLike | None = None, copy: bool | None = None) -> Any:
+def asarray(x: Any, /, *, format: str | None = None, dtype: DTypeLike | None = None, copy: bool | None = None, device: str | None = None) -> Any:
     """Convert to an spx array, copying only what must be copied.
 
     Parameters
@@ -37,6 +38,8 @@ def asarray(x: Any, /, *, format: str | None = None, dtype: DTypeLike | None = N
         That of `x` by default.
     copy : bool, optional
         True always copies. False never does, and raises ValueError if a copy is needed.
+    device : {"cpu", "cuda", "cuda:N"}, optional
+        That of `x` by default. CuPy's dense and sparse arrays stay on their GPU.
 
     Returns
     -------
@@ -51,11 +54,17 @@ def asarray(x: Any, /, *, format: str | None = None, dtype: DTypeLike | None = N
     """
     if format not in (None, *FORMATS):
         raise ValueError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
+    x = from_cupyx(x.tocoo() if getattr(x, "format", None) == "bcoo" else x)
+    if device is not None:
+        here = asarray(x, format=format, dtype=dtype, copy=copy)
+        if (there := here.to_device(device)) is not here and copy is False:
+            raise ValueError("copy=False, but moving to another device needs a copy")
+        return there
     sparse = scipy.sparse.issparse(x)
     if copy is False and not (sparse and format in (None, x.format) and (dtype is None or dtype == x.dtype)):
         raise ValueError("copy=False, but this conversion needs a copy")
     if not sparse:
-        return FAMILIES[False][format or ("coo" if np.ndim(x) > 2 else "csr")](np.asarray(x), dtype=dtype)
+        return FAMILIES[False][format or ("coo" if np.ndim(x) > 2 else "csr")](x if is_device(x) else np.asarray(x), dtype=dtype)
     array = checked(x)
     if array._is_matrix:
         array = adopt(array, FAMILIES[False])

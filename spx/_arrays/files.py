@@ -10,6 +10,7 @@ import numpy as np
 import scipy.sparse
 
 from .batched import bcoo_array
+from .devices import require_host
 from .layout import FAMILIES
 
 BCOO_VERSION = 1
@@ -34,6 +35,7 @@ def save_npz(file: Any, matrix: Any, compressed: bool = True) -> None:
     compressed : bool, default True
         Whether to deflate the buffers.
     """
+    require_host(matrix, "save_npz")
     if not isinstance(file, str | os.PathLike):
         _write(file, matrix, compressed)
         return

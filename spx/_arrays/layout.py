@@ -11,9 +11,10 @@ from typing import Any, ClassVar
 import numpy as np
 import scipy.sparse
 
-from .._kernels import CANONICAL, SORTED, UNSORTED, Buffer, Matrix
+from .._kernels import CANONICAL, SORTED, UNSORTED, Buffer, Matrix, same_device
 from .._ops.operand import INT32_MAX, Shape
 from .._ops.order import order_of
+from .devices import Placed, cupyx_arguments, is_cupyx, require_host
 
 PICKLE_VERSION = 1
 MAXPRINT = 50
@@ -62,6 +63,14 @@ def own(other: Any) -> Any:
     return other if isinstance(other, Layout) else adopt(other)
 
 
+def from_cupyx(given: Any) -> Any:
+    """One of CuPy's sparse arrays as spx's, on the same buffers; anything else as it is."""
+    if not is_cupyx(given):
+        return given
+    format, buffers = cupyx_arguments(given)
+    return FAMILIES[False][format](buffers, shape=given.shape)
+
+
 def check_version(version: int) -> None:
     if version > PICKLE_VERSION:
         raise ValueError(
@@ -77,7 +86,7 @@ def restore(cls: Any, version: int, shape: Shape, buffers: tuple[Any, ...]) -> A
     return array
 
 
-class Layout:
+class Layout(Placed):
     """What all spx classes share."""
 
     _family: ClassVar[dict[str, Any]] = {}
@@ -142,6 +151,7 @@ class Layout:
         return self._new("coo", shape, state)
 
     def _adopt(self, other: Any) -> Any:
+        same_device(getattr(self, "data", None), getattr(other, "data", None))
         if isinstance(other, Layout) and other._family is self._family:
             return other
         array = adopt(other, self._family)
@@ -186,6 +196,7 @@ class Layout:
         scipy.sparse.sparray or scipy.sparse.spmatrix
             Of the same format and kind.
         """
+        require_host(self, "to_scipy")
         cls = getattr(scipy.sparse, f"{self._format}_{'matrix' if self._is_matrix else 'array'}")
         array = _move(self, cls.__new__(cls))
         return array.copy() if copy else array

@@ -11,11 +11,12 @@ from numpy.typing import DTypeLike
 
 from .._kernels import Buffer
 from .._ops import assign, convert, elementwise, extract, index, products, reduce, scaling, shape, values
-from .._ops.dtypes import supported
 from .._ops.key import wrap_index
 from .._ops.matmul import sparse_dense
-from .._ops.operand import is_scalar, wrapper_for
+from .._ops.operand import dense_result, is_scalar, wrapper_for
 from .._ops.order import coalesced, order_of
+from .arguments import beside
+from .devices import guard_inherited, require_host
 from .operators import Operators
 from .reductions import Reductions
 
@@ -29,6 +30,11 @@ def _ufunc_method(ufunc: np.ufunc) -> Callable[[Any], Any]:
 
 
 class Native(Operators, Reductions):
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if cls.__module__ == "spx":
+            guard_inherited(cls)
+
     sin, tan, arcsin, arctan = map(_ufunc_method, (np.sin, np.tan, np.arcsin, np.arctan))
     sinh, tanh, arcsinh, arctanh = map(_ufunc_method, (np.sinh, np.tanh, np.arcsinh, np.arctanh))
     rint, sign, floor, ceil, trunc = map(_ufunc_method, (np.rint, np.sign, np.floor, np.ceil, np.trunc))
@@ -36,7 +42,7 @@ class Native(Operators, Reductions):
     __abs__ = _ufunc_method(np.absolute)
 
     def __matmul__(self: Any, other: Any) -> Any:
-        if type(other) is np.ndarray and other.ndim:
+        if type(other) is np.ndarray is type(self.data) and other.ndim:
             return sparse_dense(self, other)
         return Operators.__matmul__(self, other)
 
@@ -93,10 +99,10 @@ class Native(Operators, Reductions):
         """
         if wrap := wrapper_for(values):
             return wrap(self).with_data(values)
-        values = np.asarray(values)
+        values = beside(self, values)
         if values.shape != (self.nnz,):
             raise ValueError(f"the array stores {self.nnz} entries, but the values have shape {values.shape}")
-        return convert.with_values(self, values.astype(supported(values.dtype), copy=False), copy=False)
+        return convert.with_values(self, values, copy=False)
 
     def copy(self: Any) -> Any:
         return convert.copy(self)
@@ -106,6 +112,12 @@ class Native(Operators, Reductions):
 
     def toarray(self: Any, order: str | None = None, out: np.ndarray | None = None) -> np.ndarray:
         return convert.to_dense(self, order, out)
+
+    def todense(self: Any, order: str | None = None, out: np.ndarray | None = None) -> np.ndarray:
+        return dense_result(self, self.toarray(order, out))
+
+    def __str__(self: Any) -> str:
+        return repr(self) if self.device == "cuda" else super().__str__()
 
     def _in_format(self: Any, format: str, copy: bool) -> Any:
         if format == self.format:
@@ -123,6 +135,7 @@ class Native(Operators, Reductions):
 
     def _through_scipy(self: Any, via: str, method: str, **options: Any) -> Any:
         """scipy converts a checked, canonical array, so that it finds nothing to sort in place."""
+        require_host(self, method)
         source = coalesced(self if self.ndim > 2 else self.asformat(via)).to_scipy()
         source.has_canonical_format = True
         return self._adopt(getattr(source, method)(**options))

@@ -10,6 +10,8 @@ from scipy.sparse import issparse
 from .._ops import elementwise, ufuncs
 from .._ops.matmul import matmul
 from .._ops.operand import is_scalar, wrapper_for
+from . import numpy_functions
+from .display import as_html
 
 
 def defer(A: Any, name: str, other: Any) -> Any:
@@ -28,6 +30,7 @@ def _operator(name: str, function: Callable[..., Any], **options: Any) -> Callab
 
 
 class Operators:
+    _repr_html_ = as_html
     __eq__ = _operator("__eq__", partial(elementwise.compare, np.equal))
     __ne__ = _operator("__ne__", partial(elementwise.compare, np.not_equal))
     __lt__ = _operator("__lt__", partial(elementwise.compare, np.less))
@@ -85,6 +88,8 @@ class ArraySemantics:
 
     def __array_ufunc__(self: Any, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         return ufuncs.dispatch(self, ufunc, method, inputs, options)
+
+    __array_function__ = numpy_functions.dispatch
 
 
 class MatrixSemantics:

@@ -1,17 +1,24 @@
 """Kernels, and the choice of back end from the buffers at hand."""
 
+from importlib import import_module
 from types import ModuleType
 
 import numpy as np
 
 from . import cpu
+from .devices import Device, device_of, is_device, move, same_device, to_host
 from .matrix import CANONICAL, SORTED, UNSORTED, Buffer, Matrix
 
-__all__ = ["CANONICAL", "SORTED", "UNSORTED", "Buffer", "Matrix", "backend", "cpu"]
+__all__ = [
+    "CANONICAL", "SORTED", "UNSORTED", "Buffer", "Device", "Matrix", "backend", "cpu", "device_of", "is_device", "move",
+    "same_device", "to_host",
+]  # fmt: skip
 
 
 def backend(buffer: Buffer) -> ModuleType:
     """The kernels that can read `buffer`."""
     if isinstance(buffer, np.ndarray):
         return cpu
-    raise TypeError(f"a sparse array's buffers must be NumPy arrays, not {type(buffer).__name__}")
+    if is_device(buffer):
+        return import_module(f"{__name__}.cuda")
+    raise TypeError(f"a sparse array's buffers must be NumPy or CuPy arrays, not {type(buffer).__name__}")

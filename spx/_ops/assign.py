@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from .._kernels import CANONICAL, Buffer, Matrix, backend
+from .._kernels.devices import full, ones
+from .._kernels import CANONICAL, Buffer, Matrix, backend, same_device
 from .convert import coordinates, dense_to_coords, to_dense
 from .dtypes import loop_for
 from .index import is_pointwise, look_up, major_and_minor, match, pick_columns, points
@@ -34,7 +35,9 @@ def _fitted_shape(given: Shape, shape: Shape) -> Shape:
 
 def _as_value(A: Sparse, value: Any) -> Any:
     if not issparse(value):
-        return np.asarray(value, A.data.dtype)
+        if getattr(value, "ndim", 0):
+            same_device(A.data, value)
+        return np.asarray(value, A.data.dtype, like=A.data)
     return coalesced(native(A._adopt(value))).astype(A.data.dtype, copy=False)
 
 
@@ -49,24 +52,29 @@ def _nonzeros(value: Any, shape: Shape) -> tuple[Sequence[Buffer], Buffer]:
     return repeat_entries(coords, data, fitted, shape or (1,))
 
 
+def _is_last(cells: Buffer) -> Buffer:
+    """Which entries no later one repeats."""
+    is_last = np.zeros(len(cells), bool, like=cells)
+    is_last[len(cells) - 1 - np.unique(cells[::-1], return_index=True)[1]] = True
+    return is_last
+
+
 def _targets(A: Sparse, key: Key, value: Any) -> tuple[list[Buffer], Buffer]:
     """The cells of A that a value's entries go to. Where an index repeats, its last place counts."""
     coords, data = _nonzeros(value, key.shape)
     targets = {
         axis: index.start + index.step * coords[key.slices[axis]].astype(np.int64)
         if type(index) is range
-        else np.full(len(data), index, like=data)
+        else full(len(data), index, like=data)
         for axis, index in enumerate(key.indices)
         if type(index) in (int, range)
     }
-    keep = np.ones(len(data), bool, like=data)
+    keep = ones(len(data), bool, like=data)
     for axes, indices, result_axes in key.groups:
         places = ravel_axes(coords, key.shape, result_axes)[0]
         targets |= {axis: index[places] for axis, index in zip(axes, indices, strict=True)}
         cells = ordering_keys(indices, tuple(A.shape[axis] for axis in axes))[0]
-        is_last = np.zeros(len(cells), bool, like=data)
-        is_last[len(cells) - 1 - np.unique(cells[::-1], return_index=True)[1]] = True
-        keep &= is_last[places]
+        keep &= _is_last(cells)[places]
     chosen = slice(None) if keep.all() else keep
     return [targets[axis][chosen] for axis in range(A.ndim)], data[chosen]
 
@@ -78,7 +86,7 @@ def _positions_within(M: Matrix, rows: Any, cols: Any) -> Buffer:
     if type(rows) is range and rows.step == 1 and rows:
         start, stop = rows.start, rows.stop
         part = kernels.row_span(M, start, stop)
-        positions = np.arange(M.indptr[start], M.indptr[stop], dtype=part.indptr.dtype, like=M.data)
+        positions = np.arange(int(M.indptr[start]), int(M.indptr[stop]), dtype=part.indptr.dtype, like=M.data)
     else:
         rows = np.arange(rows.start, rows.stop, rows.step, like=M.data) if type(rows) is range else np.unique(rows)
         part = kernels.take_rows(M, rows)
@@ -98,7 +106,7 @@ def _put(A: Sparse, rows: Buffer, cols: Buffer, data: Buffer, cleared: Any = Non
                 f"Changing the sparsity structure of a {type(A).__name__} is expensive. lil and dok are more efficient."
             )
         dtype = np.int64 if is_wide((M.indptr, M.cols)) else np.int32
-        zeros = np.zeros(np.count_nonzero(missing), M.data.dtype, like=data)
+        zeros = np.zeros(int(np.count_nonzero(missing)), M.data.dtype, like=data)
         new = canonical_rows(Matrix(None, rows[missing].astype(dtype), cols[missing].astype(dtype), zeros, M.m, M.n))
         M = merge(np.add, M, new, loop_for(np.add, zeros.dtype, zeros.dtype), keep_zeros=True)
         positions = backend(data).look_up(M, rows, cols, canonical=True, positions=True)
@@ -113,14 +121,14 @@ def _put(A: Sparse, rows: Buffer, cols: Buffer, data: Buffer, cleared: Any = Non
 
 def _replace(A: Sparse, removed: Buffer, coords: Sequence[Buffer], data: Buffer) -> None:
     """Drop some entries of a COO array and append others."""
-    keep = np.ones(len(A.data), bool, like=A.data)
+    keep = ones(len(A.data), bool, like=A.data)
     keep[removed] = False
     joined = [np.concatenate([old[keep], new], dtype=old.dtype) for old, new in zip(A.coords, coords, strict=True)]
     A._become(A._from_coords(A.shape, joined, np.concatenate([A.data[keep], data])))
 
 
 def setitem(A: Sparse, given: Any, value: Any) -> None:
-    key, value = parse(given, A.shape), _as_value(A, value)
+    key, value = parse(given, A), _as_value(A, value)
     if 0 in value.shape and (issparse(value) or 0 in key.shape):
         return
     if A.format == "coo":
@@ -133,10 +141,10 @@ def setitem(A: Sparse, given: Any, value: Any) -> None:
         rows, cols = points(A, key)
         dense = (to_dense(value) if issparse(value) else value).reshape(_fitted_shape(value.shape, key.shape))
         data = np.broadcast_to(dense, key.shape).ravel()
-        if key.groups and (issparse(value) or dense.size == 1):
-            # Zeros that the user did not list one by one make no new entries.
-            needed = (data != 0) | (look_up(stored(A), rows, cols, positions=True) != _MISSING)
-            needed |= np.isin(cells := ordering_keys((rows, cols), stored(A)[4:])[0], cells[data != 0])
+        if key.groups:
+            needed = _is_last(ordering_keys((rows, cols), stored(A)[4:])[0])
+            if issparse(value) or dense.size == 1:  # zeros that were not listed one by one make no new entries
+                needed &= (data != 0) | (look_up(stored(A), rows, cols, positions=True) != _MISSING)
             rows, cols, data = rows[needed], cols[needed], data[needed]
         _put(A, rows, cols, data)
 
@@ -146,7 +154,7 @@ def setdiag(A: Sparse, given: Any, k: int) -> None:
     if A.ndim != 2:
         error = ValueError if A.format == "coo" else NotImplementedError
         raise error("setting a diagonal requires two dimensions")
-    (m, n), data = A.shape, np.asarray(given, A.data.dtype)
+    (m, n), data = A.shape, _as_value(A, given)
     if (k > 0 and k >= n) or (k < 0 and -k >= m):
         raise ValueError(f"k exceeds array dimensions: {k} for shape {A.shape}")
     count = min(m + min(k, 0), n - max(k, 0), len(data) if data.ndim else m)

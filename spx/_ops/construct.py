@@ -6,7 +6,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from .._kernels import Matrix, backend
+from .._kernels import Matrix, backend, same_device
 from .convert import compressed, coordinates
 from .dtypes import promote
 from .operand import Shape, Sparse, is_wide, stored
@@ -42,6 +42,8 @@ def assemble(
     template: Sparse, blocks: list[Sparse], corners: Sequence[Shape], shape: Shape, format: str, dtype: np.dtype | None
 ) -> Sparse:
     """An array with each native block at its corner. For "csr" and "csc", blocks come in that order."""
+    for block in blocks:
+        same_device(blocks[0].data, block.data)
     common = promote(*{block.data.dtype for block in blocks}) if blocks else np.dtype(float)
     blocks, flip = [ready_for(block, common) for block in blocks], -1 if format == "csc" else 1
     if format == "coo":
@@ -99,6 +101,7 @@ def concatenate(arrays: Sequence[Sparse], axis: int) -> Sparse:
     shape = (*first.shape[:axis], offsets[-1], *first.shape[axis + 1 :])
     parts = [coordinates(ready_for(A, dtype)) for A in arrays]
     for A, (coords, _) in zip(arrays, parts, strict=True):
+        same_device(first.data, A.data)
         check_bounds(coords, A.shape)
     index_dtype = np.int64 if is_wide((coords[0] for coords, _ in parts), *shape) else np.int32
     columns = [[coords[k].astype(index_dtype, copy=False) for coords, _ in parts] for k in range(first.ndim)]
@@ -109,6 +112,7 @@ def concatenate(arrays: Sequence[Sparse], axis: int) -> Sparse:
 
 def kron(template: Sparse, A: Sparse, B: Sparse) -> Sparse:
     """The Kronecker product of native arrays, as COO."""
+    same_device(A.data, B.data)
     ndim, dtype = max(A.ndim, B.ndim), promote(A.data.dtype, B.data.dtype)
     (a_coords, a), (b_coords, b) = coordinates(ready_for(A, dtype)), coordinates(ready_for(B, dtype))
     check_bounds(a_coords, A.shape)

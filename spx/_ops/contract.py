@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels import Buffer, Matrix, backend
+from .._kernels import Buffer, Matrix, backend, same_device
 from .dtypes import promote
 from .operand import Shape, Sparse, as_axes, broadcast_shapes, is_sparse, is_wide, stored
 from .order import canonical_rows, check_bounds, is_huge, ready_for, renumber
@@ -99,6 +99,7 @@ def dot_general(
         split, batch = len(paired[0]) + len(b_free), range(len(paired[0]))
         return result.transpose((*batch, *range(split, result.ndim), *range(len(batch), split)))
     dtype, kernels = promote(A.dtype, B.dtype), backend(A.data)
+    same_device(A.data, B.data if is_sparse(B) else B)
     A = ready_for(A, dtype)
     row_shape = tuple(A.shape[axis] for axis in (*paired[0], *a_free))
     column_shape = tuple(B.shape[axis] for axis in b_free)
@@ -120,7 +121,7 @@ def dot_general(
     C = kernels.expand(multiply_matrices(left, False, right, False, dtype, keep_zeros))
     shape = row_shape + column_shape
     if not shape:
-        return np.asarray(C.data.sum(dtype=dtype))
+        return np.asarray(C.data.sum(dtype=dtype), like=C.data)
     wide = is_wide((), *shape)
     coords = (
         *unravel(C.rows if used_rows is None else used_rows[C.rows], row_shape, wide),

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels import CANONICAL, SORTED, UNSORTED, Buffer, Matrix, backend
+from .._kernels import CANONICAL, SORTED, UNSORTED, Buffer, Matrix, backend, same_device
 from .dtypes import promote, supported
-from .operand import Sparse, is_wide, native, one_row, stored
+from .operand import Sparse, is_wide, native, one_row, plain_view, stored
 from .order import canonical_rows, order_of, ravel, without_duplicates
 
 
@@ -39,7 +39,7 @@ def astype(A: Sparse, dtype: Any, casting: str, always_copy: bool) -> Sparse:
     if dtype == A.data.dtype:
         return A.copy() if always_copy else A
     if casting != "unsafe":
-        A.data[:0].astype(dtype, casting=casting)
+        np.zeros(0, A.data.dtype).astype(dtype, casting=casting)  # type: ignore[call-overload]
     return map_merged(A, lambda values: backend(values).copy(values, dtype))
 
 
@@ -166,7 +166,7 @@ def to_dense(A: Sparse, order: Any = None, out: Buffer = None) -> Buffer:
         raise ValueError("Output array must be C or F contiguous")
     if can_write_directly(out, A):
         out[...] = 0
-        spread(A, np.asarray(out), "add")
+        spread(A, plain_view(out), "add")
     else:
         out[...] = to_dense(A)
     return out
@@ -174,7 +174,8 @@ def to_dense(A: Sparse, order: Any = None, out: Buffer = None) -> Buffer:
 
 def can_write_directly(out: Buffer, A: Sparse, *others: Buffer) -> bool:
     """Whether a kernel may write to the user's `out`. Damage is found now, while `out` is whole."""
+    same_device(A.data, out)
     order_of(A)
     buffers = (A.data, *(A.coords if A.format == "coo" else (A.indices, A.indptr)), *others)
-    plain = out.flags.aligned and out.dtype.isnative and (out.flags.c_contiguous or out.flags.f_contiguous)
+    plain = getattr(out.flags, "aligned", True) and out.dtype.isnative and (out.flags.c_contiguous or out.flags.f_contiguous)
     return plain and not any(np.may_share_memory(out, buffer) for buffer in buffers)

@@ -42,7 +42,9 @@ def loop_for(ufunc: np.ufunc, *operands: np.dtype | type) -> tuple[np.dtype, ...
 
 
 def scalar_type(value: Any) -> np.dtype | type:
-    return type(value) if type(value) in (int, float, complex) else np.asarray(value).dtype
+    if type(value) in (int, float, complex):
+        return type(value)
+    return value.dtype if hasattr(value, "dtype") else np.asarray(value).dtype
 
 
 @cache

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._kernels.devices import ones
 from .._kernels import CANONICAL
 from . import contract, shape
 from .convert import coordinates, dense_to_coords
@@ -92,8 +93,8 @@ def _summed(algebra: Algebra, term: Term, needed: str, like: Any) -> Term:
     for label in [label for label in term.labels if label not in needed]:
         axis = term.labels.index(label)
         if algebra.is_sparse(term.array):
-            ones = np.ones(term.array.shape[axis], term.array.dtype, like=like)
-            term = _step(algebra, term, Term(algebra.sparsify(term.array, ones), label), "")
+            units = ones(term.array.shape[axis], term.array.dtype, like=like)
+            term = _step(algebra, term, Term(algebra.sparsify(term.array, units), label), "")
         else:
             term = Term(term.array.sum(axis, dtype=term.array.dtype), term.labels.replace(label, ""))
     return term

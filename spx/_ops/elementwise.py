@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from .._kernels import CANONICAL, Buffer
+from .._kernels.devices import ones
+from .._kernels import CANONICAL, Buffer, to_host
 from . import values
 from .convert import dense_to_compressed, dense_to_coords, spread, to_dense
 from .dtypes import loop_for, promote, quotient_dtype, scalar_type
@@ -39,8 +40,8 @@ def classify(A: Sparse, other: Any) -> tuple[str | None, Any]:
         return None, other
     if np.isscalar(other):
         return "scalar", other
-    X = as_dense(other)
-    return (None, other) if X is None else ("scalar", X[()]) if is_scalar(X) else ("dense", X)
+    X = as_dense(other, A)
+    return (None, other) if X is None else ("scalar", to_host(X)[()]) if is_scalar(X) else ("dense", X)
 
 
 def _compressed(A: Sparse) -> Sparse:
@@ -87,7 +88,7 @@ def _scale(ufunc: np.ufunc, A: Sparse, other: Any, dtype: np.dtype) -> Any:
     if np.ndim(other) == 0:
         return values.scale(ufunc, A, other, dtype)
     if A.ndim <= 2 and other.size == 1 and other.ndim <= 2:
-        scaled = values.scale(ufunc, _compressed(A), other.reshape(())[()], dtype)
+        scaled = values.scale(ufunc, _compressed(A), to_host(other).reshape(())[()], dtype)
         return reshape(scaled, (broadcast_shapes(A.shape, other.shape),))
     result = on_pattern(ufunc, A, other, (dtype,) * 3)
     return to_dense(result) if A.ndim <= 2 and (other.ndim > 2 or A.shape in ((1,), (1, 1))) else result
@@ -136,7 +137,7 @@ def compare(ufunc: np.ufunc, A: Sparse, other: Any) -> Any:
         if not ufunc(0, other):
             return values.where_true(ufunc, _compressed(A), other)
         warn_inefficient(f"Comparing a sparse matrix with {other} using {symbol} {advice}")
-        out = np.ones(A.shape, bool, like=A.data)
+        out = ones(A.shape, bool, like=A.data)
         spread(values.map_merged(A, lambda x: ufunc(x, other)), out, "assign")
         return _sparsified(A, out, format)
     try:

@@ -31,14 +31,13 @@ def lines(A: Sparse, axes: Shape) -> Matrix:
 
 def _overall(ufunc: np.ufunc, A: Sparse, explicit: bool) -> Any:
     data = entries(coalesced(A))
-    count, zero = len(data), A.data.dtype.type(0)
+    count, kernels = len(data), backend(data)
+    cols = (A.coords[0] if A.format == "coo" else A.indices)[:count]
     if count > _PIECES * 1024:
         cuts = np.arange(_PIECES + 1, like=data) * count // _PIECES
-        cols = (A.coords[0] if A.format == "coo" else A.indices)[:count]
-        data = backend(data).row_extremes(Matrix(cuts.astype(cols.dtype), None, cols, data, _PIECES, 1), ufunc, True)
-    if count == 0:
-        return zero
-    return ufunc.reduce(data) if explicit or count == math.prod(A.shape) else ufunc(zero, ufunc.reduce(data))
+        data = kernels.row_extremes(Matrix(cuts.astype(cols.dtype), None, cols, data, _PIECES, 1), ufunc, True)
+    length = len(data) + (count != math.prod(A.shape))
+    return kernels.row_extremes(one_row(cols[: len(data)], data, length), ufunc, explicit)[0]
 
 
 def _along(ufunc: np.ufunc, A: Sparse, axes: Shape, explicit: bool) -> tuple[Buffer, Buffer]:

@@ -17,11 +17,11 @@ _SCANS_PER_CHECK = 4  # scanning the rows this many times over costs more than c
 
 def getitem(A: Sparse, key: Any) -> Any:
     if A.format == "coo":
-        return _index_coo(A, parse(key, A.shape))
+        return _index_coo(A, parse(key, A))
     if type(key) is int and A.format == "csr" and len(A.shape) == 2:
         M = pick_rows(stored(A), wrap_index(key, A.shape[0]))
         return A._from_matrix("csr", (1, M.n), M) if A._is_matrix else A._from_coords((M.n,), (M.cols,), M.data)
-    return _index_compressed(A, parse(key, A.shape))
+    return _index_compressed(A, parse(key, A))
 
 
 def major_and_minor(A: Sparse, indices: list[Any]) -> list[Any]:

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import issparse
 
-from .._kernels import Buffer
-from .operand import Shape
+from .._kernels import Buffer, is_device, same_device, to_host
+from .operand import Shape, Sparse
 
 
 class Group(NamedTuple):
@@ -53,7 +53,7 @@ def _as_index(item: Any) -> Any:
             raise IndexError("Indexing with sparse matrices is not supported except boolean indexing")
         return item
     try:
-        array = np.asarray(item)
+        array = item if is_device(item) and item.ndim else np.asarray(to_host(item))
     except ValueError as error:
         raise IndexError("invalid index") from error
     if array.ndim:
@@ -70,8 +70,17 @@ def _is_mask(item: Any) -> bool:
     return hasattr(item, "dtype") and item.dtype.kind == "b" and item.ndim > 0
 
 
-def parse(key: Any, shape: Shape) -> Key:
-    items = [_as_index(item) for item in (key if isinstance(key, tuple) else (key,))]
+def _placed(item: Any, like: Buffer) -> Any:
+    """As in CuPy, an index array on the host may index an array on a GPU."""
+    if is_device(item) or issparse(item):
+        same_device(like, item.data if issparse(item) else item)
+    return np.asarray(item, like=like) if type(item) is np.ndarray and item.ndim and item.dtype.kind in "biuf" else item
+
+
+def parse(key: Any, A: Sparse) -> Key:
+    shape, items = A.shape, [_as_index(item) for item in (key if isinstance(key, tuple) else (key,))]
+    if is_device(A.data) or any(map(is_device, items)):
+        items = [_placed(item, A.data) for item in items]
     ellipses = sum(item is Ellipsis for item in items)
     if ellipses > 1:
         raise IndexError("an index can only have a single ellipsis")
@@ -100,7 +109,7 @@ def parse(key: Any, shape: Shape) -> Key:
                 indices.append(_wrap_array(item, shape[axis]))
             elif item.shape == shape[axis : axis + item.ndim]:
                 found = item.tocoo().astype(bool).nonzero() if issparse(item) else item.nonzero()
-                order = np.lexsort(found[::-1]) if issparse(item) and item.format != "csr" else slice(None)
+                order = np.lexsort(np.stack(found[::-1])) if issparse(item) and item.format != "csr" else slice(None)
                 indices += [positions[order].astype(np.int64, copy=False) for positions in found]
             else:
                 raise IndexError(

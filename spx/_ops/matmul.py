@@ -9,7 +9,7 @@ from .._kernels import Buffer, Matrix, backend
 from .contract import batched_matmul, multiply_matrices
 from .convert import can_write_directly, compressed, coordinates, to_dense
 from .dtypes import promote
-from .operand import Shape, Sparse, as_dense, check_out, deliver, is_scalar, native, stored
+from .operand import Shape, Sparse, as_dense, check_out, deliver, is_scalar, is_writable, native, plain_view, stored
 from .order import ready_for
 
 
@@ -70,7 +70,7 @@ def sparse_sparse(A: Sparse, B: Sparse) -> Any:
     if len(shape) == 2:
         return A._from_matrix(format, shape, C)
     if not shape:
-        return np.asarray(C.data.sum(dtype=dtype))
+        return np.asarray(C.data.sum(dtype=dtype), like=C.data)
     along_rows = A.ndim == 2 and format == "csr"
     return A._from_coords(shape, [backend(C.data).expand(C).rows if along_rows else C.cols], C.data)
 
@@ -80,7 +80,7 @@ def matmul(A: Sparse, other: Any, reflected: bool = False) -> Any:
     if issparse(other):
         B = native(A._adopt(other))
         return sparse_sparse(B, native(A)) if reflected else sparse_sparse(native(A), B)
-    X = as_dense(other)
+    X = as_dense(other, A)
     if X is None:
         return NotImplemented
     if is_scalar(X):
@@ -108,12 +108,12 @@ def _sparse_into(A: Sparse, B: Sparse, out: Buffer, accumulate: bool) -> Buffer:
 
 def matmul_into(A: Sparse, other: Any, reflected: bool, out: Buffer, accumulate: bool) -> Any:
     """As `matmul`, writing or adding to `out`: directly, where its layout allows."""
-    X = None if issparse(other) else as_dense(other)
-    if X is not None and isinstance(out, np.ndarray) and A.ndim == 2 and 1 <= X.ndim <= 2:
-        A, (X, target) = native(A), (X.T, np.asarray(out).T) if reflected else (X, np.asarray(out))
+    X = None if issparse(other) else as_dense(other, A)
+    if X is not None and type(X) is type(plain_view(out)) and A.ndim == 2 and 1 <= X.ndim <= 2:
+        A, (X, target) = native(A), (X.T, plain_view(out).T) if reflected else (X, plain_view(out))
         m, n = A.shape[::-1] if reflected else A.shape
         fits = X.shape[0] == n and target.shape == (m, *X.shape[1:]) and out.dtype == promote(A.dtype, X.dtype)
-        if fits and target.flags.c_contiguous and out.flags.writeable and can_write_directly(out, A, X):
+        if fits and target.flags.c_contiguous and is_writable(out) and can_write_directly(out, A, X):
             times_dense(A, X, reflected, target, accumulate)
             return out
     if issparse(other) and out is not None and A.ndim == other.ndim == 2:

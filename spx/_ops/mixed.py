@@ -5,7 +5,7 @@ import numpy as np
 from .._kernels import CANONICAL, UNSORTED, Buffer, backend
 from .convert import can_write_directly, coordinates, entries, spread, to_dense
 from .dtypes import loop_for
-from .operand import Sparse, broadcast_shapes, check_out, deliver, stored
+from .operand import Sparse, broadcast_shapes, check_out, deliver, plain_view, stored
 from .order import coalesced, order_of, ready_for
 from .shape import broadcast_to, fold
 from .values import call
@@ -24,8 +24,8 @@ def add_dense(
     source = X if X.shape == shape else np.broadcast_to(X, shape)
     mode = "add" if ufunc is np.add else "subtract" if reflected else "subtract_from"
     if out is not None and out.dtype == dtype:
-        target = np.asarray(out)
-        in_place = target.__array_interface__ == source.__array_interface__
+        target = plain_view(out)
+        in_place = out is X and X.shape == shape
         if can_write_directly(target, A, *(() if in_place else (X,))):
             if accumulate:
                 (np.subtract if mode == "subtract_from" else np.add)(target, source, out=target)

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels import CANONICAL, Buffer, Matrix, backend
+from .._kernels.devices import ones
+from .._kernels import CANONICAL, Buffer, Matrix, backend, same_device
 from .convert import compressed, with_values
 from .dtypes import loop_for, promote
 from .matmul import mismatch
@@ -29,7 +30,7 @@ def sddmm(P: Sparse, U: Buffer, V: Buffer) -> Sparse:
 
 def gram(A: Sparse, given: Any) -> Buffer:
     """Only the upper triangle is computed: entry (i, j) meets its row from itself on."""
-    weights = None if given is None else as_dense(given)
+    weights = None if given is None else as_dense(given, A)
     if A.ndim != 2 or (given is not None and (weights is None or weights.shape != A.shape[:1])):
         raise ValueError(f"gram needs a 2-D array and one weight a row, not shapes {A.shape} and {np.shape(given)}")
     A = native(A)
@@ -67,6 +68,7 @@ def matmul_topk(A: Sparse, B: Sparse, k: int, threshold: Any, explicit: bool) ->
         raise ValueError(f"matmul_topk needs two dimensions, but the operands have shapes {A.shape} and {B.shape}")
     if A.shape[1] != B.shape[0]:
         raise mismatch(A.shape, B.shape)
+    same_device(A.data, B.data)
     dtype = _ranked_dtype(promote(A.dtype, B.dtype))
     left, right = (compressed(ready_for(native(X), dtype), "csr") for X in (A, B))
     return A._from_matrix("csr", (left.m, right.n), _greatest(left, right, dtype, k, threshold, explicit), CANONICAL)
@@ -80,6 +82,6 @@ def topk(A: Sparse, k: int, axis: int, explicit: bool) -> Sparse:
     dtype = _ranked_dtype(A.dtype)
     M = compressed(ready_for(A, dtype), format)
     steps = np.arange(M.m + 1, dtype=np.int64 if is_wide((), M.m) else np.int32, like=M.data)
-    identity = Matrix(steps, None, steps[:-1], np.ones(M.m, dtype, like=M.data), M.m, M.m)
+    identity = Matrix(steps, None, steps[:-1], ones(M.m, dtype, like=M.data), M.m, M.m)
     C = _greatest(identity, M, dtype, k, None, explicit)
     return A._from_matrix(format, A.shape, C.with_data(C.data.astype(A.dtype, copy=False)), CANONICAL).asformat(A.format)

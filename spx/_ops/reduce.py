@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._kernels.devices import ones
 from .._kernels import Buffer, Matrix, backend
 from .convert import astype, coordinates, entries, with_values
 from .dtypes import BOOL, FLOAT64, promote, sum_dtype, supported
@@ -123,5 +124,5 @@ def stored_counts(A: Sparse, axis: int) -> Buffer:
     axes = reduced_axes(A, axis)
     if A.format != "coo" and axes[0] == (A.format == "csr"):
         return np.diff(A.indptr)
-    ones = np.ones(len(entries(A)), BOOL, like=A.data)
-    return flat_sums(with_values(A, ones, copy=False), axes, np.dtype(np.intp))
+    marks = ones(len(entries(A)), BOOL, like=A.data)
+    return flat_sums(with_values(A, marks, copy=False), axes, np.dtype(np.intp))

@@ -9,7 +9,7 @@ from .convert import entries, with_values
 from .dtypes import FLOAT64, loop_for, promote
 from .extremes import lines
 from .mixed import sample
-from .operand import Sparse, as_axes, as_dense, native
+from .operand import Sparse, as_axes, as_dense, is_writable, native, stored
 from .order import coalesced, order_of
 from .reduce import flat_sums
 from .values import call
@@ -23,42 +23,42 @@ def _along(A: Sparse, factors: Buffer, axis: int) -> Buffer:
 
 
 def scale_in_place(A: Sparse, given: Any, axis: int) -> None:
-    factors = as_dense(given)
+    factors = as_dense(given, A)
     if factors is None or factors.size != max(factors.shape, default=1) or factors.size != A.shape[axis % A.ndim]:
         raise ValueError(f"shape {A.shape} needs {A.shape[axis % A.ndim]} factors, not shape {np.shape(given)}")
     loop = loop_for(np.multiply, A.data.dtype, factors.dtype)
     if not np.can_cast(loop[2], A.data.dtype, "same_kind"):
         raise TypeError(f"cannot scale values of {A.data.dtype} in place by factors of {factors.dtype}: use astype first")
-    if not A.data.flags.writeable:
+    if not is_writable(A.data):
         raise ValueError("the array's data is read-only")
     if order_of(A) != CANONICAL and not np.isfinite(factors).all():
         A._become(coalesced(A))  # duplicates must add up before they meet an infinity
     data, factors = A.data[: A.nnz], _along(A, factors.copy(), axis)
-    if data.dtype == loop[2] and data.flags.c_contiguous and data.flags.aligned:
+    if data.dtype == loop[2] and data.flags.c_contiguous and getattr(data.flags, "aligned", True):
         sample(A, factors, np.multiply, loop, False, data)
     else:
         backend(data).copy_into(data, sample(A, factors, np.multiply, loop))
 
 
-def _norms(A: Sparse, norm: str, axis: int) -> tuple[Buffer, Buffer]:
-    """The norms along an axis, and a buffer of one real for each entry that is free for reuse."""
-    data = entries(A)
-    sizes = call(np.square, data) if norm == "l2" and data.dtype.kind == "f" else call(np.absolute, data)
-    if norm == "l2" and data.dtype.kind == "c":
-        call(np.square, sizes, out=sizes)
-    B = with_values(A, sizes, copy=False)
+def _norms(A: Sparse, norm: str, axis: int) -> Buffer:
+    kernels, real = backend(A.data), np.finfo(A.dtype).dtype
+    if A.dtype.kind == "c" or norm == "max":
+        A = with_values(A, call(np.absolute, entries(A)), copy=False)
     if norm == "max":
-        return backend(data).row_extremes(lines(B, (axis,)), np.maximum, False), sizes
-    sums = flat_sums(B, (axis,), promote(sizes.dtype, FLOAT64))
-    norms = (np.sqrt(sums) if norm == "l2" else sums).astype(sizes.dtype, copy=False)
-    if np.isinf(norms).any() and np.isfinite(data).all():
-        raise FloatingPointError("overflow in a norm")
-    return norms, sizes
+        return kernels.row_extremes(lines(A, (axis,)), np.maximum, False)
+    if A.format != "coo" and axis == (A.format == "csr"):
+        sums = kernels.row_distances(stored(A), norm == "l2")
+    else:
+        sizes = call(np.square if norm == "l2" else np.absolute, entries(A))
+        sums = flat_sums(with_values(A, sizes, copy=False), (axis,), promote(real, FLOAT64))
+        if np.isinf(sums).any() and np.isfinite(sizes).all():
+            raise FloatingPointError("overflow in a norm")
+    return (np.sqrt(sums) if norm == "l2" else sums).astype(real, copy=False)
 
 
-def _divided(A: Sparse, norms: Buffer, axis: int, spare: Buffer) -> Buffer:
-    divisors, dtype = _along(A, np.where(norms == 0, 1, norms), 1 - axis), promote(A.data.dtype)
-    return sample(A, divisors, np.divide, (dtype,) * 3, False, spare if spare.dtype == dtype else None)
+def _divided(A: Sparse, norms: Buffer, axis: int, copy: bool) -> Sparse:
+    divisors, dtype = _along(A, norms + (norms == 0), 1 - axis), promote(A.data.dtype)
+    return with_values(A, sample(A, divisors, np.divide, (dtype,) * 3), copy=copy, order=CANONICAL)
 
 
 def normalize(A: Sparse, norm: str, axis: int) -> Sparse:
@@ -70,10 +70,9 @@ def normalize(A: Sparse, norm: str, axis: int) -> Sparse:
     B = B if B.dtype.kind in "fc" else with_values(B, entries(B).astype(FLOAT64), copy=B is A)
     try:
         with np.errstate(over="raise", under="raise"):
-            norms, spare = _norms(B, norm, axis)
+            norms = _norms(B, norm, axis)
     except FloatingPointError:  # values too large or too small to square: bring them near 1 first
         with np.errstate(under="ignore"):
-            norms, spare = _norms(B, "max", axis)
-            B = with_values(B, _divided(B, norms, axis, spare), copy=B is A)
-            norms, spare = _norms(B, norm, axis)
-    return with_values(B, _divided(B, norms, axis, spare), copy=B is A, order=CANONICAL)
+            B = _divided(B, _norms(B, "max", axis), axis, B is A)
+            norms = _norms(B, norm, axis)
+    return _divided(B, norms, axis, B is A)

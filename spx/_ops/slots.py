@@ -51,6 +51,12 @@ def _weights(shape: Shape, axes: Sequence[int]) -> list[int]:
     return weights
 
 
+def pattern_only(A: Sparse, shape: Shape) -> Sparse:
+    """An array of A's indices and no dense axes, whose data costs nothing."""
+    data = np.broadcast_to(np.zeros((), bool, like=A.data), A.indices.shape[:-1])
+    return A._from_slots(data, A.indices, shape, False, False)
+
+
 def fold_slots(A: Sparse, groups: Sequence[Sequence[int]]) -> tuple[Buffer, Buffer | None]:
     """For each group of axes, where in it each live slot's block begins; and which slots are live, or None if all."""
     batch, sparse, _ = split(A)

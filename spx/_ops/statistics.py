@@ -1,39 +1,72 @@
 """Variances, medians, truth tests, and reductions over labelled rows."""
 
 import math
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from .._kernels import Buffer, Matrix, backend
-from .convert import entries, with_values
-from .dtypes import FLOAT64, loop_for, promote, sum_dtype
+from .convert import compressed, entries
+from .dtypes import FLOAT64, promote, sum_dtype
 from .extremes import lines
-from .operand import Axis, Shape, Sparse, as_dense, is_wide, native
-from .order import coalesced, order_of, ready_for, without_duplicates
-from .reduce import flat_sums, keyed, nonzero_counts, summarise
-from .mixed import sample
+from .operand import Axis, Shape, Sparse, as_dense, native, one_row, stored
+from .order import canonical_rows, ready_for, without_duplicates
+from .reduce import keyed, nonzero_counts, summarise
 from .values import call
+
+
+def _real(dtype: np.dtype) -> np.dtype:
+    return np.finfo(dtype).dtype
 
 
 def _mean_dtype(dtype: np.dtype) -> np.dtype:
     return promote(dtype) if dtype.kind in "fc" else FLOAT64
 
 
-def _squares(M: Matrix, sums: Buffer, counts: Any) -> Buffer:
-    """For each column, the sum of squared distances from the mean of its `counts` elements, zeros included."""
-    if sums.dtype.kind == "c":
-        return sum(_squares(M.with_data(part(M.data)), part(sums), counts) for part in (np.real, np.imag))
-    means = sums / counts
-    squares, stored = backend(M.data).column_deviations(M, means)
-    return squares + np.where(stored == counts, 0, means) ** 2 * (counts - stored)
+def _parts(M: Matrix, dtype: np.dtype) -> list[Matrix]:
+    """A matrix's real and imaginary parts, as floats: a variance is the sum of theirs."""
+    if M.data.dtype.kind == "c":
+        return [M.with_data(M.data.real), M.with_data(M.data.imag)]
+    return [M if M.data.dtype.kind == "f" else M.with_data(backend(M.data).copy(M.data, dtype))]
 
 
-def variance(A: Sparse, axis: Axis, dtype: Any, out: Buffer, ddof: float, keepdims: bool, exclude: bool, root: bool) -> Any:
+def _with_zeros(squares: Buffer, entries: Buffer, means: Buffer, counts: Any) -> Buffer:
+    """Add the squared distances of the unstored zeros from the means."""
+    zeros = counts - entries
+    zeros *= means  # first, so that a mean too large to square does no harm where there are no zeros
+    zeros *= means
+    zeros += squares
+    return zeros
+
+
+def _squares(A: Sparse, axes: Shape, count: float) -> Buffer:
+    """The flat sums of squared distances from the means, for a native array without duplicates."""
+    kernels, dtype = backend(A.data), _real(promote(A.dtype, FLOAT64))
+    if len(axes) == A.ndim:
+        data = entries(A)
+        M, by_rows = one_row((A.coords[0] if A.format == "coo" else A.indices)[: len(data)], data, 1), True
+    else:
+        by_rows = A.format != "coo" and axes[0] == (A.format == "csr")
+        M = kernels.normalised(stored(A) if by_rows else keyed(A, axes))
+
+    def of(M: Matrix) -> Buffer:
+        means = (kernels.sum_rows if by_rows else kernels.sum_columns)(M, dtype) / count
+        if by_rows:
+            return _with_zeros(kernels.row_distances(M, True, means), np.diff(M.indptr).astype(dtype), means, count)
+        squares, counts = kernels.column_deviations(M, means)
+        return _with_zeros(squares, counts, means, count)
+
+    return reduce(np.add, map(of, _parts(M, dtype)))
+
+
+def variance(
+    A: Sparse, axis: Axis, dtype: Any, out: Buffer, ddof: float, keepdims: bool, exclude: bool, root: bool
+) -> Any:
     def flat(A: Sparse, axes: Shape) -> Buffer:
-        A, count = without_duplicates(A)[0], float(math.prod(A.shape[k] for k in axes))
-        result = _squares(keyed(A, axes), flat_sums(A, axes, promote(A.dtype, FLOAT64)), count) / max(count - ddof, 0)
-        wanted = np.zeros(0, _mean_dtype(A.dtype)).real.dtype if dtype is None else dtype
+        count = float(math.prod(A.shape[k] for k in axes))
+        result = _squares(without_duplicates(A)[0], axes, count) / max(count - ddof, 0)
+        wanted = _real(_mean_dtype(A.dtype)) if dtype is None else dtype
         return (np.sqrt(result) if root else result).astype(wanted, copy=False)
 
     return summarise(flat, A, axis, out, keepdims, exclude)
@@ -58,8 +91,8 @@ def median(A: Sparse, axes: Shape) -> Buffer:
     return result
 
 
-def read_groups(given: Any, rows: int, n_groups: int | None) -> tuple[Buffer, int]:
-    labels = as_dense(given)
+def read_groups(given: Any, A: Sparse, n_groups: int | None) -> tuple[Buffer, int]:
+    labels, rows = as_dense(given, A), A.shape[0]
     if labels is None or labels.shape != (rows,):
         raise ValueError(f"groups must hold one label for each of the {rows} rows, not shape {np.shape(given)}")
     if labels.dtype.kind not in "iub" and rows:
@@ -77,27 +110,30 @@ def group_reduce(A: Sparse, groups: Any, how: str, n_groups: int | None, ddof: f
         raise ValueError(f"how must be 'sum', 'mean', 'var' or 'count', not {how!r}")
     if A.ndim != 2:
         raise ValueError(f"group_reduce needs two dimensions, but the array has shape {A.shape}")
-    A, (labels, count) = native(A), read_groups(groups, A.shape[0], n_groups)
+    A, (labels, count) = native(A), read_groups(groups, A, n_groups)
     dtype = sum_dtype(A.dtype) if how == "sum" else promote(A.dtype, FLOAT64)
-    A = coalesced(A) if how in ("var", "count") else ready_for(A, dtype)
-    (m, n), kernels, data = A.shape, backend(A.data), entries(A)
-    # Each entry's place in the result, which has one more row for the entries of no group.
-    labels, size = np.where(labels < 0, count, labels), (count + 1) * n
-    index_dtype = np.dtype(np.int64 if is_wide((), size) else np.int32)
-    order_of(A)
-    columns = A.coords[1] if A.format == "coo" else A.indices if A.format == "csr" else A.tocoo(copy=False).coords[1]
-    offsets = (labels * n).astype(index_dtype)[:, None]
-    keys = sample(with_values(A, columns[: len(data)], copy=False), offsets, np.add, loop_for(np.add, *[index_dtype] * 2))
-    M = Matrix(None, keys, keys, data, m, size)
+    kernels, M = backend(A.data), compressed(ready_for(A, dtype), "csr")
+    M = canonical_rows(M) if how in ("var", "count") else kernels.normalised(M)
+    rows = np.flatnonzero(labels >= 0).astype(M.indptr.dtype)
+    members = kernels.transpose(Matrix(None, rows, labels[rows].astype(rows.dtype), np.ones_like(rows, bool), M.m, count))
     if how == "count":
-        M, dtype = M.with_data(call(np.not_equal, data, A.dtype.type(0))), np.dtype(np.intp)
-    result = kernels.sum_columns(M, dtype).reshape(count + 1, n)
+        M, dtype = M.with_data(call(np.not_equal, M.data, A.dtype.type(0))), np.dtype(np.intp)
     if how in ("sum", "count"):
-        return result[:count]
-    sizes = np.bincount(labels, minlength=count + 1).astype(FLOAT64)[:, None]
+        return kernels.spgemm_dense(members, M, promote(dtype, FLOAT64) if dtype.kind in "fc" else dtype).astype(dtype, copy=False)
+    sizes = np.diff(members.indptr).astype(FLOAT64)[:, None]
+
+    def means_of(M: Matrix, dtype: np.dtype) -> Buffer:
+        sums = kernels.spgemm_dense(members, M, dtype)
+        return np.divide(sums, sizes, out=sums)
+
+    def squares_of(M: Matrix) -> Buffer:
+        means = means_of(M, _real(dtype))
+        found = kernels.group_deviations(members, M, labels, means)
+        return _with_zeros(found[..., 0], found[..., 1], means, sizes.astype(means.dtype))
+
     with np.errstate(invalid="ignore", divide="ignore"):  # an empty group has no mean
         if how == "mean":
-            return (result[:count] / sizes[:count]).astype(_mean_dtype(A.dtype), copy=False)
-        squares = _squares(M, result.reshape(-1), sizes.repeat(n)).reshape(count + 1, n)
-        result = squares[:count] / np.maximum(sizes[:count] - ddof, 0)
-    return result.astype(np.zeros(0, _mean_dtype(A.dtype)).real.dtype, copy=False)
+            return means_of(M, dtype).astype(_mean_dtype(A.dtype), copy=False)
+        squares = reduce(np.add, map(squares_of, _parts(M, _real(dtype))))
+        squares /= np.maximum(sizes - ddof, 0)
+    return squares.astype(_real(_mean_dtype(A.dtype)), copy=False)

@@ -11,7 +11,7 @@ from .convert import to_dense
 from .dtypes import loop_for
 from .matmul import matmul, matmul_into
 from .mixed import add_dense, densely, on_pattern
-from .operand import Sparse, broadcast_shapes, check_out, deliver, dense_result, native, warn_inefficient
+from .operand import Sparse, broadcast_shapes, check_out, deliver, dense_result, is_writable, native, warn_inefficient
 from .union import combine, combine_densely
 
 _ZERO_ABSORBS = (np.logical_and, np.bitwise_and)
@@ -48,7 +48,7 @@ def binary(ufunc: np.ufunc, A: Sparse, given: Any, reflected: bool) -> Any:
         return elementwise.divide(A, other, reflected)
     if ufunc in (np.add, np.subtract) and (kind != "scalar" or other == 0):
         return elementwise.add_or_subtract(ufunc, A, other, reflected)
-    A, zero, step = native(A), np.zeros((), A.dtype), -1 if reflected else 1
+    A, zero, step = native(A), A.dtype.type(0), -1 if reflected else 1
     if kind == "sparse":
         left, right = (other, A) if reflected else (A, other)
         if keeps_zero(ufunc, np.zeros((), left.dtype), np.zeros((), right.dtype)):
@@ -72,7 +72,7 @@ def add_into(ufunc: np.ufunc, A: Sparse, other: Any, reflected: bool, out: Buffe
     if kind == "sparse":
         return _into(elementwise.add_or_subtract(ufunc, A, X, reflected), out, accumulate)
     if kind == "scalar":
-        X = np.asarray(X, np.result_type(A.dtype, X))
+        X = np.asarray(X, np.result_type(A.dtype, X), like=native(A).data)
     result = add_dense(ufunc, native(A), X, reflected, out, accumulate)
     return result if out is not None else dense_result(A, result)
 
@@ -85,11 +85,11 @@ def _into(result: Any, out: Buffer, accumulate: bool = False) -> Any:
 def _augmented(ufunc: np.ufunc, X: Buffer, A: Sparse) -> Any:
     """X += A and its kin. The result is the plain operator's, as in scipy; X gets it too if it fits."""
     dtype = loop_for(np.multiply if ufunc is np.matmul else ufunc, X.dtype, A.dtype)[2]
-    fits = X.flags.writeable and dtype == X.dtype
+    fits = is_writable(X) and dtype == X.dtype
     if fits and ufunc in (np.add, np.subtract) and broadcast_shapes(X.shape, A.shape) == X.shape:
         return add_into(ufunc, A, X, True, X, False)
     result = matmul(A, X, reflected=True) if ufunc is np.matmul else binary(ufunc, A, X, reflected=True)
-    if X.flags.writeable and result.shape == X.shape and np.can_cast(dtype, X.dtype, "same_kind"):
+    if is_writable(X) and result.shape == X.shape and np.can_cast(dtype, X.dtype, "same_kind"):
         _into(result, X)
         return result if issparse(result) else X
     return result

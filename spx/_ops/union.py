@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from .._kernels.devices import full
 from .._kernels import CANONICAL, UNSORTED, Buffer, Matrix, backend
 from .convert import compressed, coordinates, entries, spread, with_values
 from .dtypes import loop_for
@@ -72,10 +73,10 @@ def _multiply_without_repeating(A: Sparse, B: Sparse, shape: Shape, loop: tuple[
         if column.shape == (shape[0], 1) and row.shape[-1] == shape[1] and shape[0] != 1:
             return A._adopt(sparse_sparse(column, reshape(row, (1, shape[1]))))
     swap = B.shape == shape
-    full, small = (B, A) if swap else (broadcast_to(A, shape), B)
-    values = _values_at(small, coordinates(full)[0], shape)
-    product = call(np.multiply, *((values, entries(full)) if swap else (entries(full), values)), loop=loop)
-    return A._adopt(without_zeros(with_values(full, product, copy=False), UNSORTED))
+    whole, small = (B, A) if swap else (broadcast_to(A, shape), B)
+    values = _values_at(small, coordinates(whole)[0], shape)
+    product = call(np.multiply, *((values, entries(whole)) if swap else (entries(whole), values)), loop=loop)
+    return A._adopt(without_zeros(with_values(whole, product, copy=False), UNSORTED))
 
 
 def _values_at(A: Sparse, coords: tuple[Buffer, ...], shape: Shape) -> Buffer:
@@ -97,6 +98,6 @@ def combine_densely(ufunc: np.ufunc, A: Sparse, B: Sparse, loop: tuple[np.dtype,
     C = combine(ufunc, A, B, loop, keep_zeros=True)
     with np.errstate(all="ignore"):
         background = ufunc(np.zeros((), loop[0]), np.zeros((), loop[1]))
-    out = np.full(C.shape, background, loop[2], like=C.data)
+    out = full(C.shape, background, loop[2], like=C.data)
     spread(C, out, "assign")
     return out

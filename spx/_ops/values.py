@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels import CANONICAL, Buffer, backend
+from .._kernels import CANONICAL, Buffer, backend, to_host
 from .convert import entries, map_merged, with_values
 from .dtypes import BOOL, loop_for, promote, scalar_type
-from .operand import Sparse, one_row, stored
+from .operand import Sparse, is_writable, one_row, stored
 from .order import coalesced, order_of, ready_for
 
 
@@ -16,7 +16,7 @@ def call(ufunc: np.ufunc, *operands: Any, loop: tuple[np.dtype, ...] | None = No
     """A ufunc of equal-shaped buffers and scalars, on all threads."""
     loop = loop or loop_for(ufunc, *map(scalar_type, operands))
     arrays = tuple(np.asarray(x, dtype) if np.isscalar(x) else x for x, dtype in zip(operands, loop, strict=False))
-    return backend(max(arrays, key=np.ndim)).apply(ufunc, arrays, loop, out)
+    return backend(max(arrays, key=lambda x: (x.ndim, type(x) is not np.ndarray))).apply(ufunc, arrays, loop, out)
 
 
 def unary(ufunc: np.ufunc, A: Sparse) -> Sparse:
@@ -37,10 +37,11 @@ def scale(ufunc: np.ufunc, A: Sparse, scalar: Any, dtype: np.dtype) -> Sparse:
 
 
 def scale_in_place(ufunc: np.ufunc, A: Sparse, scalar: Any) -> None:
-    ufunc(A.data[:0].copy(), scalar, out=A.data[:0].copy())  # NumPy's refusal of a lossy cast
+    scalar, none = to_host(scalar), np.zeros(0, A.data.dtype)
+    ufunc(none, scalar, out=none)  # NumPy's refusal of a lossy cast
     if not _distributes(ufunc, scalar) and order_of(A) != CANONICAL:
         A._become(coalesced(A))
-    if not A.data.flags.writeable:
+    if not is_writable(A.data):
         raise ValueError("the array's data is read-only")
     call(ufunc, A.data, scalar, out=A.data)
 

@@ -8,6 +8,8 @@ import numpy as np
 import scipy.special
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
+from .._kernels import is_device, to_host
+from .._kernels.devices import full
 from .._ops.contract import matmul_axes
 from .._ops.operand import as_shape
 from .._ops.shape import infer_shape
@@ -25,6 +27,13 @@ def known(*names: str) -> Callable[[Any], Any]:
 
 def _shape(x: Any) -> tuple[int, ...]:
     return tuple(getattr(x, "shape", ()))
+
+
+def _buffer_of(x: Any) -> Any:
+    """An array on x's device."""
+    while isinstance(x, Tracer):
+        x = getattr(x, "primal", getattr(x, "value", None))
+    return x if is_device(x) else None
 
 
 def _promoted(*args: Any) -> Spec:
@@ -210,7 +219,7 @@ KNOWN["ravel"] = lambda x: x.reshape(-1)
 KNOWN["broadcast_to"] = lambda x, shape: _broadcast(x, shape=as_shape((shape,)))
 KNOWN["expand_dims"] = lambda x, axis: x.reshape(np.expand_dims(np.broadcast_to(0, x.shape), axis).shape)
 KNOWN["squeeze"] = lambda x, axis=None: x.reshape(np.squeeze(np.broadcast_to(0, x.shape), axis).shape)
-KNOWN["full_like"] = lambda x, value: np.full(x.shape, value, x.dtype)
+KNOWN["full_like"] = lambda x, value: full(x.shape, value, x.dtype, like=_buffer_of(x))
 KNOWN["zeros_like"], KNOWN["ones_like"] = lambda x: np.full_like(x, 0), lambda x: np.full_like(x, 1)
 KNOWN["outer"] = lambda a, b: np.ravel(a)[:, None] * np.ravel(b)
 KNOWN["vdot"] = lambda a, b: np.conjugate(np.ravel(a)) @ np.ravel(b)
@@ -278,6 +287,7 @@ def index(x: Any, key: Any) -> Any:
     items = key if isinstance(key, tuple) else (key,)
     if any(isinstance(item, Tracer) for item in items):
         raise NotImplementedError("spx.autodiff has no rule for indexing by an array that vmap batches")
+    key = tuple(map(to_host, items))
     positions = np.zeros(np.broadcast_to(0, x.shape)[key].shape, np.int64)
     for axis, coordinates in enumerate(np.indices(x.shape, sparse=True)):
         positions += np.broadcast_to(coordinates, x.shape)[key] * math.prod(x.shape[axis + 1 :])

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._kernels.devices import ones
 from .._arrays.batched import bcoo_array
 from .._arrays.batched_functions import pattern_of_product
 from .._ops import contract
@@ -177,9 +178,9 @@ def _normalize(function: Any, A: Any, norm: str = "l2", axis: int = 1) -> Any:
 def _group_reduce(function: Any, A: Any, groups: Any, how: str = "sum", *, n_groups: int | None = None) -> Any:
     if how not in ("sum", "mean"):
         raise NotImplementedError(f"group_reduce has a differentiation rule for 'sum' and 'mean', not {how!r}")
-    labels, count = read_groups(_concrete(groups), A.shape[0], n_groups)
+    labels, count = read_groups(_concrete(groups), A.pattern, n_groups)
     C, rows = operand(A.tocoo()), np.flatnonzero(labels >= 0)
-    weights = np.ones(len(rows), A.dtype, like=rows)
+    weights = ones(len(rows), A.dtype, like=rows)
     weights /= np.bincount(labels[rows])[labels[rows]] if how == "mean" else 1
     return (C.pattern._from_coords((count, A.shape[0]), (labels[rows], rows), weights) @ wrapped(C)).toarray()
 
@@ -198,7 +199,7 @@ class _TracedAlgebra(Algebra):
         """Every element is stored, as a zero has a derivative too."""
         P = TracedArray.of(template).pattern
         cells = np.indices(X.shape).reshape(X.ndim, -1)
-        P = P._from_coords(tuple(X.shape), np.asarray(cells, like=P.data), np.ones(cells.shape[1], like=P.data))
+        P = P._from_coords(tuple(X.shape), np.asarray(cells, like=P.data), ones(cells.shape[1], like=P.data))
         return TracedArray(P, reshape(X, cells.shape[1:]))
 
     def dense_einsum(self, *arguments: Any) -> Any:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._kernels.devices import full
 from .._kernels import CANONICAL, Buffer, backend
 from .._ops import contract, shape
 from .._ops.bcoo import layout, order
@@ -31,7 +32,7 @@ def slots(P: Any) -> Shape:
 
 def ones(P: Any) -> Any:
     """A pattern whose entries cannot cancel."""
-    return P.with_data(np.ones(slots(P), np.float32, like=P.data))
+    return P.with_data(full(slots(P), 1, np.float32, like=P.data))
 
 
 def _numbered(A: Operand, first: int = 0) -> Any:
@@ -96,9 +97,9 @@ def ready(A: Operand) -> Operand:
 def values_at(source: Any, P: Any) -> Any:
     """Data for the pattern P: the elements there of a dense array or an `Operand` that broadcasts to P's shape."""
     blank = Operand(P, ones(P).data)
-    (coords, places), full = _elements(blank), P.shape or (1,)
+    (coords, places), whole = _elements(blank), P.shape or (1,)
     own = tuple(source.pattern.shape if isinstance(source, Operand) else source.shape) or (1,)
-    coords = [indices * (length != 1) for indices, length in zip(coords[len(full) - len(own) :], own, strict=True)]
+    coords = [indices * (length != 1) for indices, length in zip(coords[len(whole) - len(own) :], own, strict=True)]
     if isinstance(source, Operand):
         source = merged(source)
         cells, positions = _elements(source)

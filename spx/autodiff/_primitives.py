@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse.linalg
 
+from .._kernels.devices import ones
 from .._kernels import Buffer, Matrix, backend
 from .._ops.dtypes import BOOL, promote
 from .._ops.operand import Shape, broadcast_shapes, is_wide
@@ -82,6 +83,7 @@ def _from_columns(Y: Buffer, batch: Shape, width: int) -> Buffer:
 def _transfer(x: Buffer, *, targets: Index, sources: Index) -> Buffer:
     """out[..., targets[k]] += x[..., sources[k]]."""
     kernels = backend(x)
+    targets, sources = targets.beside(x), sources.beside(x)
     picked = x if sources.positions is None else x.take(sources.positions, axis=-1)
     if targets.positions is None:
         return picked.copy() if picked is x else picked
@@ -89,7 +91,7 @@ def _transfer(x: Buffer, *, targets: Index, sources: Index) -> Buffer:
     if math.prod(shape[:-1]) == 1:
         entries = Matrix(None, targets.positions, targets.positions, picked.reshape(-1), count, targets.length)
         return kernels.sum_columns(entries, x.dtype).reshape(shape)
-    ones = Matrix(None, targets.positions, np.arange(count, like=x), np.ones(count, BOOL, like=x), shape[-1], count)
+    ones = Matrix(None, targets.positions, np.arange(count, like=x), ones(count, BOOL, like=x), shape[-1], count)
     return kernels.matmul(ones, _flat(picked).T, x.dtype).T.reshape(shape)
 
 
@@ -99,6 +101,10 @@ class Index:
 
     positions: Buffer | None
     length: int
+
+    def beside(self, x: Buffer) -> Index:
+        """As in CuPy, positions on the host may index an array on a GPU."""
+        return self if self.positions is None else Index(np.asarray(self.positions, like=x), self.length)
 
 
 def _spmm_result(values: Any, X: Any, *, pattern: Pattern) -> Spec:

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
+from .._kernels.devices import ones
 from .._arrays.layout import own
 from .._ops import contract
 from .._ops.convert import entries
-from .._ops.operand import FOREIGN, broadcast_shapes, is_sparse, native
+from .._ops.operand import FOREIGN, as_dense, broadcast_shapes, is_sparse, native, plain_view
 from .._ops.reduce import reduced_axes, reduced_shape
 from .._ops.ufuncs import keeps_zero
 from . import _plans as plans
@@ -29,12 +30,12 @@ def is_any_sparse(x: Any) -> bool:
     return isinstance(x, TracedArray) or is_sparse(x) or issparse(x)
 
 
-def operand(x: Any) -> Any:
-    """An `Operand` for a sparse array, and otherwise an array or a scalar."""
+def operand(x: Any, beside: Any = None) -> Any:
+    """An `Operand` for a sparse array, and otherwise an array or a scalar. A list goes `beside` a sparse array."""
     if is_any_sparse(x):
         x = TracedArray.of(x)
         return plans.ready(Operand(x.pattern, x.data))
-    return x if hasattr(x, "shape") or np.isscalar(x) else np.asarray(x)
+    return x if hasattr(x, "shape") or np.isscalar(x) else as_dense(x, getattr(beside, "pattern", beside))
 
 
 def wrapped(result: Any) -> Any:
@@ -146,7 +147,7 @@ class TracedArray:
         """Return the dense variance over the given axes."""
         A, means = plans.merged(operand(self)), self.mean(axis, keepdims=True)
         count = math.prod(self.shape[k] for k in reduced_axes(self.pattern, axis))
-        unstored = cast(count - np.asarray(plans.ones(A.pattern).sum(axis, float, keepdims=True)), self.dtype).real
+        unstored = cast(count - plain_view(plans.ones(A.pattern).sum(axis, float, keepdims=True)), self.dtype).real
         distances = TracedArray(A.pattern, A.data - plans.values_at(means, A.pattern))
         squares = TracedArray(A.pattern, (distances.data * distances.data.conj()).real).sum(axis, keepdims=True)
         squares = squares + operator.mul(*together((means * means.conj()).real, unstored))
@@ -206,7 +207,7 @@ class TracedArray:
 
     def _elementwise(self, function: Callable[[Any, Any], Any], other: Any, reflected: bool) -> Any:
         """+, -, * or /. The result's pattern is the one that the concrete operation gives for ones."""
-        A, B, step = operand(self), operand(other), -1 if reflected else 1
+        A, B, step = operand(self), operand(other, self), -1 if reflected else 1
         scaling = function in (operator.mul, operator.truediv)
         if function is operator.truediv and (reflected or isinstance(B, Operand)):
             raise NotImplementedError("division by a sparse array has no differentiation rule")
@@ -224,11 +225,11 @@ class TracedArray:
             A = A if broadcast_shapes(self.shape, tuple(B.shape)) == self.shape else _stretched(A, B.shape)
             P, values = A.pattern, [A.data, plans.values_at(B, A.pattern)]
             if function is operator.truediv and self.format == "bcoo":  # padding must not divide by zero
-                values[1] = operator.add(*together(values[1], plans.values_at(np.ones((), bool, like=P.data), P) == 0))
+                values[1] = operator.add(*together(values[1], plans.values_at(ones((), bool, like=P.data), P) == 0))
         return TracedArray(P, function(*together(*values)[::step]))
 
     def _matmul(self, other: Any, reflected: bool) -> Any:
-        A, B = (operand(self), operand(other))[:: -1 if reflected else 1]
+        A, B = (operand(self), operand(other, self))[:: -1 if reflected else 1]
         a, b = (x.pattern if isinstance(x, Operand) else x for x in (A, B))
         if not (getattr(a, "shape", ()) and getattr(b, "shape", ())):
             raise ValueError("Scalar operands are not allowed, use '*' instead")
@@ -293,7 +294,7 @@ for _name in _UFUNCS:
 
 
 def _stretched(A: Operand, shape: Any) -> Operand:
-    blank = np.broadcast_to(np.ones((), np.float32, like=A.pattern.data), tuple(shape))
+    blank = np.broadcast_to(ones((), np.float32, like=A.pattern.data), tuple(shape))
     P = plans.ones(plans.merged(A).pattern).multiply(blank)
     P = P if is_sparse(P) else A.pattern._family["coo"](P)
     return Operand(P, plans.values_at(A, P))

@@ -36,10 +36,6 @@ def _inputs(primals: Any) -> list[Any]:
     return values
 
 
-def _zeros(x: Any) -> Any:
-    return np.zeros(x.shape, x.dtype, like=x if hasattr(x, "__cuda_array_interface__") else None)
-
-
 def _push(fun: Function, primals: Any, tangents: Sequence[Any], has_aux: bool) -> tuple[Any, list[Any], list[Any]]:
     """Run `fun` in forward mode: its result, the tangent (or None) of each leaf of that, and any auxiliary result."""
     with Forward() as trace:
@@ -96,7 +92,7 @@ def jvp(fun: Function, primals: Sequence[Any], tangents: Sequence[Any], has_aux:
             raise ValueError(f"a tangent of shape {direction.shape} does not fit a value of shape {spec.shape}")
         directions.append(cast(direction, spec.dtype))
     out, found, aux = _push(fun, primals, directions, has_aux)
-    results = (like(y, _zeros(_data_spec(y)) if t is None else t) for y, t in zip(leaves(out), found, strict=True))
+    results = (like(y, np.zeros_like(_data_spec(y)) if t is None else t) for y, t in zip(leaves(out), found, strict=True))
     return out, rebuilt(out, results), *aux
 
 
@@ -119,7 +115,7 @@ def _linearize(fun: Function, primals: Any, has_aux: bool) -> tuple[Any, Functio
 
     def pull_back(cotangents: Sequence[Any]) -> list[Any]:
         found = tape.pull_back([(t, _seed(y, ct)) for t, y, ct in zip(tangents, leaves(out), cotangents, strict=True)])
-        return [found[t.number] if t.number in found else _zeros(x) for t, x in zip(unknowns, inputs, strict=True)]
+        return [found[t.number] if t.number in found else np.zeros_like(x) for t, x in zip(unknowns, inputs, strict=True)]
 
     return out, pull_back, aux
 
@@ -197,7 +193,7 @@ def value_and_grad(fun: Function, argnums: Argnums = 0, has_aux: bool = False) -
             raise TypeError(f"a gradient needs a function that returns a scalar, not {out!r}: use jacrev or vjp")
         if (spec := spec_of(out)).dtype.kind != "f":
             raise TypeError(f"a gradient needs a real floating-point result, not {spec.dtype}")
-        return (out, *aux) if has_aux else out, pull(_zeros(values_of(out)) + spec.dtype.type(1))[0]
+        return (out, *aux) if has_aux else out, pull(np.ones_like(values_of(out)))[0]
 
     return transformed
 
@@ -354,7 +350,7 @@ def jacfwd(fun: Function, argnums: Argnums = 0, has_aux: bool = False) -> Functi
             out, tangents, aux = _push(partial, (chosen,), directions, has_aux)
             _check_jacobian(out, inputs, "the arguments of jacfwd")
             kept.extend([out, aux])
-            return [_zeros(values_of(y)) if t is None else t for y, t in zip(leaves(out), tangents, strict=True)]
+            return [np.zeros_like(values_of(y)) if t is None else t for y, t in zip(leaves(out), tangents, strict=True)]
 
         columns = vmap(column, out_axes=-1)(units)
         return _jacobian(kept[0], chosen, lambda i, j: columns[i][..., spans[j]], kept[1])

@@ -8,9 +8,10 @@ from .buffers import normalised, widened
 from .convert import compress, expand, transpose
 from .dense import apply, copy, copy_into, outer
 from .extremes import row_arg_extremes, row_extremes
-from .filling import mirror, spgemm_dense
+from .filling import group_deviations, mirror, spgemm_dense
 from .index import look_up, row_span, take_columns, take_rows
 from .loops import has_loop
+from .norms import row_distances
 from .ranking import spgemm_topk
 from .ravel import reshape_coords
 from .reduce import column_deviations, column_extremes, sum_columns, sum_rows

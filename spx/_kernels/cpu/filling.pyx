@@ -5,7 +5,9 @@ from libc.stdint cimport int64_t
 from libc.string cimport memset
 
 from .buffers cimport address, plain, slot_of, type_of, view_pair
-from .common cimport DAMAGED, OK, Sparse, Table, Task, ceil_div, index_t, number_t, outside, prefetch
+from .common cimport (
+    CACHE_LINE, DAMAGED, OK, Sparse, Table, Task, ceil_div, index_t, number_t, outside, prefetch, total_t
+)
 from .runs cimport RowKernel, Run, reduce_rows
 from .team cimport run, team_size
 
@@ -26,6 +28,14 @@ cdef struct Right:
     const void* starts  # for each entry of A, the position in B to begin at; NULL for the start of the row
 
 
+cdef inline void fetch_row(const Sparse* B, int64_t q) noexcept nogil:
+    cdef int line
+    for line in range(4):
+        prefetch(B.data + q * B.size + line * CACHE_LINE)
+    for line in range(2):
+        prefetch(<char*>B.cols + q * (8 if B.wide else 4) + line * CACHE_LINE)
+
+
 cdef int add_rows(const Run* rows, const Right* right, index_t* _i, number_t* _v) noexcept nogil:
     """Y[i, :] = sum over row i of Ax[p] * B[Aj[p], :]."""
     cdef const index_t* Aj = <index_t*>rows.cols
@@ -42,10 +52,7 @@ cdef int add_rows(const Run* rows, const Right* right, index_t* _i, number_t* _v
             memset(y, 0, n * sizeof(number_t))
         while p < end:
             if p + AHEAD < rows.size and not outside(Aj[p + AHEAD], m):
-                q = Bp[Aj[p + AHEAD]] if starts == NULL else starts[p + AHEAD]
-                prefetch(Bj + q)
-                prefetch(Bx + q)
-                prefetch(Bx + q + 8)
+                fetch_row(&right.B, Bp[Aj[p + AHEAD]] if starts == NULL else starts[p + AHEAD])
             if outside(Aj[p], m):
                 return DAMAGED
             a = (<number_t*>rows.values)[p]
@@ -54,6 +61,38 @@ cdef int add_rows(const Run* rows, const Right* right, index_t* _i, number_t* _v
                     return DAMAGED
                 y[Bj[q]] += a * Bx[q]
             p += 1
+    return OK
+
+
+cdef struct Groups:
+    Sparse B
+    const int64_t* labels  # of B's rows
+    const void* centres
+
+
+cdef int add_squares(const Run* rows, const Groups* groups, index_t* _i, total_t* _v) noexcept nogil:
+    """Y[g, j] = the pair (sum of (B[i, j] - centres[g, j])**2, count), over the entries in the rows i of group g."""
+    cdef const index_t* Bp = <index_t*>groups.B.indptr
+    cdef const index_t* Bj = <index_t*>groups.B.cols
+    cdef const total_t* Bx = <total_t*>groups.B.data
+    cdef const total_t* centres
+    cdef total_t* y
+    cdef total_t offset, one = 1
+    cdef int64_t g, i, p = 0, q, n = groups.B.n
+    for g in range(rows.count):
+        y = <total_t*>rows.out + 2 * g * n
+        if not rows.accumulate:
+            memset(y, 0, 2 * n * sizeof(total_t))
+        while p < (<index_t*>rows.ends)[g] - rows.start:
+            i, p = (<index_t*>rows.cols)[p], p + 1
+            centres = <total_t*>groups.centres + groups.labels[i] * n
+            fetch_row(&groups.B, Bp[(<index_t*>rows.cols)[min(p + AHEAD, rows.size - 1)]])
+            for q in range(Bp[i], Bp[i + 1]):
+                if outside(Bj[q], n):
+                    return DAMAGED
+                offset = Bx[q] - centres[Bj[q]]
+                y[2 * <int64_t>Bj[q]] += offset * offset
+                y[2 * <int64_t>Bj[q] + 1] += one
     return OK
 
 
@@ -73,7 +112,7 @@ cdef int mirror_strip(Square* job, int64_t part, int thread, void* _i, number_t*
     return OK
 
 
-cdef Table ADD_ROWS, MIRROR_STRIP
+cdef Table ADD_ROWS, ADD_SQUARES, MIRROR_STRIP
 
 
 def _register(int slot, index_t _i, number_t _v):
@@ -81,7 +120,12 @@ def _register(int slot, index_t _i, number_t _v):
     MIRROR_STRIP[slot] = <Task>mirror_strip[number_t]
 
 
+def _register_totals(int slot, index_t _i, total_t _v):
+    ADD_SQUARES[slot] = <Task>add_squares[index_t, total_t]
+
+
 tables.fill(_register, tables.NUMBERS)
+tables.fill(_register_totals, tables.TOTALS)
 
 
 def spgemm_dense(left, right, cnp.dtype dtype, cnp.ndarray out=None, bint accumulate=False, starts=None):
@@ -97,6 +141,18 @@ def spgemm_dense(left, right, cnp.dtype dtype, cnp.ndarray out=None, bint accumu
     cdef int threads = team_size(<int64_t>(A.nnz * (1.0 + job.B.nnz // max(job.B.m, 1))) + cnp.PyArray_SIZE(out) // 4)
     if reduce_rows(<RowKernel>ADD_ROWS[A.slot], &job, &A, out, accumulate, threads):
         raise damage(left, right)
+    return out
+
+
+def group_deviations(left, right, cnp.ndarray labels, cnp.ndarray centres):
+    """`column_deviations` for each group of B's rows, as (groups, n, 2). Row g of A lists the rows labelled g."""
+    cdef Sparse A
+    cdef Groups job
+    dtype, labels, centres = centres.dtype, plain(labels, np.dtype(np.int64)), plain(centres)
+    left, right = view_pair(left, right.with_data(plain(right.data, dtype)), &A, &job.B, False, dtype, dtype)
+    job.labels, job.centres, out = <int64_t*>address(labels), address(centres), np.empty((A.m, job.B.n, 2), dtype)
+    if reduce_rows(<RowKernel>ADD_SQUARES[A.slot], &job, &A, out, False, team_size(job.B.nnz + out.size // 4)):
+        raise damage(right)
     return out
 
 

@@ -31,7 +31,7 @@ endif
 # Built for each level; the slowest to compile come first.
 tuned = ['gather', 'scatter', 'order', 'merge', 'sampled', 'batches']
 portable = [
-  'spgemm', 'ranking', 'filling', 'select', 'index', 'spread', 'reduce', 'convert', 'dense', 'stack', 'ravel', 'extremes',
+  'spgemm', 'ranking', 'norms', 'filling', 'select', 'index', 'spread', 'reduce', 'convert', 'dense', 'stack', 'ravel', 'extremes',
   'casts', 'blocks', 'buffers', 'loops', 'operands', 'runs', 'tiles', 'steering', 'isa', 'team',
 ]
 

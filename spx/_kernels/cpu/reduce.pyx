@@ -8,8 +8,7 @@ from .blocks cimport BLOCK, VALUES, Block, next_block
 from .buffers cimport address, empty, peek, plain, view, workspace, zeros
 from .casts cimport find_cast
 from .common cimport (
-    CACHE_LINE, DAMAGED, OK, Cast, Sparse, Table, Task, ceil_div, clongdouble_t, complex128_t, index_t, outside,
-    share, stream, total_t, touch
+    CACHE_LINE, DAMAGED, OK, Cast, Sparse, Table, Task, ceil_div, index_t, outside, share, stream, total_t, touch
 )
 from .runs cimport RowKernel, Run, reduce_rows
 from .team cimport run, scratch_limit, team_size
@@ -65,7 +64,7 @@ cdef int sum_run(const Run* rows, const void* operand, index_t* _i, total_t* _v)
 cdef enum Fold:
     PLAIN        # a sum whose accumulator is exact, or wide enough, or takes few terms
     COMPENSATED  # Kahan's sum
-    SQUARES      # Kahan's sum of squared distances from a centre, a count, and that centre
+    SQUARES      # a sum of squared distances from the column's centre, and a count
     MAXIMUM
     MINIMUM
     FMAX
@@ -88,7 +87,7 @@ cdef struct Columns:
 
 
 cdef inline int slots_of(Fold fold) noexcept nogil:
-    return 1 if fold == PLAIN else 4 if fold == SQUARES else 2
+    return 1 if fold == PLAIN else 2
 
 
 cdef inline void take_in(total_t* pair, total_t value, total_t count, const Fold fold) noexcept nogil:
@@ -101,11 +100,7 @@ cdef inline void take_in(total_t* pair, total_t value, total_t count, const Fold
         pair[0] = best + value
         pair[1] = value - (pair[0] - best)
     elif fold == SQUARES:
-        if total_t is not complex128_t and total_t is not clongdouble_t:
-            value = (value - pair[3]) * (value - pair[3]) + pair[1]
-            pair[0] = best + value
-            value -= pair[0] - best
-            pair[1], pair[2] = value if value - value == 0 else 0, pair[2] + count
+        pair[0], pair[1] = best + value * value, pair[1] + count
     else:
         if total_t is int64_t or total_t is double:
             better = (pair[1] == 0) | ((value > best) if fold == MAXIMUM or fold == FMAX else (value < best))
@@ -141,8 +136,8 @@ cdef void finish(Columns* job, total_t* totals, int64_t copies, int64_t first, i
                     lost |= results[k] - results[k] != zero
             elif fold == SQUARES:
                 for k in range(size):
-                    results[k] += other[4 * k] + other[4 * k + 1]
-                    counts[k] = other[4 * k + 2] + (counts[k] if copy else zero)
+                    results[k] += other[2 * k]
+                    counts[k] = other[2 * k + 1] + (counts[k] if copy else zero)
             elif copy:
                 for k in range(size):
                     if other[2 * k + 1] != zero:
@@ -162,12 +157,15 @@ cdef void finish(Columns* job, total_t* totals, int64_t copies, int64_t first, i
         job.lost = True
 
 
-cdef inline bint fold_block(const Block* block, total_t* totals, const Fold fold, index_t* _i) noexcept nogil:
+cdef inline bint fold_block(
+    const Columns* job, const Block* block, total_t* totals, const Fold fold, index_t* _i
+) noexcept nogil:
     """totals[Aj[p]] takes in Ax[p]. False if a column is outside the walk's band."""
     cdef const index_t* Aj = <index_t*>block.cols
     cdef const total_t* Ax = <total_t*>block.values
     cdef int64_t step, k, p, low = block.low, width = block.high - block.low, size = block.size
     cdef int64_t eighth = ceil_div(size, 8), slots = slots_of(fold)
+    cdef const total_t* centres = <total_t*>job.centres
     cdef total_t one = 1
     # An eighth of the block apart: neighbours often wait on one accumulator.
     for step in range(eighth):
@@ -179,7 +177,7 @@ cdef inline bint fold_block(const Block* block, total_t* totals, const Fold fold
                 break
             if outside(Aj[p] - low, width):
                 return False
-            take_in(totals + slots * (Aj[p] - low), Ax[p], one, fold)
+            take_in(totals + slots * (Aj[p] - low), Ax[p] - centres[Aj[p]] if fold == SQUARES else Ax[p], one, fold)
     return True
 
 
@@ -189,27 +187,25 @@ cdef int fold_tile(Columns* job, int64_t part, int thread, index_t* _i, total_t*
     cdef Block block
     open_tile(&block, &job.tiling, part, VALUES)
     cdef total_t* totals = <total_t*>job.out + block.low
-    cdef int64_t j, width = block.high - block.low
+    cdef int64_t width = block.high - block.low
     if job.direct:
         touch(totals, width * sizeof(total_t))
     else:
         totals = <total_t*>(job.totals + (thread if banded else part) * job.spacing)
         memset(totals, 0, slots_of(job.fold) * width * sizeof(total_t))
-    for j in range(width if job.fold == SQUARES else 0):
-        totals[4 * j + 3] = (<total_t*>job.centres)[block.low + j]
     while sound and next_block(&block):
         if job.fold == PLAIN:
-            sound = fold_block(&block, totals, PLAIN, _i)
+            sound = fold_block(job, &block, totals, PLAIN, _i)
         elif job.fold == COMPENSATED:
-            sound = fold_block(&block, totals, COMPENSATED, _i)
+            sound = fold_block(job, &block, totals, COMPENSATED, _i)
         elif job.fold == SQUARES:
-            sound = fold_block(&block, totals, SQUARES, _i)
+            sound = fold_block(job, &block, totals, SQUARES, _i)
         elif job.fold == MAXIMUM:
-            sound = fold_block(&block, totals, MAXIMUM, _i)
+            sound = fold_block(job, &block, totals, MAXIMUM, _i)
         elif job.fold == MINIMUM:
-            sound = fold_block(&block, totals, MINIMUM, _i)
+            sound = fold_block(job, &block, totals, MINIMUM, _i)
         else:
-            sound = fold_block(&block, totals, job.fold, _i)
+            sound = fold_block(job, &block, totals, job.fold, _i)
     if not job.direct and (banded or job.tiling.parts == 1):
         finish(job, totals, 1, block.low, width)
     return OK if sound else DAMAGED

@@ -8,7 +8,7 @@ from .blocks cimport values_at
 from .buffers cimport address, zeros
 from .common cimport CACHE_LINE, DAMAGED, OK, Sparse, Task, ceil_div, last_row_within, row_start, set_index, share
 from .loops cimport Loop, call_loop, find_loop
-from .team cimport part_count, run
+from .team cimport part_count, run, scratch_limit
 
 import numpy as np
 
@@ -106,7 +106,8 @@ cdef int reduce_rows(
     cdef int64_t part, row
     job.kernel, job.operand, job.A, job.accumulate = kernel, operand, A, accumulate
     job.out, job.width = <char*>address(out), cnp.PyArray_SIZE(out) // A.m
-    job.row_bytes, job.parts, job.carries = job.width * A.size, part_count(threads), NULL
+    job.row_bytes, job.carries = job.width * A.size, NULL
+    job.parts = max(min(part_count(threads), threads * scratch_limit() // 4 // job.row_bytes), threads)
     if job.parts > 1 or (A.cast != NULL and A.nnz > WINDOW_BYTES // A.size):
         job.carry_bytes = ceil_div(job.row_bytes, CACHE_LINE) * CACHE_LINE
         carries = zeros(job.parts * job.carry_bytes, cnp.NPY_UINT8)

@@ -8,7 +8,7 @@ from .buffers cimport address, empty, plain, slot_of, view, view_pair
 from .common cimport (
     CACHE_LINE, DAMAGED, OK, Sparse, Table, Task, index_at, index_t, number_t, outside, prefetch, share, stream
 )
-from .lanes cimport Double4, Float4, Float8, vector_of
+from .lanes cimport Double2, Double4, Double8, Float4, Float8, Float16, vector_of
 from .operands cimport AHEAD, CACHED, Operand, open_operand, team_for
 from .team cimport part_count, run, team_size
 
@@ -28,21 +28,27 @@ cdef struct Sampled:
 cdef inline number_t inner(const number_t* u, const number_t* v, int64_t width) noexcept nogil:
     cdef int64_t c, done = 0
     cdef number_t total = 0
-    cdef Float8 singles
-    cdef Double4 doubles
+    cdef Float16 singles
+    cdef Double8 doubles
     if number_t is float:
         singles.v = vector_of(singles.v, 0)
-        done = width & -8
-        for c in range(width >> 3):
-            singles.v += (<Float8*>u)[c].v * (<Float8*>v)[c].v
+        for c in range(width >> 4):
+            singles.v += (<Float16*>u)[c].v * (<Float16*>v)[c].v
+        (<Float8*>&singles).v += (<Float8*>&singles)[1].v
         (<Float4*>&singles).v += (<Float4*>&singles)[1].v
+        for c in range(width >> 4 << 2, width >> 2):
+            (<Float4*>&singles).v += (<Float4*>u)[c].v * (<Float4*>v)[c].v
         total = ((<float*>&singles)[0] + (<float*>&singles)[2]) + ((<float*>&singles)[1] + (<float*>&singles)[3])
+        done = width & -4
     elif number_t is double:
         doubles.v = vector_of(doubles.v, 0)
-        done = width & -4
-        for c in range(width >> 2):
-            doubles.v += (<Double4*>u)[c].v * (<Double4*>v)[c].v
-        total = ((<double*>&doubles)[0] + (<double*>&doubles)[2]) + ((<double*>&doubles)[1] + (<double*>&doubles)[3])
+        for c in range(width >> 3):
+            doubles.v += (<Double8*>u)[c].v * (<Double8*>v)[c].v
+        (<Double4*>&doubles).v += (<Double4*>&doubles)[1].v
+        (<Double2*>&doubles).v += (<Double2*>&doubles)[1].v
+        for c in range(width >> 3 << 2, width >> 1):
+            (<Double2*>&doubles).v += (<Double2*>u)[c].v * (<Double2*>v)[c].v
+        total, done = (<double*>&doubles)[0] + (<double*>&doubles)[1], width & -2
     while done < width:
         total += u[done] * v[done]
         done += 1

@@ -4,12 +4,12 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
-from .blocks cimport BLOCK, ROWS, VALUES, Block, next_block, open_entries
+from .blocks cimport BLOCK, ROWS, RUNS, VALUES, Block, next_block, open_entries
 from .buffers cimport address, empty, slot_of, type_of, view
 from .casts cimport find_cast
 from .common cimport (
     DAMAGED, OK, Cast, Sparse, Table, Task, clongdouble_t, first_row, index_t, number_t, outside, prefetch,
-    row_start, share, touch
+    row_start, share, stream, touch
 )
 from .loops cimport Loop, call_loop, clear_errors, collect_errors, find_loop, report_errors
 from .team cimport part_count, run, team_size
@@ -122,9 +122,24 @@ cdef struct Sample:
     int64_t parts, errors
 
 
+cdef inline void repeat_by_row(Block* block, Dense dense, number_t* gathered, index_t* _i) noexcept nogil:
+    """gathered[p] = dense[row of p], in whole groups: the next row overwrites the excess."""
+    cdef int64_t k, q, p = 0, i = block.row
+    cdef number_t value
+    while p < block.size:
+        q = min((<index_t*>block.A.indptr)[i + 1] - block.start, block.size)
+        value = (<number_t*>(dense.data + i * dense.row_stride))[0]
+        while p < q:
+            stream(<char*>block.values + p * block.A.size, block.A.size)
+            for k in range(8):
+                gathered[p + k] = value
+            p += 8
+        block.row, p, i = i, q, i + 1
+
+
 cdef int sample_part(Sample* job, int64_t part, int thread, index_t* _i, number_t* _v) noexcept nogil:
     """out[p] = f(Ax[p], dense[Ai[p], Aj[p]]), where number_t is the dense operand's type."""
-    cdef number_t gathered[BLOCK]
+    cdef number_t gathered[BLOCK + 8]
     cdef clongdouble_t converted[BLOCK]
     cdef Dense dense = job.dense
     cdef Block block
@@ -135,10 +150,13 @@ cdef int sample_part(Sample* job, int64_t part, int thread, index_t* _i, number_
     cdef int64_t p, m = job.A.m, n = job.A.n, nnz = job.A.nnz
     cdef bint far = <double>m * dense.row_stride + <double>n * dense.column_stride > FRESH_BYTES
     clear_errors()
-    open_entries(&block, &job.A, share(nnz, part, job.parts), share(nnz, part + 1, job.parts), ROWS | VALUES)
+    cdef int wanted = ROWS | VALUES | (RUNS if dense.column_stride == 0 else 0)
+    open_entries(&block, &job.A, share(nnz, part, job.parts), share(nnz, part + 1, job.parts), wanted)
     while next_block(&block):
         Ai, Aj, out = <index_t*>block.rows, <index_t*>block.cols, job.out + block.start * job.out_size
-        for p in range(block.size):
+        if Ai == NULL:
+            repeat_by_row(&block, dense, gathered, _i)
+        for p in range(0 if Ai == NULL else block.size):
             if outside(Ai[p], m) or outside(Aj[p], n):
                 return DAMAGED
             if far and p + AHEAD < block.size:

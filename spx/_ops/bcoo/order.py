@@ -5,18 +5,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..._kernels.devices import full, ones
 from ..._kernels import CANONICAL, UNSORTED, Buffer, Matrix, backend
 from ..operand import Sparse
 from ..order import canonical_rows, ordering_keys, sort_coords
 from ..shape import unravel
-from ..slots import fold_slots, split
+from ..slots import fold_slots, pattern_only, split
 from .layout import pack
 
 
 def _own_slots(A: Sparse, axes: Sequence[int] | None = None) -> tuple[Matrix, Buffer | None]:
     """One row for each of A's distinct patterns, with columns that order its live slots; and which those are."""
     own, sparse = A.indices.shape[:-2], split(A).sparse
-    pattern = A._from_slots(np.broadcast_to(False, A.indices.shape[:-1]), A.indices, own + sparse, False, False)
+    pattern = pattern_only(A, own + sparse)
     axes, size = [len(own) + k for k in axes or range(len(sparse))], math.prod(sparse)
     if size < 2**63 - 1:
         (rows, cols), live = fold_slots(pattern, [range(len(own)), axes])
@@ -44,7 +45,7 @@ def _sorting(A: Sparse) -> tuple[Matrix, Buffer]:
     """The sorted patterns, whose values are the slots that each entry came from; and which entries repeat none before."""
     M, live = _own_slots(A)
     M = _sorted(M.with_data(np.arange(len(M.cols), like=M.cols) if live is None else live), merge=False)
-    first = np.ones(len(M.cols) + 1, bool, like=M.cols)
+    first = ones(len(M.cols) + 1, bool, like=M.cols)
     first[1:-1] = M.cols[1:] != M.cols[:-1]
     first[M.indptr] = True
     return M, first[:-1]
@@ -67,7 +68,7 @@ def tidy(A: Sparse, merge: bool, nse: int | None = None) -> Sparse:
     shared = [axis for axis, length in enumerate(own) if length == 1]
     last = range(-len(shared), 0)
     outer = tuple(A.data.shape[axis] if axis in shared else length for axis, length in enumerate(batch))
-    data = np.moveaxis(np.broadcast_to(A.data, (*outer, A.nse, *dense)), shared, last)
+    data = np.moveaxis(np.broadcast_to(A.data, (*outer, A.nse, *dense)), shared, list(last))
     block = data.shape[len(own) - len(shared) + 1 :]
     blocks = data.reshape(math.prod(own) * A.nse, math.prod(block))
     if blocks.shape[1] == 1 and math.prod(sparse) < 2**63 - 1:
@@ -78,14 +79,14 @@ def tidy(A: Sparse, merge: bool, nse: int | None = None) -> Sparse:
         M, first = _sorting(A)
         first |= not merge
         starts = np.flatnonzero(first)
-        members = np.concatenate([starts, np.full(1, len(first), like=starts)]), None, M.data, np.ones_like(first)
+        members = np.concatenate([starts, full(1, len(first), like=starts)]), None, M.data, np.ones_like(first)
         blocks = kernels.matmul(Matrix(*members, len(starts), len(blocks)), blocks, blocks.dtype)
         indptr, coords = starts.searchsorted(M.indptr), A.indices.reshape(math.prod(own) * A.nse, len(sparse))[M.data[starts]].T
     data, indices = pack(indptr, coords, blocks, sparse, nse if merge else A.nse, A.indices.dtype)
     nse = indices.shape[1]
-    data = np.moveaxis(data.reshape(*(n for n in own if n != 1), nse, *block), last, shared)
+    data = np.moveaxis(data.reshape(*(n for n in own if n != 1), nse, *block), list(last), shared)
     unique = (merge or A.unique_indices) and (bool(sparse) or nse <= 1)
-    return A._from_slots(np.ascontiguousarray(data), indices.reshape(*own, nse, len(sparse)), A.shape, True, unique)
+    return A._from_slots(data.astype(data.dtype, order="C", copy=False), indices.reshape(*own, nse, len(sparse)), A.shape, True, unique)
 
 
 def without_duplicates(A: Sparse) -> Sparse:

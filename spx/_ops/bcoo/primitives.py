@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ..._kernels import Buffer, Matrix, backend
+from ..._kernels import Buffer, Matrix, backend, same_device
 from .. import contract
 from ..dtypes import promote, supported
 from ..operand import Sparse, as_axes, is_sparse, is_wide, one_row
 from ..shape import unravel
-from ..slots import fill_slots, fold_elements, fold_slots, live_blocks, split
+from ..slots import fill_slots, fold_elements, fold_slots, live_blocks, pattern_only, split
 from .layout import check_layout, from_packed, layout_from, lift, pack, with_data
 from .order import repeats, without_duplicates
 
@@ -29,8 +29,7 @@ def todense(A: Sparse) -> Buffer:
 
 def leading(A: Sparse) -> Sparse:
     """A's pattern, without its dense axes."""
-    data = np.broadcast_to(False, A.indices.shape[:-1])
-    return A._from_slots(data, A.indices, A.shape[: A.ndim - A.n_dense], False, False)
+    return pattern_only(A, A.shape[: A.ndim - A.n_dense])
 
 
 def fromdense(template: Sparse, X: Buffer, nse: int | None, n_batch: int, n_dense: int, index_dtype: Any) -> Sparse:
@@ -45,6 +44,7 @@ def fromdense(template: Sparse, X: Buffer, nse: int | None, n_batch: int, n_dens
 
 def values_at(A: Sparse, X: Buffer) -> Buffer:
     """A data buffer that holds X, which broadcasts to A's shape, at each of A's slots."""
+    same_device(A.data, X)
     X = X.reshape((1,) * (A.ndim - X.ndim) + X.shape)
     first_dense = A.ndim - A.n_dense
     (cells,), live = fold_slots(leading(A), [[axis for axis in range(first_dense) if X.shape[axis] != 1]])

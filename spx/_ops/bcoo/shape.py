@@ -81,7 +81,7 @@ def concatenate(arrays: Sequence[Sparse], axis: int) -> Sparse:
 
 
 def getitem(A: Sparse, given: Any) -> Any:
-    key, (batch, _, _) = parse(given, A.shape), split(A)
+    key, (batch, _, _) = parse(given, A), split(A)
     rest = range(len(batch), A.ndim)
     whole = all(key.slices.get(axis) == len(key.shape) - A.ndim + axis for axis in rest)
     if whole and key.shape and all(key.indices[axis] == range(A.shape[axis]) for axis in rest):

@@ -1,0 +1,1 @@
+"""Optional modules that teach other libraries about spx's classes, each by being imported."""

@@ -1,0 +1,177 @@
+"""What is particular to arrays on a GPU. Run with --device cuda, or --device emulated."""
+
+import inspect
+import math
+import pickle
+import sys
+
+import numpy as np
+import pytest
+
+import spx
+from differentiable import CASES, inputs, loss_of, on_values
+from operations import applicable
+from spx._kernels import cpu
+from spx.autodiff import grad
+from support import FORMATS, Place, buffers, check, fetch, put, run_python
+from test_every_operation import TaggedCSR, messy
+
+pytestmark = pytest.mark.device
+DENSE = np.array([[1.0, 0, 2], [0, 3, 0]])
+
+
+@pytest.fixture
+def cuda():
+    if Place.device == "cpu":
+        pytest.skip("needs --device")
+    from spx._kernels import cuda
+
+    return cuda
+
+
+@pytest.fixture
+def real_cupy(cuda):
+    if not hasattr(sys.modules["cupy"], "__file__"):
+        pytest.skip("needs a real GPU")
+
+
+def test_a_missing_cupy_says_what_to_install():
+    script = "import sys, spx\nsys.modules['cupy'] = None\nspx.eye_array(2, format='csr').to_device('cuda')"
+    assert "install spx-sparse[cuda13]" in run_python(script, check=False).stderr
+
+
+def test_a_missing_driver_says_what_to_do(cuda):
+    script = "import spx\nspx.eye_array(2, format='csr').to_device('cuda')"
+    assert "CuPy finds no GPU" in run_python(script, check=False, CUDA_VISIBLE_DEVICES="").stderr
+
+
+def test_the_back_ends_offer_the_same_kernels(cuda):
+    ours, theirs = ({k: v for k, v in vars(module).items() if callable(v) and k[0] != "_"} for module in (cuda, cpu))
+    assert ours.keys() == theirs.keys()
+    for name, kernel in ours.items():
+        assert (name, *inspect.signature(kernel).parameters) == (name, *inspect.signature(theirs[name]).parameters)
+
+
+@pytest.mark.parametrize("index_dtype", [np.int32, np.int64])
+@pytest.mark.parametrize("dtype", "?bHlLfdFD")
+def test_every_kernel_in_every_dtype_family(cuda, dtype, index_dtype):
+    A = messy("csr", dtype)
+    A.indices, A.indptr = A.indices.astype(index_dtype), A.indptr.astype(index_dtype)
+    X, B = np.arange(18).reshape(6, 3).astype(dtype), A.to_device("cuda")
+    for call in (
+        lambda A, X: A @ X[:, 0],
+        lambda A, X: A @ X,
+        lambda A, X: A.sum(axis=0),
+        lambda A, X: A.max(axis=1).toarray(),
+        lambda A, X: A.diagonal(),
+        lambda A, X: spx.sddmm(A, X, X.T).toarray(),
+    ):
+        check(call(B, put(X)), call(A, X))
+    C = A.tocoo().tocsr()
+    M, N = (spx._ops.operand.stored(x) for x in (C, C.to_device("cuda")))
+    check(cuda.sampled_spgemm(N, N, N, C.dtype), cpu.sampled_spgemm(M, M, M, C.dtype))
+
+
+@pytest.mark.parametrize("format", [*FORMATS, "bcoo"])
+def test_moving_keeps_the_class_and_the_values(cuda, format):
+    A = spx.bcoo_array(DENSE) if format == "bcoo" else spx.asarray(DENSE, format=format)
+    B = A.to_device("cuda")
+    assert (type(B), A.device, B.device) == (type(A), "cpu", "cuda") and B.to_device(B.device) is B
+    assert "cuda" in B._repr_html_() and "(2, 3)" in str(B)
+    check(pickle.loads(pickle.dumps(B)), DENSE)
+
+
+def test_construction_from_device_buffers_and_subclasses(cuda):
+    data, indices, indptr = map(put, buffers(spx.csr_array(DENSE)))
+    A = TaggedCSR((data, indices, indptr), shape=(2, 3))
+    A.tag = "kept"
+    assert A.data is data and A.indices is indices and (A.T @ A).to_device("cpu").tag == "kept"
+    check(spx.asarray(DENSE, device="cuda") @ [1.0, 1, 1], [3.0, 3])
+    with pytest.raises(ValueError, match="entry 1 has index 2"):
+        spx.csr_array((data, indices, indptr), shape=(2, 2))
+
+
+@pytest.mark.filterwarnings("ignore::scipy.sparse.SparseEfficiencyWarning", "ignore::RuntimeWarning")
+@pytest.mark.parametrize("format", FORMATS)
+def test_every_operation_agrees_with_the_cpu_or_refuses_host_operands(cuda, format):
+    A, refused = messy(format), 0
+    for name, operation in applicable(A).items():
+        try:
+            result = operation(spx, A.to_device("cuda"))
+        except ValueError as error:
+            assert (name, "spx moves nothing by itself" in str(error)) == (name, True)
+            refused += 1
+        else:
+            expected = operation(spx, A)
+            check(result, expected.toarray() if spx.issparse(expected) else expected, rtol=1e-12)
+    assert 5 < refused < 16
+
+
+def test_nothing_moves_or_reaches_scipy_silently(cuda, tmp_path):
+    A = spx.csr_array(DENSE)
+    B = A.to_device("cuda")
+    for mixed in (lambda: A + B, lambda: A @ put(np.ones(3)), lambda: spx.vstack([A, B]), lambda: A.with_data(B.data)):
+        with pytest.raises(ValueError, match="operands are on"):
+            mixed()
+    for unsupported in (B.tolil, B.check_format, B.to_scipy, lambda: spx.linalg.norm(B), lambda: spx.save_npz(tmp_path / "A", B)):
+        with pytest.raises(TypeError, match=r"no GPU kernel.*to_device\('cpu'\)"):
+            unsupported()
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("wild", [-1, 77])
+def test_damage_is_reported(cuda, format, wild):
+    for place in 1, 2:
+        A = messy(format).to_device("cuda")
+        buffers(A)[place][2] = wild
+        for call in (lambda A: A @ put(np.ones(6)), lambda A: A.T @ put(np.ones((6, 2))), lambda A: A @ A, abs):
+            with pytest.raises(ValueError, match="ind"):
+                call(A)
+
+
+def test_one_huge_row_is_summed_accurately(cuda):
+    A = spx.csr_array(np.full((1, 20_000), 0.1)).to_device("cuda")
+    assert abs(float(A.sum()) - math.fsum([0.1] * 20_000)) <= 3 * np.spacing(2000.0)
+    A[0, 12_345] = 1
+    assert (A.argmax(), float(A.max())) == (12_345, 1)
+
+
+def test_a_product_in_several_slabs(cuda, monkeypatch):
+    monkeypatch.setattr(sys.modules["spx._kernels.cuda.spgemm"], "SLAB", 7)
+    A = messy("csr")
+    B = A.to_device("cuda")
+    check(B @ B, (A @ A).toarray())
+    check(spx.gram(B), spx.gram(A))
+
+
+@pytest.mark.parametrize("format", ["csr", "bcoo"])
+@pytest.mark.parametrize("name", CASES)
+def test_autodiff(cuda, name, format):
+    P, Q, args = inputs(format)
+    expected = grad(loss_of(on_values(name, P, Q)[0]), (0, 1, 2))(*args)
+    gradient = grad(loss_of(on_values(name, P.to_device("cuda"), Q.to_device("cuda"))[0]), (0, 1, 2))
+    if name == "spsolve":
+        with pytest.raises(NotImplementedError, match="only on the CPU"):
+            gradient(*map(put, args))
+        return
+    for found, wanted in zip(gradient(*map(put, args)), expected, strict=True):
+        assert type(found) is type(put(wanted))
+        check(found, wanted, rtol=1e-10)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_cupyx_shares_buffers(real_cupy, format):
+    A = spx.asarray(DENSE, format=format, device="cuda")
+    B = spx.asarray(A.to_cupyx())
+    assert [x.data.ptr for x in buffers(A)] == [x.data.ptr for x in buffers(B)]
+    check(B, DENSE)
+
+
+def test_cuda_tensors(real_cupy):
+    torch = pytest.importorskip("torch")
+    pytest.importorskip("spx.autodiff.torch")
+    if not torch.cuda.is_available():
+        pytest.skip("needs a CUDA build of torch")
+    A, values = spx.asarray(DENSE, device="cuda"), torch.ones(3, device="cuda", requires_grad=True)
+    (A.with_data(values) @ torch.arange(3.0, device="cuda")).sum().backward()
+    check(values.grad.cpu(), fetch(A.indices).astype(np.float32))
