@@ -28,7 +28,9 @@ class Inputs(operations.Inputs):
 
 def with_spx(given: Inputs) -> Calls:
     spx, labels, (m, n) = import_module("spx"), given.labels(), given.A.shape
-    A, left, right, narrow, scaled = map(spx.csr_array, (given.A, given.left, given.right, given.narrow(), given.A.copy()))
+    A, left, right, narrow, scaled = map(
+        spx.csr_array, (given.A, given.left, given.right, given.narrow(), given.A.copy())
+    )
     U, V, signs = given.dense(m, 32), given.dense(n, 32), -np.ones(m, A.dtype)
     return {
         "var(axis=0)": lambda: A.var(axis=0),
@@ -58,7 +60,9 @@ def as_today(given: Inputs) -> Calls:
 
     def group_means(B: Any) -> np.ndarray:
         weights = 1 / np.bincount(labels)[labels]
-        return (scipy.sparse.csr_array((weights, (labels.astype(np.int32), np.arange(m, dtype=np.int32)))) @ B).toarray()
+        return (
+            scipy.sparse.csr_array((weights, (labels.astype(np.int32), np.arange(m, dtype=np.int32)))) @ B
+        ).toarray()
 
     matrices = cache(lambda: [scipy.sparse.csr_matrix(x) for x in (given.left, given.right)])
 

@@ -46,7 +46,9 @@ def with_cupy_buffers(module: Any, given: Inputs) -> Calls:
     def sparse(A: Any) -> Any:
         return module.csr_array(tuple(map(cupy.asarray, (A.data, A.indices, A.indptr))), shape=A.shape)
 
-    return finished(operations.scipy_like(module, OnDevice(given, sparse, cupy.asarray)), cupy.cuda.Device().synchronize)
+    return finished(
+        operations.scipy_like(module, OnDevice(given, sparse, cupy.asarray)), cupy.cuda.Device().synchronize
+    )
 
 
 def with_torch(given: Inputs) -> Calls:

@@ -64,7 +64,8 @@ def main(*paths: str) -> None:
         optimizer.step()
     right = model.eval()(features).argmax(dim=1) == targets
     weights = model.edges.detach().exp()
-    print(f"edge weights from {weights.min():.2f} to {weights.max():.2f}; test accuracy {right[-1000:].float().mean():.3f}")
+    print(f"edge weights from {weights.min():.2f} to {weights.max():.2f}")
+    print(f"test accuracy {right[-1000:].float().mean():.3f}")
 
 
 if __name__ == "__main__":

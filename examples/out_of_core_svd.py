@@ -16,7 +16,6 @@ import numpy as np
 from distributed import Client, LocalCluster
 
 import spx
-import spx.interop.dask
 
 COLUMNS, RANK, PASSES, ENTRIES_PER_ROW = 2000, 5, 4, 100
 

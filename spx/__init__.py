@@ -1,5 +1,6 @@
 """spx: a faster, safer drop-in for `scipy.sparse`."""
 
+import sys as _sys
 from importlib import import_module as _import_module
 from types import ModuleType as _ModuleType
 
@@ -46,16 +47,62 @@ from ._matrix_api import *  # noqa: F403
 __version__ = "0.1.0"
 
 __all__ = [
-    "SparseEfficiencyWarning", "SparseWarning", "add", "asarray", "block_array", "block_diag", "bmat", "bsr_array",
-    "coo_array", "csc_array", "csr_array", "dia_array", "diags_array", "dok_array", "expand_dims", "eye_array", "find",
-    "get_index_dtype", "get_num_threads", "hstack", "issparse", "kron", "kronsum", "lil_array", "load_npz", "matmul",
-    "matrix_transpose", "permute_dims", "random_array", "safely_cast_index_arrays", "save_npz", "set_num_threads",
-    "show_config", "sparray", "subtract", "swapaxes", "tril", "triu", "vstack",
-    "bcoo_array", "ravel_multi_index", "unravel_index",
-    "einsum", "gram", "group_reduce", "matmul_topk", "normalize", "sddmm", "tensordot",
+    "SparseEfficiencyWarning",
+    "SparseWarning",
+    "add",
+    "asarray",
+    "bcoo_array",
+    "block_array",
+    "block_diag",
+    "bmat",
+    "bsr_array",
+    "coo_array",
+    "csc_array",
+    "csr_array",
+    "dia_array",
+    "diags_array",
+    "dok_array",
+    "einsum",
+    "expand_dims",
+    "eye_array",
+    "find",
+    "get_index_dtype",
+    "get_num_threads",
+    "gram",
+    "group_reduce",
+    "hstack",
+    "issparse",
+    "kron",
+    "kronsum",
+    "lil_array",
+    "load_npz",
+    "matmul",
+    "matmul_topk",
+    "matrix_transpose",
+    "normalize",
+    "permute_dims",
+    "random_array",
+    "ravel_multi_index",
+    "safely_cast_index_arrays",
+    "save_npz",
+    "sddmm",
+    "set_num_threads",
+    "show_config",
+    "sparray",
+    "subtract",
+    "swapaxes",
+    "tensordot",
+    "tril",
+    "triu",
+    "unravel_index",
+    "vstack",
 ]  # fmt: skip
 __all__ += _batched_functions.__all__
 __all__ += _matrix_api.__all__
+
+# A worker of Dask's meets spx's arrays only as chunks, with no call in which to set Dask up.
+if "distributed.worker" in _sys.modules:
+    _import_module(f"{__name__}.interop.dask")
 
 
 def __getattr__(name: str) -> _ModuleType:

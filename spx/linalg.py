@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse.linalg as _scipys
 
-from ._arrays.batched import bcoo_array as _bcoo_array
 from ._arrays.borrowed import borrow as _borrow
 from ._arrays.compressed import csc_array as _csc_array
+from ._arrays.devices import require_host as _require_host
 from ._arrays.linear_operators import CenteredOperator
 from ._ops import contract as _contract
 from ._ops.operand import overridable as _overridable
@@ -42,8 +42,9 @@ def spsolve(A: Any, b: Any, permc_spec: str | None = None, use_umfpack: bool = T
     -------
     ndarray or sparse array
     """
-    if not isinstance(A, _bcoo_array):
+    if getattr(A, "format", None) != "bcoo":
         return _names["spsolve"](A, b, permc_spec, use_umfpack)
+    _require_host(A, "spsolve")
     b = np.asarray(b)
     row_axes, column_axes, width = _contract.system_axes(A.shape, b.shape)
     M = _contract.fold(A, row_axes, column_axes)

@@ -7,6 +7,7 @@ import numpy as np
 
 import spx
 from spx.autodiff import namespace
+
 from support import from_entries
 
 N = 4
@@ -65,12 +66,20 @@ CASES = {
     "rows and columns": same(lambda A, B, X: A[[2, 0, 2]][:, [3, 1]]),
     "element": same(lambda A, B, X: A[1, 2] + B[2, 3]),
     "ufuncs": same(lambda A, B, X: np.sin(A) + abs(B) + A**2 + np.sqrt(B) + np.conjugate(A)),
-    "vstack": (lambda A, B, X: spx.vstack([A.tocsr(), beside(A, EYE), B.tocsr()])[2:10], lambda A, B, X: np.vstack([A, 9 * np.eye(N), B])[2:10]),
-    "spsolve": (lambda A, B, X: spx.linalg.spsolve((A + beside(A, EYE)).tocsc(), X), lambda A, B, X: np.linalg.solve(A + 9 * np.eye(N), X)),
+    "vstack": (
+        lambda A, B, X: spx.vstack([A.tocsr(), beside(A, EYE), B.tocsr()])[2:10],
+        lambda A, B, X: np.vstack([A, 9 * np.eye(N), B])[2:10],
+    ),
+    "spsolve": (
+        lambda A, B, X: spx.linalg.spsolve((A + beside(A, EYE)).tocsc(), X),
+        lambda A, B, X: np.linalg.solve(A + 9 * np.eye(N), X),
+    ),
     "fromdense": (lambda A, B, X: spx.bcoo_fromdense(X, n_batch=1), lambda A, B, X: X),
     "extract": (lambda A, B, X: spx.bcoo_extract(beside(A, pattern("bcoo", 5)), X), lambda A, B, X: X * MASK),
     "sampled": (
-        lambda A, B, X: beside(A, SAMPLES).with_data(spx.bcoo_dot_general_sampled(X, X, beside(A, SAMPLES).indices, dimension_numbers=MATMUL)),
+        lambda A, B, X: beside(A, SAMPLES).with_data(
+            spx.bcoo_dot_general_sampled(X, X, beside(A, SAMPLES).indices, dimension_numbers=MATMUL)
+        ),
         lambda A, B, X: X @ X * MASK,
     ),
     "dot_general": (
@@ -91,7 +100,9 @@ CASES = {
         lambda A, B, X: np.stack([A[2], A[::3].mean(0)]),
     ),
     "einsum": (
-        lambda A, B, X: spx.einsum("ij,ik,jk->ji", A, X, X) + spx.einsum("ij,jk,l->li", A, B, X[0]) + spx.tensordot(X, A),
+        lambda A, B, X: (
+            spx.einsum("ij,ik,jk->ji", A, X, X) + spx.einsum("ij,jk,l->li", A, B, X[0]) + spx.tensordot(X, A)
+        ),
         lambda A, B, X: np.einsum("ij,ik,jk->ji", A, X, X) + np.einsum("ij,jk,l->li", A, B, X[0]) + np.tensordot(X, A),
     ),
     "bcoo moves": (

@@ -215,7 +215,9 @@ def batched_meaning(A):
     indices, dense = np.broadcast_to(A.indices, (*batch, A.nse, A.n_sparse)), np.zeros(A.shape, A.dtype)
     assert (indices >= 0).all()
     for b in np.ndindex(batch):
-        live = [(tuple(index), block) for index, block in zip(indices[b], data[b], strict=True) if (index < sparse).all()]
+        live = [
+            (tuple(index), block) for index, block in zip(indices[b], data[b], strict=True) if (index < sparse).all()
+        ]
         cells = [index for index, _ in live]
         assert not A.indices_sorted or cells == sorted(cells)
         assert not A.unique_indices or len(set(cells)) == len(cells)

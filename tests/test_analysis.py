@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+from test_reduce import draw_axis
 
 import spx
+
 from support import DTYPES, FLOATS, FORMATS, REALS, check, meaning, property_test, put
-from test_reduce import draw_axis
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -31,7 +32,9 @@ def test_variances_are_stable_when_the_mean_is_large(format):
 def test_group_reduce(draw, how):
     A, D = draw.sparse()
     groups, reduce = draw.rng.integers(-1, 3, len(D)), np.count_nonzero if how == "count" else getattr(np, how)
-    check(spx.group_reduce(A, put(groups), how, n_groups=4), [reduce(D[groups == g], axis=0) for g in range(4)], rtol=1e-4)
+    check(
+        spx.group_reduce(A, put(groups), how, n_groups=4), [reduce(D[groups == g], axis=0) for g in range(4)], rtol=1e-4
+    )
 
 
 @property_test
@@ -107,8 +110,8 @@ def test_gram_and_dense_products(draw):
 
 
 SUMMATIONS = [
-    "ij->ji", "ij->", "ii", "iij->j", "ij,jk", "ij,ij->ij", "ij,k->kij", "ij,ik,jk->ij", "ijk,jr,kr->ir", "i,i", "ij,kl->il",
-    "...ij,...j->...i", "bij,bjk->bki", "ij,jj,j->i", "ij,,kj->ik",
+    "ij->ji", "ij->", "ii", "iij->j", "ij,jk", "ij,ij->ij", "ij,k->kij", "ij,ik,jk->ij", "ijk,jr,kr->ir", "i,i",
+    "ij,kl->il", "...ij,...j->...i", "bij,bjk->bki", "ij,jj,j->i", "ij,,kj->ik",
 ]  # fmt: skip
 
 

@@ -7,7 +7,6 @@ import scipy.sparse.linalg
 import scipy.special
 
 import spx
-from differentiable import CASES, FORMATS, inputs, loss_of, on_values
 from spx.autodiff import (
     Primitive,
     Spec,
@@ -23,6 +22,8 @@ from spx.autodiff import (
     vjp,
     vmap,
 )
+
+from differentiable import CASES, FORMATS, inputs, loss_of, on_values
 from support import check
 
 RNG = np.random.default_rng(0)
@@ -46,7 +47,9 @@ def test_vmap_of_grad_and_grad_of_vmap(name, format):
     for in_axes in (0, 0, 0), (0, None, None), (None, None, 0):
         batch = [x if axis is None else np.stack([x, x * 0.9]) for x, axis in zip(args, in_axes, strict=True)]
         k = in_axes.index(0)
-        expected = [grad(loss, k)(*(x if a is None else x[i] for x, a in zip(batch, in_axes, strict=True))) for i in (0, 1)]
+        expected = [
+            grad(loss, k)(*(x if a is None else x[i] for x, a in zip(batch, in_axes, strict=True))) for i in (0, 1)
+        ]
         check(vmap(grad(loss, k), in_axes)(*batch), np.stack(expected), rtol=1e-10)
         check(grad(lambda *x, axes=in_axes: vmap(loss, axes)(*x).sum(), k)(*batch), np.stack(expected), rtol=1e-10)
 
@@ -72,11 +75,15 @@ def test_the_gradient_of_a_sparse_array_is_the_dense_one_on_its_pattern(format):
 
 def test_shared_patterns_and_shared_values():
     indices, X = np.array([[[0, 1], [2, 0], [0, 1], [3, 3]]]), RNG.random((2, 3, 2))
+
+    def loss(A, X):
+        return np.sum(np.sin(A @ X))
+
     for A in (
         spx.bcoo_array((RNG.random((2, 4)), indices), shape=(2, 3, 3)),
         spx.bcoo_array((RNG.random((1, 4)), np.concatenate([indices, indices[:, ::-1, ::-1]])), shape=(2, 3, 3)),
     ):
-        D, loss = A.todense(), lambda A, X: np.sum(np.sin(A @ X))
+        D = A.todense()
         check(grad(loss)(A, X), grad(loss)(D, X) * (D != 0), rtol=1e-12)
         check_grads(lambda v, X, A=A: A.with_data(v) @ X, (A.data, X))
         check(vmap(lambda A, X: (A.T @ X) * A.sum())(A, X), (D.mT @ X) * D.sum((1, 2), keepdims=True), rtol=1e-12)

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 import spx
-from differentiable import CASES, inputs, loss_of, on_values
 from spx.autodiff import grad
+
+from differentiable import CASES, inputs, loss_of, on_values
 from support import check
 
 jax = pytest.importorskip("jax")

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 import spx
-from differentiable import CASES, FORMATS, inputs, loss_of, on_values
 from spx.autodiff import Primitive, grad, namespace
+
+from differentiable import CASES, FORMATS, inputs, loss_of, on_values
 from support import check
 
 torch = pytest.importorskip("torch")

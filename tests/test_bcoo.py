@@ -7,10 +7,11 @@ import pickle
 import numpy as np
 import pytest
 import scipy.sparse
+from test_index import draw_key
 
 import spx
-from support import check, property_test, threaded, fetch, put
-from test_index import draw_key
+
+from support import check, fetch, property_test, put, threaded
 
 LAYOUTS = [(n, b, d) for n in range(6) for b in range(n + 1) for d in range(n + 1 - b)]
 
@@ -60,7 +61,14 @@ def test_todense_and_tidying(draw):
     merged, ordered = spx.bcoo_sum_duplicates(A), spx.bcoo_sort_indices(A)
     assert merged.has_canonical_format and ordered.indices_sorted and ordered.nse == A.nse
     assert merged.indices.shape[:-2] == A.indices.shape[:-2]
-    for result in merged, ordered, A.sum_duplicates(), A.sum_duplicates(A.nse + 2), A.copy(), A.tocoo() if A.ndim else A:
+    for result in (
+        merged,
+        ordered,
+        A.sum_duplicates(),
+        A.sum_duplicates(A.nse + 2),
+        A.copy(),
+        A.tocoo() if A.ndim else A,
+    ):
         check(result, D)
 
 

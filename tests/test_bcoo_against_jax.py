@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import spx
+
 from support import check
 
 jax = pytest.importorskip("jax")

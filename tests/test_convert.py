@@ -3,12 +3,15 @@ import pytest
 
 import spx
 
-from support import FORMATS, buffers, check, from_entries, property_test, Place, fetch, put
+from support import FORMATS, Place, buffers, check, fetch, from_entries, property_test, put
 
 
 @property_test
 def test_between_formats(draw):
-    (A, D), format = draw.sparse(special=True), draw.one_of([*FORMATS, "bsr", "lil", "dok"][: 6 if Place.device == "cpu" else 3])
+    (A, D), format = (
+        draw.sparse(special=True),
+        draw.one_of([*FORMATS, "bsr", "lil", "dok"][: 6 if Place.device == "cpu" else 3]),
+    )
     B = A.asformat(format, copy=True)
     assert B.format == format
     check(B, D)

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 import spx
+
 from support import ROOT, check, run_python
 
 da = pytest.importorskip("dask.array")
 distributed = pytest.importorskip("distributed")
-pytest.importorskip("spx.interop.dask")
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
 
 A = spx.random_array((60, 20), density=0.2, format="csr", rng=0)

@@ -7,14 +7,15 @@ import sys
 
 import numpy as np
 import pytest
+from test_every_operation import TaggedCSR, messy
 
 import spx
-from differentiable import CASES, inputs, loss_of, on_values
-from operations import applicable
 from spx._kernels import cpu
 from spx.autodiff import grad
+
+from differentiable import CASES, inputs, loss_of, on_values
+from operations import applicable
 from support import FORMATS, Place, buffers, check, fetch, put, run_python
-from test_every_operation import TaggedCSR, messy
 
 pytestmark = pytest.mark.device
 DENSE = np.array([[1.0, 0, 2], [0, 3, 0]])
@@ -113,7 +114,13 @@ def test_nothing_moves_or_reaches_scipy_silently(cuda, tmp_path):
     for mixed in (lambda: A + B, lambda: A @ put(np.ones(3)), lambda: spx.vstack([A, B]), lambda: A.with_data(B.data)):
         with pytest.raises(ValueError, match="operands are on"):
             mixed()
-    for unsupported in (B.tolil, B.check_format, B.to_scipy, lambda: spx.linalg.norm(B), lambda: spx.save_npz(tmp_path / "A", B)):
+    for unsupported in (
+        B.tolil,
+        B.check_format,
+        B.to_scipy,
+        lambda: spx.linalg.norm(B),
+        lambda: spx.save_npz(tmp_path / "A", B),
+    ):
         with pytest.raises(TypeError, match=r"no GPU kernel.*to_device\('cpu'\)"):
             unsupported()
 

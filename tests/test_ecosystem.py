@@ -16,6 +16,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 
 import spx
+
 from support import FORMATS, check, property_test, put
 
 THEIRS = scipy.sparse.random_array((60, 12), density=0.4, format="csr", rng=0)
@@ -57,11 +58,16 @@ def test_scikit_learn(estimator, kind):
         method = getattr(model, "transform", getattr(model, "predict", None))
         return dense(method(X)) if method else model.labels_
 
-    check(result(getattr(spx, kind)(THEIRS, copy=True)), result(getattr(scipy.sparse, kind)(THEIRS, copy=True)), rtol=1e-5)
+    check(
+        result(getattr(spx, kind)(THEIRS, copy=True)), result(getattr(scipy.sparse, kind)(THEIRS, copy=True)), rtol=1e-5
+    )
 
 
 def test_a_pipeline_step_turns_a_vectorisers_output_into_spxs():
-    texts, step = ["sparse and fast", "dense and slow", "fast fast", "slow slow"] * 3, preprocessing.FunctionTransformer(spx.asarray)
+    texts, step = (
+        ["sparse and fast", "dense and slow", "fast fast", "slow slow"] * 3,
+        preprocessing.FunctionTransformer(spx.asarray),
+    )
     assert type(make_pipeline(CountVectorizer(), step).fit_transform(texts)) is spx.csr_array
     model = make_pipeline(CountVectorizer(), step, linear_model.LogisticRegression())
     assert cross_val_score(model, texts, [1, 0] * 6, cv=2).min() == 1
@@ -71,7 +77,11 @@ def test_joblib_maps_buffers_into_memory(tmp_path):
     joblib.dump(spx.asarray(THEIRS), tmp_path / "A")
     A = joblib.load(tmp_path / "A", mmap_mode="r")
     assert type(A) is spx.csr_array and isinstance(A.data, np.memmap)
-    check((A.T @ A).max(axis=0) + A[:12].sum(axis=1), (THEIRS.T @ THEIRS).max(axis=0) + THEIRS[:12].sum(axis=1), rtol=1e-12)
+    check(
+        (A.T @ A).max(axis=0) + A[:12].sum(axis=1),
+        (THEIRS.T @ THEIRS).max(axis=0) + THEIRS[:12].sum(axis=1),
+        rtol=1e-12,
+    )
     check(A @ np.ones(12), THEIRS @ np.ones(12), rtol=1e-12)
     workers = joblib.Parallel(2, max_nbytes=1)
     check(workers(joblib.delayed(np.sum)(x) for x in [spx.asarray(THEIRS)] * 2), [THEIRS.sum()] * 2, rtol=1e-12)

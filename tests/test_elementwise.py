@@ -5,7 +5,7 @@ import pytest
 
 import spx
 
-from support import DTYPES, FLOATS, FORMATS, INTEGERS, REALS, check, meaning, property_test, fetch, put
+from support import DTYPES, FLOATS, FORMATS, INTEGERS, REALS, check, fetch, meaning, property_test, put
 
 NUMBERS = [dtype for dtype in DTYPES if dtype.kind != "b"]
 COMPARISONS = [operator.eq, operator.ne, operator.lt, operator.gt, operator.le, operator.ge]

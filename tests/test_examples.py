@@ -1,6 +1,6 @@
 import gzip
-import io
 import importlib
+import io
 
 import pytest
 import scipy.io

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import spx
+
 from support import check, property_test, put
 
 
@@ -15,7 +16,10 @@ def test_as_numpy(draw):
     check(spx.ravel_multi_index(np.stack(coords), shape, order=order), flat)
     wild = [draw.rng.integers(-99, 99, size).astype(draw.one_of("bil")) for _ in shape[1:]] + [3]
     mode = draw.one_of(["wrap", "clip", tuple(draw.one_of(["wrap", "clip"]) for _ in shape)])
-    check(spx.ravel_multi_index([put(np.asarray(x)) for x in wild], shape, mode, order), np.ravel_multi_index(wild, shape, mode, order))
+    check(
+        spx.ravel_multi_index([put(np.asarray(x)) for x in wild], shape, mode, order),
+        np.ravel_multi_index(wild, shape, mode, order),
+    )
 
 
 @pytest.mark.parametrize(

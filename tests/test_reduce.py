@@ -5,7 +5,7 @@ import pytest
 
 import spx
 
-from support import DTYPES, FLOATS, FORMATS, REALS, check, property_test, threaded, put
+from support import DTYPES, FLOATS, FORMATS, REALS, check, property_test, put, threaded
 
 
 def draw_axis(draw, ndim):

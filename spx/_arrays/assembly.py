@@ -161,7 +161,13 @@ def kron(A: Any, B: Any, format: str | None = None) -> Any:
         return adopt(scipy.sparse.kron(A, B, format if format == "bsr" else format and "coo")).asformat(format)
     template = _template((A, B))
     A, B = _operand(A, template), _operand(B, template)
-    if format in (None, "bsr") and A.device == "cpu" and A.ndim == B.ndim == 2 and A.nnz and 0 < math.prod(B.shape) <= 2 * B.nnz:
+    if (
+        format in (None, "bsr")
+        and A.device == "cpu"
+        and A.ndim == B.ndim == 2
+        and A.nnz
+        and 0 < math.prod(B.shape) <= 2 * B.nnz
+    ):
         A = A.tocsr().astype(promote(A.dtype, B.dtype))
         if np.isfinite(A.data).all():
             buffers = np.multiply.outer(A.data, to_dense(B, "C")), A.indices, A.indptr
@@ -197,7 +203,9 @@ def kronsum(A: Any, B: Any, format: str | None = None) -> Any:
     for name, X in ("A", A), ("B", B):
         if X.shape[0] != X.shape[1]:
             raise ValueError(f"{name} is not square")
-    left, right = (eye_array(X.shape[0], dtype=promote(A.dtype, B.dtype), format="coo").to_device(X.device) for X in (B, A))
+    left, right = (
+        eye_array(X.shape[0], dtype=promote(A.dtype, B.dtype), format="coo").to_device(X.device) for X in (B, A)
+    )
     return (construct.kron(template, left, A) + construct.kron(template, B, right)).asformat(format)
 
 

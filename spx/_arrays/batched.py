@@ -115,7 +115,13 @@ class bcoo_array(Reductions, CoordinateFlags, Placed):
 
     @classmethod
     def fromdense(
-        cls, mat: Any, *, nse: int | None = None, index_dtype: DTypeLike | None = None, n_dense: int = 0, n_batch: int = 0
+        cls,
+        mat: Any,
+        *,
+        nse: int | None = None,
+        index_dtype: DTypeLike | None = None,
+        n_dense: int = 0,
+        n_batch: int = 0,
     ) -> Any:
         """Store the non-zeros of a dense array. See `bcoo_fromdense`."""
         nse = None if nse is None else operator.index(nse)
@@ -253,7 +259,7 @@ class bcoo_array(Reductions, CoordinateFlags, Placed):
         """Return a `scipy.sparse.coo_array`."""
         return self.tocoo().to_scipy()
 
-    def to_jax(self) -> Any:
+    def to_jax(self: Any) -> Any:
         """Return a ``jax.experimental.sparse.BCOO``. JAX narrows 64-bit types unless its x64 mode is on."""
         require_host(self, "to_jax")
         if max(split(self).sparse, default=0) > np.iinfo(import_module("jax").dtypes.canonicalize_dtype(int)).max:
@@ -330,7 +336,9 @@ class bcoo_array(Reductions, CoordinateFlags, Placed):
     def __array_ufunc__(self: Any, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         if method != "__call__":
             return ufuncs.dispatch(self, ufunc, method, inputs, options)
-        operands = [bcoo_array(x) if issparse(x) else x if _is_ready(x) else as_dense(x, self) for x in inputs]
+        operands: list[Any] = [
+            bcoo_array(x) if issparse(x) else x if _is_ready(x) else as_dense(x, self) for x in inputs
+        ]
         if any(x is None for x in operands):
             return NotImplemented
         A, other = operands[0], operands[-1]
@@ -342,7 +350,7 @@ class bcoo_array(Reductions, CoordinateFlags, Placed):
             if ufunc in (np.negative, np.positive, np.conjugate) and self.dtype != bool:
                 return self.with_data(ufunc(self.data))
             return elementwise.map_merged(self, lambda data: call(ufunc, data))
-        if isinstance(A, bcoo_array) and isinstance(other, bcoo_array):
+        if all(isinstance(x, bcoo_array) for x in operands):
             if ufunc in (np.add, np.subtract):
                 return elementwise.add_or_subtract(ufunc, A, other)
         elif ufunc in (np.add, np.subtract) and any(getattr(x, "shape", None) == () for x in operands):

@@ -57,7 +57,7 @@ def bcoo_todense(mat: bcoo_array) -> Buffer:
 @overridable
 def bcoo_fromdense(
     mat: Any, *, nse: int | None = None, n_batch: int = 0, n_dense: int = 0, index_dtype: DTypeLike | None = None
-) -> bcoo_array:
+) -> Any:
     """Store the non-zeros of a dense array.
 
     Parameters
@@ -80,7 +80,7 @@ def bcoo_fromdense(
 
 
 @overridable
-def bcoo_extract(sparr: bcoo_array, arr: Any, *, assume_unique: bool | None = None) -> bcoo_array:
+def bcoo_extract(sparr: bcoo_array, arr: Any, *, assume_unique: bool | None = None) -> Any:
     """Take a dense array's values at a sparse array's indices.
 
     Parameters
@@ -151,10 +151,12 @@ def bcoo_dot_general_sampled(A: Any, B: Any, indices: Any, *, dimension_numbers:
     """
     U, V = _dense(A), _dense(B)
     contracted, paired = primitives.read_dimensions(U, V, dimension_numbers)
-    return primitives.dot_general_sampled(pattern_of_product(U, V, indices, contracted, paired), U, V, contracted, paired)
+    return primitives.dot_general_sampled(
+        pattern_of_product(U, V, indices, contracted, paired), U, V, contracted, paired
+    )
 
 
-def pattern_of_product(U: Any, V: Any, indices: Any, contracted: Any, paired: Any) -> bcoo_array:
+def pattern_of_product(U: Any, V: Any, indices: Any, contracted: Any, paired: Any) -> Any:
     shape, indices = contract.result_shape(U, V, contracted, paired), _dense(indices)
     if indices.ndim < 2:
         raise ValueError(f"indices must have shape (*batch, nse, n_sparse), not {indices.shape}")
@@ -164,7 +166,7 @@ def pattern_of_product(U: Any, V: Any, indices: Any, contracted: Any, paired: An
 
 
 @overridable
-def bcoo_transpose(mat: bcoo_array, *, permutation: Sequence[int]) -> bcoo_array:
+def bcoo_transpose(mat: bcoo_array, *, permutation: Sequence[int]) -> Any:
     """Permute the axes. An axis that leaves its group becomes sparse."""
     return moves.transpose(_sparse(mat), permutation)
 
@@ -172,19 +174,19 @@ def bcoo_transpose(mat: bcoo_array, *, permutation: Sequence[int]) -> bcoo_array
 @overridable
 def bcoo_reshape(
     mat: bcoo_array, *, new_sizes: Sequence[int], dimensions: Sequence[int] | None = None, sharding: Any = None
-) -> bcoo_array:
+) -> Any:
     """Reshape in C order, after permuting the axes by `dimensions` if that is given."""
     return (_sparse(mat) if dimensions is None else bcoo_transpose(mat, permutation=dimensions)).reshape(new_sizes)
 
 
 @overridable
-def bcoo_squeeze(arr: bcoo_array, *, dimensions: Sequence[int]) -> bcoo_array:
+def bcoo_squeeze(arr: bcoo_array, *, dimensions: Sequence[int]) -> Any:
     """Drop the given axes, which have length 1."""
     return moves.squeeze(_sparse(arr), dimensions)
 
 
 @overridable
-def bcoo_rev(operand: bcoo_array, dimensions: Sequence[int]) -> bcoo_array:
+def bcoo_rev(operand: bcoo_array, dimensions: Sequence[int]) -> Any:
     """Reverse the given axes."""
     A = _sparse(operand)
     axes = as_axes(dimensions, A.ndim)
@@ -194,7 +196,7 @@ def bcoo_rev(operand: bcoo_array, dimensions: Sequence[int]) -> bcoo_array:
 @overridable
 def bcoo_broadcast_in_dim(
     mat: bcoo_array, *, shape: Sequence[int], broadcast_dimensions: Sequence[int], sharding: Any = None
-) -> bcoo_array:
+) -> Any:
     """Broadcast to `shape`, where axis k becomes axis ``broadcast_dimensions[k]``.
 
     New leading axes are batch axes. Growing only batch axes copies nothing.
@@ -203,7 +205,7 @@ def bcoo_broadcast_in_dim(
 
 
 @overridable
-def bcoo_concatenate(operands: Sequence[bcoo_array], *, dimension: int) -> bcoo_array:
+def bcoo_concatenate(operands: Sequence[bcoo_array], *, dimension: int) -> Any:
     """Join arrays along any axis. An axis is batch or dense in the result if it is so in all of them."""
     if not len(operands):
         raise ValueError("need at least one array to concatenate")
@@ -213,7 +215,7 @@ def bcoo_concatenate(operands: Sequence[bcoo_array], *, dimension: int) -> bcoo_
 @overridable
 def bcoo_slice(
     mat: bcoo_array, *, start_indices: Sequence[int], limit_indices: Sequence[int], strides: Sequence[int] | None = None
-) -> bcoo_array:
+) -> Any:
     """Take ``mat[start:limit:stride]`` along each axis, for bounds within the shape and positive strides."""
     A = _sparse(mat)
     steps = (1,) * A.ndim if strides is None else strides
@@ -221,10 +223,12 @@ def bcoo_slice(
 
 
 @overridable
-def bcoo_dynamic_slice(mat: bcoo_array, start_indices: Sequence[int], slice_sizes: Sequence[int]) -> bcoo_array:
+def bcoo_dynamic_slice(mat: bcoo_array, start_indices: Sequence[int], slice_sizes: Sequence[int]) -> Any:
     """Take a window of `slice_sizes`. A negative start counts from the end; a window that overhangs is moved inside."""
     A, sizes = _sparse(mat), as_shape((slice_sizes,))
-    if not len(start_indices) == len(sizes) == A.ndim or not all(0 <= k <= n for k, n in zip(sizes, A.shape, strict=True)):
+    if not len(start_indices) == len(sizes) == A.ndim or not all(
+        0 <= k <= n for k, n in zip(sizes, A.shape, strict=True)
+    ):
         raise ValueError(f"starts {start_indices} and sizes {sizes} are no window of shape {A.shape}")
     starts = [k + n if k < 0 else k for k, n in zip(map(operator.index, start_indices), A.shape, strict=True)]
     starts = [min(max(k, 0), n - size) for k, n, size in zip(starts, A.shape, sizes, strict=True)]
@@ -242,7 +246,7 @@ def bcoo_gather(
     indices_are_sorted: bool = False,
     mode: Any = None,
     fill_value: Any = None,
-) -> bcoo_array:
+) -> Any:
     """Take many windows at once, as ``jax.lax.gather`` does.
 
     Parameters
@@ -271,19 +275,19 @@ def bcoo_gather(
 
 
 @overridable
-def bcoo_reduce_sum(mat: bcoo_array, *, axes: Sequence[int]) -> bcoo_array:
+def bcoo_reduce_sum(mat: bcoo_array, *, axes: Sequence[int]) -> Any:
     """Sum over the given axes, in the array's own dtype. The result is sparse, and may hold duplicates."""
     return moves.reduce_sum(_sparse(mat), axes)
 
 
 @overridable
-def bcoo_sort_indices(mat: bcoo_array) -> bcoo_array:
+def bcoo_sort_indices(mat: bcoo_array) -> Any:
     """Put each batch element's slots in C order, with the padding last. Duplicates stay."""
     return _sparse(mat).sort_indices()
 
 
 @overridable
-def bcoo_sum_duplicates(mat: bcoo_array, nse: int | None = None) -> bcoo_array:
+def bcoo_sum_duplicates(mat: bcoo_array, nse: int | None = None) -> Any:
     """Sort and add up duplicates, keeping zeros. `nse` pads the result; too small a one raises ValueError."""
     return order.tidy(_sparse(mat), True, None if nse is None else operator.index(nse))
 
@@ -291,7 +295,7 @@ def bcoo_sum_duplicates(mat: bcoo_array, nse: int | None = None) -> bcoo_array:
 @overridable
 def bcoo_update_layout(
     mat: bcoo_array, *, n_batch: int | None = None, n_dense: int | None = None, on_inefficient: str | None = "error"
-) -> bcoo_array:
+) -> Any:
     """Move the boundaries between the batch, sparse and dense axes.
 
     Parameters
@@ -317,7 +321,7 @@ def bcoo_multiply_dense(sp_mat: bcoo_array, v: Any) -> Buffer:
 
 
 @overridable
-def bcoo_multiply_sparse(lhs: bcoo_array, rhs: bcoo_array) -> bcoo_array:
+def bcoo_multiply_sparse(lhs: bcoo_array, rhs: bcoo_array) -> Any:
     """Multiply two sparse arrays elementwise, with broadcasting. The result stores only its non-zeros."""
     return _sparse(lhs) * _sparse(rhs)
 
@@ -337,7 +341,7 @@ def bcoo_conv_general_dilated(
     precision: Any = None,
     preferred_element_type: DTypeLike | None = None,
     out_sharding: Any = None,
-) -> bcoo_array:
+) -> Any:
     """Convolve as ``jax.lax.conv_general_dilated`` does, in any number of spatial axes.
 
     Parameters
@@ -363,7 +367,9 @@ def bcoo_conv_general_dilated(
     """
     if batch_group_count != 1:
         raise NotImplementedError(f"batch_group_count must be 1, not {batch_group_count}")
-    operands = [x if isinstance(x, bcoo_array) else bcoo_array(x) for x in _operands(lhs, rhs, preferred_element_type)]
+    operands: list[Any] = [
+        x if isinstance(x, bcoo_array) else bcoo_array(x) for x in _operands(lhs, rhs, preferred_element_type)
+    ]
     X, W = (layout.lower(x.astype(promote(*(x.dtype for x in operands)), copy=False)) for x in operands)
     steps = window_strides, lhs_dilation, rhs_dilation
     return windows.convolve(operands[0], X, W, steps, padding, dimension_numbers, feature_group_count)

@@ -25,7 +25,15 @@ def checked(other: Any) -> Any:
 
 
 @overridable
-def asarray(x: Any, /, *, format: str | None = None, dtype: DTypeLike | None = None, copy: bool | None = None, device: str | None = None) -> Any:
+def asarray(
+    x: Any,
+    /,
+    *,
+    format: str | None = None,
+    dtype: DTypeLike | None = None,
+    copy: bool | None = None,
+    device: str | None = None,
+) -> Any:
     """Convert to an spx array, copying only what must be copied.
 
     Parameters
@@ -64,7 +72,9 @@ def asarray(x: Any, /, *, format: str | None = None, dtype: DTypeLike | None = N
     if copy is False and not (sparse and format in (None, x.format) and (dtype is None or dtype == x.dtype)):
         raise ValueError("copy=False, but this conversion needs a copy")
     if not sparse:
-        return FAMILIES[False][format or ("coo" if np.ndim(x) > 2 else "csr")](x if is_device(x) else np.asarray(x), dtype=dtype)
+        return FAMILIES[False][format or ("coo" if np.ndim(x) > 2 else "csr")](
+            x if is_device(x) else np.asarray(x), dtype=dtype
+        )
     array = checked(x)
     if array._is_matrix:
         array = adopt(array, FAMILIES[False])

@@ -9,10 +9,28 @@ from typing import Any
 from .._kernels import Device, device_of, is_device, move
 
 # scipy's methods that never look inside a buffer, or only call ours.
-_HARMLESS = (
-    "__bool__ __div__ __iadd__ __isub__ __len__ __new__ __nonzero__ __pow__ __rdiv__ __repr__ _getnnz _swap asformat "
-    "asfptype conj dot get_shape getformat getH getmaxprint"
-).split()
+_HARMLESS = [
+    "__bool__",
+    "__div__",
+    "__iadd__",
+    "__isub__",
+    "__len__",
+    "__new__",
+    "__nonzero__",
+    "__pow__",
+    "__rdiv__",
+    "__repr__",
+    "_getnnz",
+    "_swap",
+    "asformat",
+    "asfptype",
+    "conj",
+    "dot",
+    "get_shape",
+    "getformat",
+    "getH",
+    "getmaxprint",
+]
 
 
 def require_host(A: Any, name: str) -> None:
@@ -54,7 +72,7 @@ class Placed:
 
     @property
     def device(self: Any) -> Device:
-        """"cpu" or "cuda"."""
+        """ "cpu" or "cuda"."""
         return device_of(getattr(self, "data", None))
 
     def to_device(self: Any, device: str, /) -> Any:
@@ -76,7 +94,7 @@ class Placed:
             raise TypeError(f"the {self.format.upper()} format has no GPU kernels: use tocsr() first")
         if (data := move(self.data, device)) is self.data:
             return self
-        moved = type(self).__new__(type(self))
+        moved = object.__new__(type(self))
         state = moved.__dict__ = self.__dict__ | {"data": data}
         state |= {name: move(state[name], device) for name in ("indices", "indptr") if name in state}
         if self.format == "coo":

@@ -16,7 +16,9 @@ _SHADES = (0.35, 0.55, 0.78, 1.0)
 
 def _sample(count: int, like: Buffer) -> Buffer:
     """All of some positions, or an even but seeded-random choice of them."""
-    positions = np.arange(count) if count <= _SAMPLES else np.sort(np.random.default_rng(0).integers(0, count, _SAMPLES))
+    positions = (
+        np.arange(count) if count <= _SAMPLES else np.sort(np.random.default_rng(0).integers(0, count, _SAMPLES))
+    )
     return np.asarray(positions, like=like)
 
 
@@ -48,7 +50,7 @@ def _picture(A: Any) -> str:
     sides = [max(_PIXELS * length // max(m, n), _PIXELS // 6) for length in (m, n)]
     height, width = (min(length, _CELLS * side // _PIXELS) for length, side in zip((m, n), sides, strict=True))
     counts = np.histogram2d(down[live], coords[-1][live], (height, width), ((-0.5, m - 0.5), (-0.5, n - 0.5)))[0]
-    levels = np.ceil(len(_SHADES) * np.log1p(counts) / np.log1p(max(counts.max(), 1)))
+    levels = np.ceil(len(_SHADES) * counts / max(counts.max(), 1))
     paths = "".join(
         f'<path opacity="{shade}" d="{"".join(f"M{j} {i}h1v1h-1z" for i, j in np.argwhere(levels == level))}"/>'
         for level, shade in enumerate(_SHADES, 1)

@@ -87,7 +87,9 @@ def _read(loaded: Any) -> Any:
     format = str(loaded["format"].astype(str))
     if format == "bcoo":
         if (version := int(loaded["version"])) > BCOO_VERSION:
-            raise ValueError(f"this file is in BCOO format {version}, from a newer spx; this one reads up to {BCOO_VERSION}")
+            raise ValueError(
+                f"this file is in BCOO format {version}, from a newer spx; this one reads up to {BCOO_VERSION}"
+            )
         flags = {name: bool(loaded[name]) for name in ("indices_sorted", "unique_indices")}
         return bcoo_array((loaded["data"], loaded["indices"]), shape=loaded["shape"].tolist(), **flags)
     if format not in _BUFFERS:

@@ -153,7 +153,10 @@ def take(a: Any, indices: Any, axis: int | None = None) -> Any:
 def array_equal(a1: Any, a2: Any) -> bool:
     if np.shape(a1) != np.shape(a2):
         return False
-    A, B = (x if is_sparse(x) and not wrapper_for(x) else asarray(x.tocoo() if is_sparse(x) or issparse(x) else x) for x in (a1, a2))
+    A, B = (
+        x if is_sparse(x) and not wrapper_for(x) else asarray(x.tocoo() if is_sparse(x) or issparse(x) else x)
+        for x in (a1, a2)
+    )
     return not (A != B).any()
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -90,6 +91,9 @@ class ArraySemantics:
         return ufuncs.dispatch(self, ufunc, method, inputs, options)
 
     __array_function__ = numpy_functions.dispatch
+
+    def __dask_tokenize__(self) -> Any:
+        return import_module("spx.interop.dask").tokenize(self)
 
 
 class MatrixSemantics:

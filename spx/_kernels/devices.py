@@ -11,7 +11,7 @@ from .matrix import Buffer
 
 
 class Device(str):
-    """"cpu" or "cuda". A GPU's also holds its `number`."""
+    """ "cpu" or "cuda". A GPU's also holds its `number`."""
 
     number: int | None = None
 
@@ -49,7 +49,9 @@ def _cupy() -> Any:
     try:
         cupy.cuda.runtime.getDeviceCount()
     except cupy.cuda.runtime.CUDARuntimeError as error:
-        raise RuntimeError(f"CuPy finds no GPU ({error}): check the driver with nvidia-smi, or stay on 'cpu'") from error
+        raise RuntimeError(
+            f"CuPy finds no GPU ({error}): check the driver with nvidia-smi, or stay on 'cpu'"
+        ) from error
     return cupy
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from .._kernels.devices import full, ones
 from .._kernels import CANONICAL, Buffer, Matrix, backend, same_device
+from .._kernels.devices import full, ones
 from .convert import coordinates, dense_to_coords, to_dense
 from .dtypes import loop_for
 from .index import is_pointwise, look_up, major_and_minor, match, pick_columns, points

@@ -149,7 +149,10 @@ def matmul_axes(left: Shape, right: Shape) -> tuple[Any, Any, list[int], Shape]:
     # Name each axis: a batch axis by its place from the end, unless it is broadcast.
     a, b = (
         [*(k if shape[k - 2] == batch[k] else (side, k) for k in range(2 - len(shape), 0)), *core]
-        for side, shape, core in [(0, left, ["row", "inner"][-len(left) :]), (1, right, ["inner", "column"][: len(right)])]
+        for side, shape, core in [
+            (0, left, ["row", "inner"][-len(left) :]),
+            (1, right, ["inner", "column"][: len(right)]),
+        ]
     )
     shared = [name for name in a if name in b and name != "inner"]
     found = shared + [name for name in a + b if name not in (*shared, "inner")]

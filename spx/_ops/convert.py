@@ -177,5 +177,9 @@ def can_write_directly(out: Buffer, A: Sparse, *others: Buffer) -> bool:
     same_device(A.data, out)
     order_of(A)
     buffers = (A.data, *(A.coords if A.format == "coo" else (A.indices, A.indptr)), *others)
-    plain = getattr(out.flags, "aligned", True) and out.dtype.isnative and (out.flags.c_contiguous or out.flags.f_contiguous)
+    plain = (
+        getattr(out.flags, "aligned", True)
+        and out.dtype.isnative
+        and (out.flags.c_contiguous or out.flags.f_contiguous)
+    )
     return plain and not any(np.may_share_memory(out, buffer) for buffer in buffers)

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._kernels.devices import ones
 from .._kernels import CANONICAL
+from .._kernels.devices import ones
 from . import contract, shape
 from .convert import coordinates, dense_to_coords
 from .dtypes import promote
@@ -50,17 +50,26 @@ def parse(subscripts: str, ndims: Sequence[int]) -> tuple[list[str], str]:
     """A label for each axis of each operand, and for each of the result."""
     left, arrow, right = subscripts.replace(" ", "").partition("->")
     inputs, spare = left.split(","), [letter for letter in string.ascii_letters if letter not in subscripts]
-    if len(inputs) != len(ndims) or not set(subscripts.replace("...", "").replace("->", "", 1)) <= {*string.ascii_letters, *", "}:
-        raise ValueError(f"subscripts {subscripts!r} must be letters, in one group for each of the {len(ndims)} operands")
+    if len(inputs) != len(ndims) or not set(subscripts.replace("...", "").replace("->", "", 1)) <= {
+        *string.ascii_letters,
+        *", ",
+    }:
+        raise ValueError(
+            f"subscripts {subscripts!r} must be letters, in one group for each of the {len(ndims)} operands"
+        )
     hidden = [ndim - len(labels) + 3 if "..." in labels else 0 for labels, ndim in zip(inputs, ndims, strict=True)]
     batch = "".join(spare[: max(hidden)])
-    inputs = [labels.replace("...", batch[len(batch) - count :], 1) for labels, count in zip(inputs, hidden, strict=True)]
+    inputs = [
+        labels.replace("...", batch[len(batch) - count :], 1) for labels, count in zip(inputs, hidden, strict=True)
+    ]
     once = "".join(sorted(label for label in left if label.isalpha() and left.count(label) == 1))
     output = right.replace("...", batch, 1) if arrow else batch + once
     if list(map(len, inputs)) != list(ndims) or "." in "".join(inputs):
         raise ValueError(f"subscripts {subscripts!r} do not fit operands of {list(ndims)} axes")
     if len(set(output)) < len(output) or not set(batch) <= set(output) <= set("".join(inputs)):
-        raise ValueError(f"the result of {subscripts!r} must name labels of the operands, each once, and keep any '...'")
+        raise ValueError(
+            f"the result of {subscripts!r} must name labels of the operands, each once, and keep any '...'"
+        )
     return inputs, output
 
 
@@ -71,7 +80,11 @@ def _prepared(algebra: Algebra, term: Term, sizes: dict[str, int]) -> Term:
         if any(array.shape[labels.index(label)] != n for label, n in zip(labels, array.shape, strict=True)):
             raise ValueError(f"the axes that share a label in {labels!r} must have one length, not {array.shape}")
         sparse = algebra.is_sparse(array)
-        array = algebra.diagonal(array, labels, distinct) if sparse else algebra.dense_einsum(f"{labels}->{distinct}", array)
+        array = (
+            algebra.diagonal(array, labels, distinct)
+            if sparse
+            else algebra.dense_einsum(f"{labels}->{distinct}", array)
+        )
     kept = "".join(label for label, n in zip(distinct, array.shape, strict=True) if n == sizes[label])
     if kept != distinct:
         array = (array.toarray() if algebra.is_sparse(array) and not kept else array).reshape([sizes[k] for k in kept])
@@ -119,11 +132,16 @@ def einsum(algebra: Algebra, subscripts: str, operands: Sequence[Any]) -> Any:
     while rest:
         term = rest.pop(max(range(len(rest)), key=lambda k: len(set(rest[k].labels) & set(current.labels))))
         needed = output + "".join(other.labels for other in rest)
-        current, term = _summed(algebra, current, needed + term.labels, like), _summed(algebra, term, needed + current.labels, like)
+        current, term = (
+            _summed(algebra, current, needed + term.labels, like),
+            _summed(algebra, term, needed + current.labels, like),
+        )
         if algebra.is_sparse(current.array) and term.labels and not algebra.is_sparse(term.array):
             # A dense operand gives a dense result, unless the last one is sparse or this one would be the larger.
             cells = math.prod(sizes[label] for label in set(current.labels + term.labels) & set(needed))
-            entries = math.prod(current.array.data.shape) * math.prod(sizes[k] for k in set(term.labels) - set(current.labels))
+            entries = math.prod(current.array.data.shape) * math.prod(
+                sizes[k] for k in set(term.labels) - set(current.labels)
+            )
             if stays_sparse or (rest and cells > entries):
                 term = Term(algebra.sparsify(template, term.array), term.labels)
         scalar = next((t.array for t in (term, current) if not t.labels), None)

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from .._kernels.devices import ones
 from .._kernels import CANONICAL, Buffer, to_host
+from .._kernels.devices import ones
 from . import values
 from .convert import dense_to_compressed, dense_to_coords, spread, to_dense
 from .dtypes import loop_for, promote, quotient_dtype, scalar_type

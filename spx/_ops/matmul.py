@@ -117,7 +117,8 @@ def matmul_into(A: Sparse, other: Any, reflected: bool, out: Buffer, accumulate:
             times_dense(A, X, reflected, target, accumulate)
             return out
     if issparse(other) and out is not None and A.ndim == other.ndim == 2:
-        return _sparse_into(*(native(A), native(A._adopt(other)))[:: -1 if reflected else 1], out, accumulate)
+        A, B = native(A), native(A._adopt(other))
+        return _sparse_into(B, A, out, accumulate) if reflected else _sparse_into(A, B, out, accumulate)
     result = matmul(A, other, reflected)
     if result is NotImplemented:
         raise TypeError(f"cannot multiply a sparse array and {type(other).__name__}")

@@ -52,6 +52,8 @@ class Sparse(Protocol):
 
     def __neg__(self) -> Sparse: ...
 
+    def __getitem__(self, key: Any) -> Any: ...
+
     def __add__(self, other: Any) -> Any: ...
 
 
@@ -114,7 +116,7 @@ def is_scalar(value: Any) -> bool:
 
 
 def as_dense(value: Any, A: Sparse | None = None) -> Buffer | None:
-    """`value` as a plain array, or None if it is nothing like one. An array must be on A's device; a list goes there."""
+    """`value` as a plain array, or None if it is nothing like one. It must be on A's device; a list goes there."""
     if type(value) is np.ndarray or is_device(value):
         if A is not None and value.ndim:
             same_device(getattr(A, "data", None), value)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.devices import ones
 from .._kernels import CANONICAL, Buffer, Matrix, backend, same_device
+from .._kernels.devices import ones
 from .convert import compressed, with_values
 from .dtypes import loop_for, promote
 from .matmul import mismatch
@@ -84,4 +84,6 @@ def topk(A: Sparse, k: int, axis: int, explicit: bool) -> Sparse:
     steps = np.arange(M.m + 1, dtype=np.int64 if is_wide((), M.m) else np.int32, like=M.data)
     identity = Matrix(steps, None, steps[:-1], ones(M.m, dtype, like=M.data), M.m, M.m)
     C = _greatest(identity, M, dtype, k, None, explicit)
-    return A._from_matrix(format, A.shape, C.with_data(C.data.astype(A.dtype, copy=False)), CANONICAL).asformat(A.format)
+    return A._from_matrix(format, A.shape, C.with_data(C.data.astype(A.dtype, copy=False)), CANONICAL).asformat(
+        A.format
+    )

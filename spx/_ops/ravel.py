@@ -20,7 +20,8 @@ def _suits_kernel(arrays: list[Buffer], shape: tuple[int, ...], order: Any) -> b
 
 def ravel_multi_index(multi_index: Any, dims: Any, mode: Any, order: Any) -> Any:
     with contextlib.suppress(ValueError, TypeError, KeyError, AttributeError):
-        arrays, shape = [as_dense(indices) for indices in multi_index], as_shape((dims,))
+        arrays: Any = [as_dense(indices) for indices in multi_index]
+        shape = as_shape((dims,))
         modes = [mode] * len(shape) if isinstance(mode, str) else list(mode)
         if _suits_kernel(arrays, shape, order) and len(modes) == len(shape):
             arrays, step = np.broadcast_arrays(*arrays), 1 if order == "C" else -1

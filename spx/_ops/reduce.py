@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.devices import ones
 from .._kernels import Buffer, Matrix, backend
+from .._kernels.devices import ones
 from .convert import astype, coordinates, entries, with_values
 from .dtypes import BOOL, FLOAT64, promote, sum_dtype, supported
 from .operand import Axis, Shape, Sparse, as_axes, check_out, deliver, dense_result, native, one_row, stored

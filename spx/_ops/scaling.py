@@ -28,7 +28,9 @@ def scale_in_place(A: Sparse, given: Any, axis: int) -> None:
         raise ValueError(f"shape {A.shape} needs {A.shape[axis % A.ndim]} factors, not shape {np.shape(given)}")
     loop = loop_for(np.multiply, A.data.dtype, factors.dtype)
     if not np.can_cast(loop[2], A.data.dtype, "same_kind"):
-        raise TypeError(f"cannot scale values of {A.data.dtype} in place by factors of {factors.dtype}: use astype first")
+        raise TypeError(
+            f"cannot scale values of {A.data.dtype} in place by factors of {factors.dtype}: use astype first"
+        )
     if not is_writable(A.data):
         raise ValueError("the array's data is read-only")
     if order_of(A) != CANONICAL and not np.isfinite(factors).all():

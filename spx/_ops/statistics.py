@@ -115,11 +115,15 @@ def group_reduce(A: Sparse, groups: Any, how: str, n_groups: int | None, ddof: f
     kernels, M = backend(A.data), compressed(ready_for(A, dtype), "csr")
     M = canonical_rows(M) if how in ("var", "count") else kernels.normalised(M)
     rows = np.flatnonzero(labels >= 0).astype(M.indptr.dtype)
-    members = kernels.transpose(Matrix(None, rows, labels[rows].astype(rows.dtype), np.ones_like(rows, bool), M.m, count))
+    members = kernels.transpose(
+        Matrix(None, rows, labels[rows].astype(rows.dtype), np.ones_like(rows, bool), M.m, count)
+    )
     if how == "count":
         M, dtype = M.with_data(call(np.not_equal, M.data, A.dtype.type(0))), np.dtype(np.intp)
     if how in ("sum", "count"):
-        return kernels.spgemm_dense(members, M, promote(dtype, FLOAT64) if dtype.kind in "fc" else dtype).astype(dtype, copy=False)
+        return kernels.spgemm_dense(members, M, promote(dtype, FLOAT64) if dtype.kind in "fc" else dtype).astype(
+            dtype, copy=False
+        )
     sizes = np.diff(members.indptr).astype(FLOAT64)[:, None]
 
     def means_of(M: Matrix, dtype: np.dtype) -> Buffer:

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from .._kernels.devices import full
 from .._kernels import CANONICAL, UNSORTED, Buffer, Matrix, backend
+from .._kernels.devices import full
 from .convert import compressed, coordinates, entries, spread, with_values
 from .dtypes import loop_for
 from .matmul import sparse_sparse

@@ -1,13 +1,12 @@
 """Functions of each stored value, alone or with a scalar, that leave zero as zero."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from .._kernels import CANONICAL, Buffer, backend, to_host
 from .convert import entries, map_merged, with_values
-from .dtypes import BOOL, loop_for, promote, scalar_type
+from .dtypes import BOOL, loop_for, scalar_type
 from .operand import Sparse, is_writable, one_row, stored
 from .order import coalesced, order_of, ready_for
 
@@ -53,7 +52,10 @@ def _distributes(ufunc: np.ufunc, scalar: Any) -> bool:
 
 def with_scalar(ufunc: np.ufunc, A: Sparse, scalar: Any, reflected: bool = False) -> Sparse:
     """ufunc(A, scalar) on A's pattern, in canonical order."""
-    return map_merged(coalesced(A) if A._format == "coo" else A, lambda x: call(ufunc, scalar, x) if reflected else call(ufunc, x, scalar))
+    return map_merged(
+        coalesced(A) if A._format == "coo" else A,
+        lambda x: call(ufunc, scalar, x) if reflected else call(ufunc, x, scalar),
+    )
 
 
 def where_true(ufunc: np.ufunc, A: Sparse, scalar: Any) -> Sparse:

@@ -10,7 +10,13 @@ from ._transforms import jvp, vjp
 from ._trees import leaves, like, rebuilt, values_of
 
 
-def _check(f: Callable[..., Any], args: list[Any], order: int, modes: Sequence[str], eps: float, tolerance: float) -> None:
+def _pairing(left: Sequence[Any], right: Sequence[Any]) -> Any:
+    return sum(np.sum(a * b).real for a, b in zip(left, right, strict=True))
+
+
+def _check(
+    f: Callable[..., Any], args: list[Any], order: int, modes: Sequence[str], eps: float, tolerance: float
+) -> None:
     """`f` maps dense arrays to a list of them."""
     rng = np.random.default_rng(order)
 
@@ -33,8 +39,7 @@ def _check(f: Callable[..., Any], args: list[Any], order: int, modes: Sequence[s
             for pair in zip(found, slopes, strict=True):
                 compare(*pair, "forward")
         else:
-            sides = zip(found, tangents, strict=True), zip(cotangents, slopes, strict=True)
-            compare(*(sum(np.sum(a * b).real for a, b in side) for side in sides), "reverse")  # type: ignore[call-arg]
+            compare(_pairing(found, tangents), _pairing(cotangents, slopes), "reverse")
         if order > 1:
             _check(derivatives[mode], args, order - 1, modes, eps, tolerance)
 

@@ -84,7 +84,7 @@ def _share(t: Any, out: Any, own: Any, other: Any) -> Any:
 
 
 def _power_slope(x: Any, y: Any) -> Any:
-    return y * x ** ((y - 1 if y else 1) if np.isscalar(y) else np.where(y == 0, 1, y - 1))
+    return y * x ** ((y - 1 if y else 1) if not _shape(y) and not isinstance(y, Tracer) else np.where(y == 0, 1, y - 1))
 
 
 _elementwise(np.add, _same, _same, transpose=[_same, _same])
@@ -100,6 +100,7 @@ _elementwise(
 )
 _elementwise(np.logaddexp, lambda t, out, x, y: t * np.exp(x - out), lambda t, out, x, y: t * np.exp(y - out))
 _elementwise(np.absolute, lambda t, out, x: np.real(t * (np.conjugate(x) / np.where(out == 0, 1, out))))
+_function: Any
 for _function in np.maximum, np.minimum:
     _elementwise(_function, _share, lambda t, out, x, y: _share(t, out, y, x))
 for _function in np.floor, np.ceil, np.rint, np.trunc, np.isfinite, np.isnan, np.isinf, np.logical_not:
@@ -175,7 +176,9 @@ _broadcast = Primitive(
     lambda x, *, shape: np.broadcast_to(x, shape),
     result=lambda x, *, shape: Spec(shape, x.dtype),
     transpose=[lambda ct, x, *, shape: ct],
-    batch=lambda p, mapped, x, *, shape: p(_aligned([True, False], [x, Spec(shape, x.dtype)])[0], shape=(len(x), *shape)),
+    batch=lambda p, mapped, x, *, shape: p(
+        _aligned([True, False], [x, Spec(shape, x.dtype)])[0], shape=(len(x), *shape)
+    ),
 )
 _matmul = Primitive(
     "matmul",

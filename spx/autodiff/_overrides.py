@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.devices import ones
 from .._arrays.batched import bcoo_array
 from .._arrays.batched_functions import pattern_of_product
+from .._kernels.devices import ones
 from .._ops import contract
 from .._ops.bcoo.primitives import read_dimensions
 from .._ops.einsum import Algebra, einsum
+from .._ops.operand import OVERRIDES, as_axes
 from .._ops.products import check_factors
 from .._ops.statistics import read_groups
-from .._ops.operand import OVERRIDES, as_axes
 from . import _plans as plans
 from ._plans import Operand
 from ._primitives import Factors, solve
@@ -205,7 +205,8 @@ class _TracedAlgebra(Algebra):
     def dense_einsum(self, *arguments: Any) -> Any:
         raise NotImplementedError("einsum has a rule only where each step has a sparse operand, with no repeated label")
 
-    diagonal = dense_einsum
+    def diagonal(self, A: Any, labels: str, distinct: str) -> Any:
+        return self.dense_einsum()
 
 
 @rule("einsum")

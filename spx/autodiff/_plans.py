@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._kernels.devices import full
 from .._kernels import CANONICAL, Buffer, backend
+from .._kernels.devices import full
 from .._ops import contract, shape
 from .._ops.bcoo import layout, order
 from .._ops.convert import coordinates
@@ -138,7 +138,9 @@ def fold(A: Operand, row_axes: Sequence[int], column_axes: Sequence[int]) -> tup
 
 def _unfold(P: Any, row_axes: Sequence[int], column_axes: Sequence[int], compute: Callable[[Pattern], Any]) -> Any:
     """Data for the pattern P, from values that are computed on its folded form."""
-    pattern, positions = fold(Operand(P, np.arange(math.prod(slots(P)), like=P.data).reshape(slots(P))), row_axes, column_axes)
+    pattern, positions = fold(
+        Operand(P, np.arange(math.prod(slots(P)), like=P.data).reshape(slots(P))), row_axes, column_axes
+    )
     values, size = compute(pattern), math.prod(slots(P))
     if len(positions) != size:
         values = gather(values, np.arange(len(positions), like=positions), size, positions)
@@ -174,7 +176,9 @@ def dot_general(A: Any, B: Any, contracted: Any, paired: Any, P: Any = None) -> 
     )
     if not lengths:
         origin = np.zeros(1, np.int32, like=a.data)
-        return reshape(spgemm(a_values, b_values, pattern=Pattern(one_row(origin, origin, 1)), left=left, right=right), ())
+        return reshape(
+            spgemm(a_values, b_values, pattern=Pattern(one_row(origin, origin, 1)), left=left, right=right), ()
+        )
     P, middle = contract.dot_general(ones(a), ones(b), contracted, paired) if P is None else P, len(batch) + len(a_free)
     axes = range(middle), [*batch, *range(middle, len(lengths))]
     return Operand(P, _unfold(P, *axes, lambda C: spgemm(a_values, b_values, pattern=C, left=left, right=right)))

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse.linalg
 
-from .._kernels.devices import ones
 from .._kernels import Buffer, Matrix, backend
+from .._kernels.devices import ones
 from .._ops.dtypes import BOOL, promote
 from .._ops.operand import Shape, broadcast_shapes, is_wide
 from .._ops.order import canonical_rows
@@ -91,8 +91,8 @@ def _transfer(x: Buffer, *, targets: Index, sources: Index) -> Buffer:
     if math.prod(shape[:-1]) == 1:
         entries = Matrix(None, targets.positions, targets.positions, picked.reshape(-1), count, targets.length)
         return kernels.sum_columns(entries, x.dtype).reshape(shape)
-    ones = Matrix(None, targets.positions, np.arange(count, like=x), ones(count, BOOL, like=x), shape[-1], count)
-    return kernels.matmul(ones, _flat(picked).T, x.dtype).T.reshape(shape)
+    adding = Matrix(None, targets.positions, np.arange(count, like=x), ones(count, BOOL, like=x), shape[-1], count)
+    return kernels.matmul(adding, _flat(picked).T, x.dtype).T.reshape(shape)
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from .._kernels.devices import ones
 from .._arrays.layout import own
+from .._kernels.devices import ones
 from .._ops import contract
 from .._ops.convert import entries
 from .._ops.operand import FOREIGN, as_dense, broadcast_shapes, is_sparse, native, plain_view
@@ -21,8 +21,35 @@ from . import _plans as plans
 from ._plans import Operand
 from ._registry import FRAMEWORKS, PLAIN, Framework, cast, framework_of, namespace, permute, reshape, spec_of, together
 
-_MOVES = "reshape transpose tocsr tocsc tocoo asformat update_layout sort_indices diagonal __getitem__".split()
-_UFUNCS = "sin tan arcsin arctan sinh tanh arcsinh arctanh expm1 log1p sqrt square sign deg2rad rad2deg".split()
+_MOVES = [
+    "reshape",
+    "transpose",
+    "tocsr",
+    "tocsc",
+    "tocoo",
+    "asformat",
+    "update_layout",
+    "sort_indices",
+    "diagonal",
+    "__getitem__",
+]
+_UFUNCS = [
+    "sin",
+    "tan",
+    "arcsin",
+    "arctan",
+    "sinh",
+    "tanh",
+    "arcsinh",
+    "arctanh",
+    "expm1",
+    "log1p",
+    "sqrt",
+    "square",
+    "sign",
+    "deg2rad",
+    "rad2deg",
+]
 _OPERATORS = {np.add: "add", np.subtract: "sub", np.multiply: "mul", np.divide: "truediv", np.matmul: "matmul"}
 
 
@@ -90,7 +117,22 @@ class TracedArray:
         return cls(A, entries(A))
 
     def __getattr__(self, name: str) -> Any:
-        if name in "shape ndim format nnz nse indices indptr coords row col n_batch n_sparse n_dense device".split():
+        if name in [
+            "shape",
+            "ndim",
+            "format",
+            "nnz",
+            "nse",
+            "indices",
+            "indptr",
+            "coords",
+            "row",
+            "col",
+            "n_batch",
+            "n_sparse",
+            "n_dense",
+            "device",
+        ]:
             return getattr(self.pattern, name)
         raise AttributeError(f"{name} has no differentiation rule, so a sparse array with traced values lacks it")
 
@@ -151,7 +193,9 @@ class TracedArray:
         distances = TracedArray(A.pattern, A.data - plans.values_at(means, A.pattern))
         squares = TracedArray(A.pattern, (distances.data * distances.data.conj()).real).sum(axis, keepdims=True)
         squares = squares + operator.mul(*together((means * means.conj()).real, unstored))
-        return reshape(squares, reduced_shape(self.pattern, reduced_axes(self.pattern, axis), keepdims)) / (count - ddof)
+        return reshape(squares, reduced_shape(self.pattern, reduced_axes(self.pattern, axis), keepdims)) / (
+            count - ddof
+        )
 
     def std(self, axis: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Any:
         """Return the dense standard deviation over the given axes."""

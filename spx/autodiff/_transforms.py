@@ -85,14 +85,18 @@ def jvp(fun: Function, primals: Sequence[Any], tangents: Sequence[Any], has_aux:
     """
     directions = []
     for primal, tangent in zip(leaves(primals), matching(primals, tangents, "tangents"), strict=True):
-        if is_any_sparse(primal) != is_any_sparse(tangent) or (is_any_sparse(primal) and not _same_pattern(primal, tangent)):
+        if is_any_sparse(primal) != is_any_sparse(tangent) or (
+            is_any_sparse(primal) and not _same_pattern(primal, tangent)
+        ):
             raise ValueError("the tangent of a sparse array must have its pattern, and that of a dense one be dense")
         spec, direction = spec_of(values_of(primal)), values_of(tangent)
         if direction.shape != spec.shape:
             raise ValueError(f"a tangent of shape {direction.shape} does not fit a value of shape {spec.shape}")
         directions.append(cast(direction, spec.dtype))
     out, found, aux = _push(fun, primals, directions, has_aux)
-    results = (like(y, np.zeros_like(_data_spec(y)) if t is None else t) for y, t in zip(leaves(out), found, strict=True))
+    results = (
+        like(y, np.zeros_like(_data_spec(y)) if t is None else t) for y, t in zip(leaves(out), found, strict=True)
+    )
     return out, rebuilt(out, results), *aux
 
 
@@ -115,7 +119,9 @@ def _linearize(fun: Function, primals: Any, has_aux: bool) -> tuple[Any, Functio
 
     def pull_back(cotangents: Sequence[Any]) -> list[Any]:
         found = tape.pull_back([(t, _seed(y, ct)) for t, y, ct in zip(tangents, leaves(out), cotangents, strict=True)])
-        return [found[t.number] if t.number in found else np.zeros_like(x) for t, x in zip(unknowns, inputs, strict=True)]
+        return [
+            found[t.number] if t.number in found else np.zeros_like(x) for t, x in zip(unknowns, inputs, strict=True)
+        ]
 
     return out, pull_back, aux
 
@@ -290,7 +296,7 @@ def vmap(fun: Function, in_axes: Any = 0, out_axes: Any = 0) -> Function:
             args, options = rebuilt((args, options), elements)
             out = fun(*args, **options)
             places = zip(leaves(out), matching(out, out_axes, "out_axes", prefix=True), strict=True)
-            return rebuilt(out, iter([_leave(trace, leaf, *sizes, axis) for leaf, axis in places]))
+            return rebuilt(out, iter([_leave(trace, leaf, max(sizes), axis) for leaf, axis in places]))
 
     return transformed
 
@@ -313,7 +319,10 @@ def _jacobian(out: Any, chosen: Any, block: Callable[[int, int], Any], aux: list
         values = vmap(functools.partial(_once_a_cell, x))(values)
         return _with_batches(x, np.shape(y), reshape(values, np.shape(y) + values.shape[1:]))
 
-    rows = (rebuilt(chosen, (finished(i, y, *item) for item in enumerate(leaves(chosen)))) for i, y in enumerate(leaves(out)))
+    rows = (
+        rebuilt(chosen, (finished(i, y, *item) for item in enumerate(leaves(chosen))))
+        for i, y in enumerate(leaves(out))
+    )
     return (rebuilt(out, rows), *aux) if aux else rebuilt(out, rows)
 
 

@@ -61,7 +61,9 @@ class _Apply(torch.autograd.Function):
 
         def gradient(k: int) -> Any:
             if primitive._is_linear(k):  # the rules hold the plain transpose, and torch wants the adjoint
-                return primitive._cotangent(k, cotangent.conj(), [*args[:k], spec_of(args[k]), *args[k + 1 :]], params).conj()
+                return primitive._cotangent(
+                    k, cotangent.conj(), [*args[:k], spec_of(args[k]), *args[k + 1 :]], params
+                ).conj()
 
             def push(tangent: torch.Tensor) -> torch.Tensor:
                 found = primitive._tangent([None] * k + [tangent], out, args, params)

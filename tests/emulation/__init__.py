@@ -12,5 +12,7 @@ from . import arrays, kernels
 
 def install():
     sys.modules["cupy"] = arrays.module(
-        ElementwiseKernel=kernels.ElementwiseKernel, ReductionKernel=kernels.ReductionKernel, RawModule=kernels.RawModule
+        ElementwiseKernel=kernels.ElementwiseKernel,
+        ReductionKernel=kernels.ReductionKernel,
+        RawModule=kernels.RawModule,
     )

@@ -111,7 +111,9 @@ class ndarray:
         return function(numpys.__name__)(*args, **options)
 
     def __array_ufunc__(self, ufunc, method, *inputs, **options):
-        if not hasattr(real, ufunc.__name__) or not all(isinstance(x, ndarray | np.ndarray) or np.isscalar(x) for x in inputs):
+        if not hasattr(real, ufunc.__name__) or not all(
+            isinstance(x, ndarray | np.ndarray) or np.isscalar(x) for x in inputs
+        ):
             return NotImplemented
         options |= {"out": options["out"][0]} if "out" in options else {}
         if method == "__call__":
@@ -155,5 +157,7 @@ for _type in len, bool, int, float, complex:
 def module(**kernels):
     cupy = ModuleType("cupy")
     runtime = SimpleNamespace(getDeviceCount=lambda: 1, CUDARuntimeError=real.cuda.runtime.CUDARuntimeError)
-    vars(cupy).update(kernels, ndarray=ndarray, cuda=SimpleNamespace(Device=Device, runtime=runtime), __getattr__=function)
+    vars(cupy).update(
+        kernels, ndarray=ndarray, cuda=SimpleNamespace(Device=Device, runtime=runtime), __getattr__=function
+    )
     return cupy

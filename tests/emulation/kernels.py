@@ -47,7 +47,19 @@ def compiled(source, name):
         compile_for_device(source, name)
         CACHE.mkdir(exist_ok=True)
         partial = library.with_suffix(f".{os.getpid()}")
-        flags = "-std=c++17 -O0 -U_FORTIFY_SOURCE -w -shared -fPIC -fwrapv -fno-strict-aliasing -fno-gnu-unique -xc++ -".split()
+        flags = [
+            "-std=c++17",
+            "-O0",
+            "-U_FORTIFY_SOURCE",
+            "-w",
+            "-shared",
+            "-fPIC",
+            "-fwrapv",
+            "-fno-strict-aliasing",
+            "-fno-gnu-unique",
+            "-xc++",
+            "-",
+        ]
         subprocess.run(["g++", f"-I{HERE}", f"-I{HEADERS}", *flags, "-o", partial], input=text.encode(), check=True)
         partial.replace(library)
     return ctypes.PyDLL(library).launch  # keeps the GIL: the fibers are shared
@@ -110,7 +122,9 @@ class ElementwiseKernel:
 
     def __call__(self, *args, size=None):
         k, (flat, _, types) = self.kernel, _typed(self.kernel, args)
-        sizes = {x.size for x, param in zip(flat, k.params, strict=False) if isinstance(x, np.ndarray) and not param.raw}
+        sizes = {
+            x.size for x, param in zip(flat, k.params, strict=False) if isinstance(x, np.ndarray) and not param.raw
+        }
         assert len(args) == k.nargs and len(sizes) == (size is None), "size is for kernels with only raw arrays"
         if size := sizes.pop() if sizes else size:
             infos = *map(_described, flat), _INDEXER

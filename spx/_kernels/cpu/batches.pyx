@@ -91,13 +91,15 @@ cdef inline int walk_slots(Slots* job, int64_t part, const int64_t axes, index_t
 
 
 cdef int fold_part(Slots* job, int64_t part, int thread, index_t* _i, flat_t* _v) noexcept nogil:
-    """flat[r, p] = offsets[r, batch] + weights[r] . indices[p] for each live slot. Until there is a `flat`, only count."""
+    """flat[r, p] = offsets[r, batch] + weights[r] . indices[p] for each live slot; with no `flat`, count."""
     if job.axes == 2:
         return walk_slots(job, part, 2, _i, _v)
     return walk_slots(job, part, job.axes, _i, _v)
 
 
-def fold_slots(cnp.ndarray indices, cnp.ndarray owners, tuple lengths, cnp.ndarray weights, cnp.ndarray offsets, bint wide):
+def fold_slots(
+    cnp.ndarray indices, cnp.ndarray owners, tuple lengths, cnp.ndarray weights, cnp.ndarray offsets, bint wide
+):
     """Flat indices of the slots that are not padding, and which slots those are: None if all.
 
     `indices` is (patterns, nse, axes), and batch b has pattern owners[b]. Each row of `weights`

@@ -137,7 +137,8 @@ def spgemm_dense(left, right, cnp.dtype dtype, cnp.ndarray out=None, bint accumu
     cdef Right job
     left, right = view_pair(left, right.with_data(plain(right.data, dtype)), &A, &job.B, False, dtype, dtype)
     starts = None if starts is None else plain(starts, left[2].dtype)
-    job.starts, out = NULL if starts is None else address(starts), np.empty((A.m, job.B.n), dtype) if out is None else out
+    job.starts = NULL if starts is None else address(starts)
+    out = np.empty((A.m, job.B.n), dtype) if out is None else out
     cdef int threads = team_size(<int64_t>(A.nnz * (1.0 + job.B.nnz // max(job.B.m, 1))) + cnp.PyArray_SIZE(out) // 4)
     if reduce_rows(<RowKernel>ADD_ROWS[A.slot], &job, &A, out, accumulate, threads):
         raise damage(left, right)

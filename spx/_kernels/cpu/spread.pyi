@@ -12,4 +12,5 @@ def sample(
     ufunc: np.ufunc | None = None,
     dtypes: tuple[Any, ...] | None = None,
     reflected: bool = False,
+    out: Any = None,
 ) -> np.ndarray: ...

@@ -96,9 +96,17 @@ def peek(M: Any) -> Matrix:
 
 
 _any_outside = cupy.ReductionKernel(
-    "I index, int64 length", "bool found", "index < 0 || index >= length", "a || b", "found = a", "false", "spx_any_outside"
+    "I index, int64 length",
+    "bool found",
+    "index < 0 || index >= length",
+    "a || b",
+    "found = a",
+    "false",
+    "spx_any_outside",
 )
-_any_falls = cupy.ReductionKernel("I low, I high", "bool found", "high < low", "a || b", "found = a", "false", "spx_any_falls")
+_any_falls = cupy.ReductionKernel(
+    "I low, I high", "bool found", "high < low", "a || b", "found = a", "false", "spx_any_falls"
+)
 
 
 def any_outside(indices: Buffer, length: int) -> Buffer:

@@ -70,7 +70,10 @@ def sorted_entries(M: Matrix, merge: bool) -> Matrix:
     data = M.data[permutation]
     if merge and len(kept := permutation[first]) < len(data):
         cells = first.cumsum() - 1
-        permutation, data = kept, products(Matrix(None, cells, cells, data, len(kept), len(kept)), None, data.dtype, False)
+        permutation, data = (
+            kept,
+            products(Matrix(None, cells, cells, data, len(kept), len(kept)), None, data.dtype, False),
+        )
     return Matrix(None, rows[permutation], M.cols[permutation], data, M.m, M.n)
 
 
@@ -108,7 +111,9 @@ def stack(
     indices = index_dtype(any(M.cols.itemsize > 4 for M in pieces), m, n)
     parts = [(cupy.zeros(0, indices), cupy.zeros(0, indices), cupy.zeros(0, dtype))]
     for M, (top, left) in zip(pieces, corners, strict=True):
-        parts.append((rows_of(M).astype(indices) + top, M.cols.astype(indices) + left, M.data.astype(dtype, copy=False)))
+        parts.append(
+            (rows_of(M).astype(indices) + top, M.cols.astype(indices) + left, M.data.astype(dtype, copy=False))
+        )
     rows, cols, data = (cupy.concatenate(buffers) for buffers in zip(*parts, strict=True))
     if not compressed:
         return Matrix(None, rows, cols, data, m, n)

@@ -43,14 +43,19 @@ def _winners(rows: Buffer, values: Buffer, largest: bool, nan_wins: bool) -> tup
         if len(starts) == len(rows):
             return rows, candidates
         stops = cupy.concatenate([starts[1:], cupy.full(1, len(rows), np.int64)])
-        rows, candidates = rows[starts], _best(starts, stops, candidates, values, largest, nan_wins, cupy.empty_like(starts))
+        rows, candidates = (
+            rows[starts],
+            _best(starts, stops, candidates, values, largest, nan_wins, cupy.empty_like(starts)),
+        )
 
 
 def _against_zero(best: Buffer, zero_first: Buffer, largest: bool, nan_wins: bool) -> Buffer:
     """Whether an unstored zero beats each row's best value."""
     pairs = cupy.stack([cupy.where(first, best, best.dtype.type(0)) for first in (~zero_first, zero_first)], axis=1)
     steps = cupy.arange(2 * len(best))
-    winners = _best(steps[::2], steps[::2] + 2, steps, pairs.reshape(-1), largest, nan_wins, cupy.empty(len(best), np.int64))
+    winners = _best(
+        steps[::2], steps[::2] + 2, steps, pairs.reshape(-1), largest, nan_wins, cupy.empty(len(best), np.int64)
+    )
     return (winners % 2 == 0) == zero_first
 
 

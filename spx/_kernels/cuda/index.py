@@ -67,7 +67,10 @@ def select_range(matrix: Matrix, columns: range) -> Matrix:
 @kernel
 def select_diagonals(matrix: Matrix, least: int, greatest: int, compressed: bool) -> Matrix:
     M = checked(matrix)
-    offsets, (least, greatest) = M.cols.astype(np.int64) - rows_of(M), (min(max(k, -M.m), M.n) for k in (least, greatest))
+    offsets, (least, greatest) = (
+        M.cols.astype(np.int64) - rows_of(M),
+        (min(max(k, -M.m), M.n) for k in (least, greatest)),
+    )
     return select(M, (offsets >= least) & (offsets <= greatest), M.data, compressed)
 
 
@@ -93,14 +96,26 @@ def take_columns(matrix: Matrix, columns: Buffer) -> Matrix:
     first, last = (cupy.searchsorted(columns[places], M.cols, side) for side in ("left", "right"))
     offsets, entries, positions = spans(first, last)
     dtype = index_dtype(M.cols.itemsize > 4, len(positions), len(columns))
-    return Matrix(offsets[M.indptr].astype(dtype), None, places[positions].astype(dtype), M.data[entries], M.m, len(columns))
+    return Matrix(
+        offsets[M.indptr].astype(dtype), None, places[positions].astype(dtype), M.data[entries], M.m, len(columns)
+    )
 
 
 @kernel
 def look_up(matrix: Matrix, rows: Buffer, cols: Buffer, canonical: bool = False, positions: bool = False) -> Buffer:
     M, damaged = normalised(matrix), cupy.zeros(1, np.int32)
     found = cupy.empty(len(rows), M.data.dtype), cupy.empty(len(rows), np.int64)
-    _look_up(plain(rows, np.int64), plain(cols, np.int64), M.indptr, M.cols, M.data, np.int64(M.n), canonical, *found, damaged)
+    _look_up(
+        plain(rows, np.int64),
+        plain(cols, np.int64),
+        M.indptr,
+        M.cols,
+        M.data,
+        np.int64(M.n),
+        canonical,
+        *found,
+        damaged,
+    )
     if damaged:
         raise damage(M)
     return found[positions]

@@ -20,7 +20,8 @@ _unsound_pointers = cupy.ElementwiseKernel(
 
 # As add_products in warps.cu, for X and Y of `width` columns. A thread takes one column of a span of entries.
 _add_wide_products = cupy.ElementwiseKernel(
-    "raw I major, raw I cols, raw V Ax, raw T X, int64 m, int64 n, int64 nnz, int64 width, bool compressed, bool transposed",
+    "raw I major, raw I cols, raw V Ax, raw T X, int64 m, int64 n, int64 nnz, int64 width, "
+    "bool compressed, bool transposed",
     "raw T Y, raw int32 damaged",
     f"""
     long long c = i % width, p = i / width * {_THREAD_SPAN}, row = 0, target = -1;
@@ -66,7 +67,10 @@ def products(matrix: Any, X: Buffer, dtype: np.dtype, transposed: bool, compensa
     M, working = peek(matrix), summable(dtype)
     compressed, nnz = M.indptr is not None, len(M.cols)
     major, X = M.indptr if compressed else M.rows, None if X is None else plain(X, working)
-    Y, damaged = cupy.zeros((M.n if transposed else M.m, *(() if X is None else X.shape[1:])), working), cupy.zeros(1, np.int32)
+    Y, damaged = (
+        cupy.zeros((M.n if transposed else M.m, *(() if X is None else X.shape[1:])), working),
+        cupy.zeros(1, np.int32),
+    )
     errors = cupy.zeros_like(Y) if compensated else None
     if compressed:
         _unsound_pointers(major, np.int64(M.m), np.int64(nnz), damaged, size=M.m + 1)
@@ -106,7 +110,17 @@ def matmul_transposed(
 def sddmm(matrix: Matrix, U: Buffer, V: Buffer, dtype: np.dtype) -> Buffer:
     M, working = checked(matrix), summable(dtype)
     out, factors = cupy.empty(len(M.cols), working), (plain(U, working), plain(V, working))
-    launch("sample_products", (working, M.cols.dtype), 8 * len(out), rows_of(M), M.cols, *factors, out, len(out), U.shape[1])
+    launch(
+        "sample_products",
+        (working, M.cols.dtype),
+        8 * len(out),
+        rows_of(M),
+        M.cols,
+        *factors,
+        out,
+        len(out),
+        U.shape[1],
+    )
     return out.astype(dtype, copy=False)
 
 

@@ -92,7 +92,9 @@ def layout_from(sources: Sequence[tuple[Sparse, int] | None]) -> tuple[int, int]
     Leading axes stay batch axes, and trailing ones dense, for as long as they were so.
     """
     kinds = "".join(
-        "n" if source is None else ("b" * source[0].n_batch + "s" * source[0].n_sparse + "d" * source[0].n_dense)[source[1]]
+        "n"
+        if source is None
+        else ("b" * source[0].n_batch + "s" * source[0].n_sparse + "d" * source[0].n_dense)[source[1]]
         for source in sources
     )
     rest = kinds.lstrip("bn")

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..._kernels.devices import full, ones
 from ..._kernels import CANONICAL, UNSORTED, Buffer, Matrix, backend
+from ..._kernels.devices import full, ones
 from ..operand import Sparse
 from ..order import canonical_rows, ordering_keys, sort_coords
 from ..shape import unravel
@@ -42,7 +42,7 @@ def _sorted(M: Matrix, merge: bool) -> Matrix:
 
 
 def _sorting(A: Sparse) -> tuple[Matrix, Buffer]:
-    """The sorted patterns, whose values are the slots that each entry came from; and which entries repeat none before."""
+    """The sorted patterns, with each entry's slot as its value; and which entries repeat none before."""
     M, live = _own_slots(A)
     M = _sorted(M.with_data(np.arange(len(M.cols), like=M.cols) if live is None else live), merge=False)
     first = ones(len(M.cols) + 1, bool, like=M.cols)
@@ -52,7 +52,7 @@ def _sorting(A: Sparse) -> tuple[Matrix, Buffer]:
 
 
 def repeats(A: Sparse) -> Buffer | None:
-    """A mask, shaped like the indices less their last axis, of the slots that repeat an earlier one. None if none do."""
+    """A mask over the indices' slots of those that repeat an earlier one. None if none do."""
     if order_of(A, A._sorted_by) == CANONICAL:
         return None
     M, first = _sorting(A)
@@ -81,12 +81,17 @@ def tidy(A: Sparse, merge: bool, nse: int | None = None) -> Sparse:
         starts = np.flatnonzero(first)
         members = np.concatenate([starts, full(1, len(first), like=starts)]), None, M.data, np.ones_like(first)
         blocks = kernels.matmul(Matrix(*members, len(starts), len(blocks)), blocks, blocks.dtype)
-        indptr, coords = starts.searchsorted(M.indptr), A.indices.reshape(math.prod(own) * A.nse, len(sparse))[M.data[starts]].T
+        indptr, coords = (
+            starts.searchsorted(M.indptr),
+            A.indices.reshape(math.prod(own) * A.nse, len(sparse))[M.data[starts]].T,
+        )
     data, indices = pack(indptr, coords, blocks, sparse, nse if merge else A.nse, A.indices.dtype)
     nse = indices.shape[1]
     data = np.moveaxis(data.reshape(*(n for n in own if n != 1), nse, *block), list(last), shared)
     unique = (merge or A.unique_indices) and (bool(sparse) or nse <= 1)
-    return A._from_slots(data.astype(data.dtype, order="C", copy=False), indices.reshape(*own, nse, len(sparse)), A.shape, True, unique)
+    return A._from_slots(
+        data.astype(data.dtype, order="C", copy=False), indices.reshape(*own, nse, len(sparse)), A.shape, True, unique
+    )
 
 
 def without_duplicates(A: Sparse) -> Sparse:

@@ -21,7 +21,9 @@ def todense(A: Sparse) -> Buffer:
     ((cells,), live), count = fold_slots(leading(A), [range(A.ndim - len(dense))]), math.prod(batch + sparse)
     blocks = live_blocks(A, live)
     if blocks.shape[1] == 1:
-        return kernels.to_dense(Matrix(None, np.zeros_like(cells), cells, blocks[:, 0], 1, count), True).reshape(A.shape)
+        return kernels.to_dense(Matrix(None, np.zeros_like(cells), cells, blocks[:, 0], 1, count), True).reshape(
+            A.shape
+        )
     numbers = np.arange(len(cells), like=cells)
     placing = Matrix(None, cells, numbers, np.ones_like(cells, bool), count, len(cells))
     return kernels.matmul(placing, blocks, blocks.dtype).reshape(A.shape)
@@ -81,7 +83,10 @@ def read_dimensions(A: Any, B: Any, dimension_numbers: Any) -> tuple[Any, Any]:
         [tuple(axes) if np.iterable(axes) else (axes,) for axes in pair] for pair in dimension_numbers
     )
     a, b = as_axes(a_contracted + a_paired, A.ndim), as_axes(b_contracted + b_paired, B.ndim)
-    contracted, paired = (a[: len(a_contracted)], b[: len(b_contracted)]), (a[len(a_contracted) :], b[len(b_contracted) :])
+    contracted, paired = (
+        (a[: len(a_contracted)], b[: len(b_contracted)]),
+        (a[len(a_contracted) :], b[len(b_contracted) :]),
+    )
     contract.check_axes(A, B, contracted, paired)
     return contracted, paired
 

@@ -30,15 +30,21 @@ def transpose(A: Sparse, given: Sequence[int]) -> Sparse:
     return B
 
 
+def _axes_within(new: Shape, group: Shape) -> int:
+    """How many leading axes of a new shape lie within a group of old ones."""
+    sizes = [math.prod(new[:k]) for k in range(1, len(new) + 1)] if group else []
+    whole = math.prod(group)
+    return len([size for size in sizes if size and whole % size == 0])
+
+
 def reshape(A: Sparse, given: Any, order: str = "C") -> Sparse:
     """The batch and the dense axes keep their kind as far as the new shape has axes that span the same."""
     new = check_shape(shape.infer_shape(given, A.shape), range(65))
     if new == A.shape:
         return A
     batch, _, dense = split(A)
-    n_batch = max(k for k in range(len(new) + 1) if k == 0 or (batch and math.prod(batch) % (math.prod(new[:k]) or 1) == 0))
-    rest = new[n_batch:][::-1]
-    n_dense = max(k for k in range(len(rest) + 1) if k == 0 or (dense and math.prod(dense) % (math.prod(rest[:k]) or 1) == 0))
+    n_batch = _axes_within(new, batch)
+    n_dense = _axes_within(new[n_batch:][::-1], dense)
     layout = (n_batch, n_dense) if order == "C" and math.prod(new) else (0, 0)
     return lift(A, shape.reshape(lower(A), (new or (1,),), order), *layout, new)
 

@@ -26,7 +26,9 @@ def gather(A: Sparse, start_indices: Buffer, numbers: Any, sizes: Shape, drop: b
     """A window of `sizes` at each start. One that overhangs is moved inside, or with `drop` left empty."""
     paired = dict(zip(*(getattr(numbers, f"{x}_batching_dims", ()) for x in ("operand", "start_indices")), strict=True))
     kept = [axis for axis in range(A.ndim) if axis not in (*numbers.collapsed_slice_dims, *paired)]
-    if len(sizes) != A.ndim or not all(0 <= sizes[k] <= n if k in kept else sizes[k] == 1 <= n for k, n in enumerate(A.shape)):
+    if len(sizes) != A.ndim or not all(
+        0 <= sizes[k] <= n if k in kept else sizes[k] == 1 <= n for k, n in enumerate(A.shape)
+    ):
         raise ValueError(f"slice sizes {sizes} must fit shape {A.shape}, and be 1 along collapsed axes")
     if start_indices.dtype.kind not in "iu" or start_indices.shape[-1:] != (len(numbers.start_index_map),):
         raise ValueError(f"start_indices must be integers, {len(numbers.start_index_map)} along the last axis")
@@ -53,17 +55,21 @@ def gather(A: Sparse, start_indices: Buffer, numbers: Any, sizes: Shape, drop: b
     for place, axis in sorted(zip(numbers.offset_dims, kept, strict=True)):
         axes.insert(place, ((A, axis), sizes[axis], within[axis]))
     new, coords = tuple(axis[1] for axis in axes), [axis[2][keep] for axis in axes] or [within[0][keep]]
-    return lift(A, C._from_coords(new or (1,), coords, C.data[positions[keep]]), *layout_from([a[0] for a in axes]), new)
+    return lift(
+        A, C._from_coords(new or (1,), coords, C.data[positions[keep]]), *layout_from([a[0] for a in axes]), new
+    )
 
 
 def _axis_orders(numbers: Any, ndim: int) -> list[Sequence[int]]:
-    """For the input, the kernel and the output: the axis of the batch (or output feature), the feature, and each of space."""
+    """For the input, the kernel and the output: the batch (or output feature) axis, the feature axis, and space."""
     if numbers is None:
         return [range(ndim)] * 3
     if not isinstance(numbers[0], str):
         return list(numbers)
     space = [name for name in numbers[1] if name not in "OI"]
-    return [[spec.index(name) for name in (*lead, *space)] for spec, lead in zip(numbers, ("NC", "OI", "NC"), strict=True)]
+    return [
+        [spec.index(name) for name in (*lead, *space)] for spec, lead in zip(numbers, ("NC", "OI", "NC"), strict=True)
+    ]
 
 
 def _padding(given: Any, lengths: Buffer, spans: Buffer, strides: Buffer) -> tuple[Buffer, Buffer]:

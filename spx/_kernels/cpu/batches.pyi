@@ -1,0 +1,13 @@
+from typing import Any
+
+import numpy as np
+
+def fold_slots(
+    indices: np.ndarray,
+    owners: np.ndarray,
+    lengths: tuple[Any, ...],
+    weights: np.ndarray,
+    offsets: np.ndarray,
+    wide: bool,
+) -> np.ndarray: ...
+def pad_rows(indptr: np.ndarray, blocks: np.ndarray, fill: Any, out: np.ndarray) -> np.ndarray: ...
