@@ -13,7 +13,7 @@ from typing import Any
 
 from .measure import Measurement, measure
 
-SUITES = ["operations", "fits", "batches", "gradients", "analysis"]
+SUITES = ["operations", "plans", "fits", "batches", "gradients", "analysis"]
 
 
 def parse() -> argparse.Namespace:
@@ -62,7 +62,7 @@ def compare(call: str, found: dict[str, dict[str, Measurement]], suite: Any, rea
         row += f"{cell['best']:8.2f}x {best:10}"
     if limit:
         cell["bandwidth"] = (read + ours.result_bytes) / ours.seconds / limit
-        row += f"{cell['bandwidth']:5.0%} of a copy's rate  "
+        row += f"{cell['bandwidth']:5.0%} of bandwidth  "
     cell["peak_bytes"] = {name: m.peak_bytes for name, m in ({"spx": ours} | peers).items() if m.peak_bytes}
     row += " ".join(f"{name} {peak / 1e6:.1f} MB" for name, peak in cell["peak_bytes"].items())
     print(row + "".join(f"  {name.upper()} DISAGREES" for name in wrong), flush=True)
@@ -73,12 +73,14 @@ def run_suite(name: str, options: argparse.Namespace) -> list[dict[str, Any]]:
     suite, cells = import_module(f"benchmarks.{name}"), []
     libraries = [x for x in suite.LIBRARIES if x == "spx" or x in (options.libraries or suite.LIBRARIES)]
     if limit := in_own_process(suite.bandwidth) if hasattr(suite, "bandwidth") else 0:
-        print(f"{name}: a copy moves {limit / 1e9:.0f} GB/s")
+        print(f"{name}: memory moves {limit / 1e9:.0f} GB/s")
     for label in [path for given in options.inputs or suite.INPUTS for path in expand(given)]:
         inputs = suite.Inputs(label, options)
         print(f"{name}, {Path(label).name}: {inputs}", flush=True)
         found = {library: in_own_process(measure, name, library, inputs, options.only) for library in libraries}
         rows = [compare(call, found, suite, limit and suite.bytes_read(inputs, call), limit) for call in found["spx"]]
+        if hasattr(suite, "remark"):
+            print("  " + suite.remark({row["call"]: row for row in rows}))
         cells += [row | {"suite": name, "input": Path(label).name} for row in rows]
     for key, title in ("baseline", suite.BASELINE), ("best", "the best peer"):
         if ratios := sorted((cell[key], cell["call"], cell["input"]) for cell in cells if key in cell):

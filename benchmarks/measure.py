@@ -120,8 +120,9 @@ def measure(suite: str, library: str, inputs: Any, only: str) -> dict[str, Measu
         summary = size_of(result), fingerprint(result)
         del result
         seconds = best_time(calls[name])
-        if library == "spx":
-            import_module("spx._kernels.cpu.buffers").release_workspace()
+        if library == "spx":  # so that the peak counts what would be reused
+            spx = import_module("spx")
+            spx.set_spare_memory(spx.set_spare_memory(0))
         peak = getattr(module, "PEAK", allocated_peak)(calls[name], library) if seconds < 2 else 0
         found[name] = Measurement(seconds, peak, *summary)
     return found

@@ -40,13 +40,16 @@ class Plan:
 
     def __init__(self, A: Any, width: int, transposed: bool) -> None:
         self.letter, self.scalar = {"d": ("d", ctypes.c_double), "f": ("s", ctypes.c_float)}[A.dtype.char]
-        self.buffers = indptr, indices, data = A.indptr.astype(np.int32), A.indices.astype(np.int32), A.data
+        self.buffers = indptr, indices, data = *(np.asarray(x, np.int32) for x in (A.indptr, A.indices)), A.data
         self.handle, self.general = ctypes.c_void_p(), Description(GENERAL, 0, 0)
         self.operation, self.height = TRANSPOSED if transposed else PLAIN, A.shape[transposed]
         call(f"{self.letter}_create_csr", ctypes.byref(self.handle), 0, *A.shape, indptr, indptr[1:], indices, data)
         hint = ("set_mv_hint",) if width == 1 else ("set_mm_hint", ROW_MAJOR, width)
         call(hint[0], self.handle, self.operation, self.general, *hint[1:], EXPECTED_CALLS)
         call("optimize", self.handle)
+
+    def __del__(self) -> None:
+        call("destroy", self.handle)
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
         Y, zero = np.empty((self.height, *X.shape[1:]), X.dtype), self.scalar(0)

@@ -1,7 +1,7 @@
 """Twenty-four operations that cover scipy.sparse's API."""
 
 import argparse
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from importlib import import_module
 from typing import Any
 
@@ -104,9 +104,11 @@ def bytes_read(given: Inputs, call: str) -> int:
 
 
 def bandwidth() -> float:
-    """Bytes read and written each second by a copy of 400 MB, on all threads."""
-    source, target = np.ones(50_000_000), np.ones(50_000_000)
-    return 2 * source.nbytes / best_time(lambda: import_module("spx._kernels.cpu").copy_into(target, source))
+    """Bytes moved each second by the faster of a copy and a sum of 400 MB, on all threads."""
+    spx, source, target = import_module("spx"), np.ones(50_000_000), np.ones(50_000_000)
+    row = spx.csr_array((source, np.zeros(len(source), np.int32), np.int32([0, len(source)])))
+    copy = partial(import_module("spx._kernels.cpu").copy_into, target, source)
+    return source.nbytes / min(min(best_time(copy) / 2, best_time(row.sum)) for _ in range(3))
 
 
 def scipy_like(sp: Any, given: Inputs) -> Calls:

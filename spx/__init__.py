@@ -2,7 +2,7 @@
 
 import sys as _sys
 from importlib import import_module as _import_module
-from types import ModuleType as _ModuleType
+from typing import Any as _Any
 
 from scipy.sparse import (
     SparseEfficiencyWarning,
@@ -41,7 +41,7 @@ from ._arrays.creation import asarray, diags_array, eye_array, random_array
 from ._arrays.files import load_npz, save_npz
 from ._arrays.indices import ravel_multi_index, unravel_index
 from ._arrays.inherited import bsr_array, dia_array, dok_array, lil_array
-from ._config import get_num_threads, set_num_threads, show_config
+from ._config import get_num_threads, set_num_threads, set_spare_memory, show_config
 from ._matrix_api import *  # noqa: F403
 
 __version__ = "0.1.0"
@@ -81,12 +81,14 @@ __all__ = [
     "matrix_transpose",
     "normalize",
     "permute_dims",
+    "plan",  # noqa: F405 - see __getattr__
     "random_array",
     "ravel_multi_index",
     "safely_cast_index_arrays",
     "save_npz",
     "sddmm",
     "set_num_threads",
+    "set_spare_memory",
     "show_config",
     "sparray",
     "subtract",
@@ -105,7 +107,10 @@ if "distributed.worker" in _sys.modules:
     _import_module(f"{__name__}.interop.dask")
 
 
-def __getattr__(name: str) -> _ModuleType:
+def __getattr__(name: str) -> _Any:
+    """What needs `scipy.sparse.linalg` or is optional is imported on first use."""
+    if name == "plan":
+        return _import_module(f"{__name__}._arrays.linear_operators").plan
     if name in ("autodiff", "csgraph", "linalg"):
         return _import_module(f"{__name__}.{name}")
     raise AttributeError(f"module 'spx' has no attribute {name!r}")

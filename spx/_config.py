@@ -1,4 +1,4 @@
-"""Threads, and a report of how spx is set up."""
+"""Threads, memory, and a report of how spx is set up."""
 
 import operator
 import sys
@@ -8,7 +8,7 @@ from typing import Any
 import numpy
 import scipy
 
-from ._kernels.cpu import runtime, tuned
+from ._kernels.cpu import memory, runtime, tuned
 
 _MOST_THREADS = 1024
 
@@ -38,6 +38,26 @@ def get_num_threads() -> int:
         Always 1 in a build without OpenMP.
     """
     return runtime.team.available_threads()
+
+
+def set_spare_memory(size: int) -> int:
+    """Set how much freed memory spx may keep for its next results, for the whole process.
+
+    Reused memory needs no page faults, which can halve the time of a repeated operation.
+
+    Parameters
+    ----------
+    size : int
+        In bytes; 256 MiB at first. What is kept beyond it is released now.
+
+    Returns
+    -------
+    int
+        The earlier limit.
+    """
+    if operator.index(size) < 0:
+        raise ValueError(f"the spare memory cannot be negative, but is {size}")
+    return memory.limit_spare(size)
 
 
 def show_config(mode: str = "stdout") -> dict[str, Any] | None:

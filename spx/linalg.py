@@ -1,7 +1,8 @@
 """The names of `scipy.sparse.linalg`: scipy's algorithms on spx's kernels.
 
 Sparse results are spx's classes. The iterative solvers hold BLAS to one thread while they run on a
-sparse operand, since its idle workers would spin on the cores that the next sparse product needs.
+sparse operand, since its idle workers would spin on the cores that the next sparse product needs. Those that
+go on for long lay their matrix out as `spx.plan` does.
 """
 
 from typing import Any
@@ -16,12 +17,10 @@ from ._arrays.linear_operators import CenteredOperator
 from ._ops import contract as _contract
 from ._ops.operand import overridable as _overridable
 
-_ITERATIVE = (
-    "bicg bicgstab cg cgs eigs eigsh expm_multiply funm_multiply_krylov gcrotmk gmres lgmres lobpcg lsmr lsqr minres "
-    "onenormest qmr svds tfqmr"
-)
+_BY_PRODUCTS = "bicg bicgstab cg cgs eigs eigsh gcrotmk gmres lgmres lsmr lsqr minres qmr svds tfqmr".split()  # noqa: SIM905
+_ITERATIVE = [*_BY_PRODUCTS, "expm_multiply", "funm_multiply_krylov", "lobpcg", "onenormest"]
 
-_names = _borrow(_scipys, __name__, iterative=_ITERATIVE.split())
+_names = _borrow(_scipys, __name__, _ITERATIVE, _BY_PRODUCTS)
 globals().update(_names)
 __all__ = [*_names, "CenteredOperator"]
 

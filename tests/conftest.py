@@ -15,6 +15,11 @@ def pytest_configure(config):
     support.use_device(config.getoption("device"))
 
 
+def pytest_ignore_collect(collection_path, config):
+    """Dask imports more of CuPy than the stand-in has."""
+    return (config.getoption("device") == "emulated" and collection_path.name == "test_dask.py") or None
+
+
 def pytest_collection_modifyitems(config, items):
     """On a device, run the property tests and those marked for it."""
     if config.getoption("device") != "cpu":

@@ -8,6 +8,8 @@ import pickle
 
 import numpy as np
 
+import spx
+
 
 def ones(A, *columns):
     return np.ones((A.shape[0], *columns))
@@ -110,6 +112,25 @@ BEYOND_SCIPY = {
     "gram": lambda sp, A: sp.gram(A),
     "A @ A into out": lambda sp, A: sp.matmul(A, A, out=np.zeros(A.shape)),
     "einsum": lambda sp, A: sp.einsum("ij,jk->ki", A, A),
+    "plan": lambda sp, A: sp.plan(A).T @ (sp.plan(A) @ ones(A)),
+}
+# These take a 3 x 6 x 6 bcoo_array.
+BATCHED = {
+    "todense": lambda A: A.todense(),
+    "A @ X": lambda A: A @ np.ones((3, 6, 9)),
+    "X @ A": lambda A: np.ones((2, 6)) @ A,
+    "A @ A": lambda A: A @ A.mT,
+    "A + A": lambda A: A + A.mT,
+    "A * A": lambda A: A * A,
+    "A * X": lambda A: A * np.ones(A.shape),
+    "extract": lambda A: spx.bcoo_extract(A, np.ones(A.shape)),
+    "sort": lambda A: spx.bcoo_sort_indices(A),
+    "coalesce": lambda A: A.coalesce(),
+    "sum": lambda A: A.sum(axis=1),
+    "reshape": lambda A: A.reshape(3, 4, 9),
+    "slice": lambda A: A[1:, 2:5, ::2],
+    "concatenate": lambda A: spx.bcoo_concatenate([A, A], dimension=1),
+    "tocoo": lambda A: A.tocoo(),
 }
 
 

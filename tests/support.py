@@ -90,6 +90,12 @@ def from_entries(format, shape, coords, values, index_dtype=np.int32):
     return getattr(spx, f"{format}_array")((values[order], coords[1 - major][order], indptr), shape=shape)
 
 
+def messy(format, dtype=float, n=6, count=15, seed=0):
+    """A square array with duplicates and stored zeros, in no order."""
+    rng = np.random.default_rng(seed)
+    return from_entries(format, (n, n), rng.integers(0, n, (2, count)), rng.integers(0, 4, count).astype(dtype))
+
+
 class Draw:
     """Hypothesis picks the kind of each input, and a seeded generator fills it in.
 
@@ -270,3 +276,18 @@ def run_python(*arguments, check=True, **environment):
     done = subprocess.run(command, capture_output=True, text=True, timeout=900, env=environment)
     assert not check or done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
     return done
+
+
+def run_capped(script, megabytes=1000, **environment):
+    """Run a script that may map only so much more than the imports did. It may call `cap` to change that."""
+    if sys.platform != "linux":
+        pytest.skip("needs Linux's memory accounting")
+    preamble = f"""
+        import resource, numpy as np, pytest, spx
+        def cap(megabytes):
+            mapped = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+            resource.setrlimit(resource.RLIMIT_AS, (mapped + (megabytes << 20), resource.RLIM_INFINITY))
+        spx.set_num_threads(2)
+        cap({megabytes})
+    """
+    run_python(preamble + script, **environment)

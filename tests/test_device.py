@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 import pytest
-from test_every_operation import TaggedCSR, messy
+from test_every_operation import TaggedCSR
 
 import spx
 from spx._kernels import cpu
@@ -15,7 +15,7 @@ from spx.autodiff import grad
 
 from differentiable import CASES, inputs, loss_of, on_values
 from operations import applicable
-from support import FORMATS, Place, buffers, check, fetch, put, run_python
+from support import FORMATS, Place, buffers, check, fetch, messy, put, run_python
 
 pytestmark = pytest.mark.device
 DENSE = np.array([[1.0, 0, 2], [0, 3, 0]])
@@ -38,7 +38,7 @@ def real_cupy(cuda):
 
 def test_a_missing_cupy_says_what_to_install():
     script = "import sys, spx\nsys.modules['cupy'] = None\nspx.eye_array(2, format='csr').to_device('cuda')"
-    assert "install spx-sparse[cuda13]" in run_python(script, check=False).stderr
+    assert "install cupy-cuda13x" in run_python(script, check=False).stderr
 
 
 def test_a_missing_driver_says_what_to_do(cuda):

@@ -1,7 +1,5 @@
 """Claims that hold for every operation, in every format."""
 
-import contextlib
-import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,15 +10,10 @@ import scipy.sparse
 import spx
 
 from operations import applicable
-from support import FORMATS, buffers, check, from_entries, meaning, threaded
+from support import FORMATS, buffers, check, meaning, messy, threaded
 
 pytestmark = pytest.mark.filterwarnings("ignore::scipy.sparse.SparseEfficiencyWarning", "ignore::RuntimeWarning")
 KINDS = ["array", "matrix"] if hasattr(spx, "csr_matrix") else ["array"]
-
-
-def messy(format, dtype=float, n=6, count=15, seed=0):
-    rng = np.random.default_rng(seed)
-    return from_entries(format, (n, n), rng.integers(0, n, (2, count)), rng.integers(0, 4, count).astype(dtype))
 
 
 def as_dense(result):
@@ -93,49 +86,6 @@ def test_a_subclass_without_siblings_keeps_its_own_format():
     assert (type(A + A), type(A.T), type(spx.csr_array(A).T.T)) == (Lonely, spx.csc_array, spx.csr_array)
     with pytest.raises(TypeError, match="sibling"):
         type("Odd", (spx.csc_array,), {}, sibling=spx.csr_array)
-
-
-def damaged(format, rng):
-    """An array, and then one of its buffers edited or replaced as a careless user might."""
-    A = messy(format, rng.choice(["d", "f", "l", "?"]), *((6, 15), (40, 900))[rng.integers(2)], rng.integers(99))
-    place, wild = rng.integers(3), rng.choice([-1, 6, 7, 16, 40, 900, 901, 2**30, -(2**31), 2**31 - 1])
-    new, harm = buffers(A)[place].copy(), rng.integers(8)
-    if harm < 4 and place:
-        new[rng.integers(len(new), size=rng.integers(1, 3))] = wild
-    else:
-        new = [new[:-1], new[::-1], np.tile(new, 2), new[None], new.astype(float), new.astype(">i8"), new[:0]][harm % 7]
-    if format == "coo" and place:
-        A.coords = (new, A.coords[1]) if place == 1 else (A.coords[0], new)
-    else:
-        setattr(A, ("data", "indices", "indptr")[place], new)
-    return A
-
-
-@pytest.mark.parametrize("format", FORMATS)
-def test_damaged_buffers_never_crash(format):
-    refused, rounds = 0, int(os.environ.get("SPX_EXAMPLES", 150))
-    for seed in range(rounds):
-        rng = np.random.default_rng(seed)
-        A = damaged(format, rng)
-        with threaded(rng.integers(1, 4), rng.choice([8 << 20, 64])):
-            for name, operation in applicable(A).items():
-                try:
-                    operation(spx, A) if name != "kron" or len(A.data) < 100 else None
-                except (ValueError, IndexError, TypeError, NotImplementedError):
-                    refused += 1
-    assert refused > rounds
-
-
-@pytest.mark.parametrize("format", FORMATS)
-def test_an_index_out_of_range_is_refused_or_harmless(format):
-    """Harmless: the operation never reads that index, or hands it on to a result that refuses it."""
-    A = messy(format)
-    buffers(A)[1][4] = 77
-    for name in ["A @ x", "A @ X", "X @ A", "A @ A", "A + A.T", "A + X", "toarray", "max columns", "hstack", "A > c"]:
-        with pytest.raises(ValueError, match="77"):
-            applicable(A)[name](spx, A)
-    with contextlib.suppress(ValueError):
-        check(A.sum(), A.data.sum())
 
 
 @pytest.mark.parametrize("format", FORMATS)

@@ -1,26 +1,11 @@
 """Small inputs on which sparse libraries are known to go wrong, with the right values."""
 
-import sys
-
 import numpy as np
 import pytest
 
 import spx
 
-from support import check, run_python
-
-
-def run_capped(script, megabytes=1000):
-    """Run a script that may map only so much more than the imports did."""
-    if sys.platform != "linux":
-        pytest.skip("needs Linux's memory accounting")
-    preamble = f"""
-        import resource, numpy as np, pytest, spx
-        spx.set_num_threads(2)
-        mapped = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-        resource.setrlimit(resource.RLIMIT_AS, (mapped + ({megabytes} << 20),) * 2)
-    """
-    run_python(preamble + script)
+from support import check, run_capped
 
 
 @pytest.mark.capped

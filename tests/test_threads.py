@@ -1,4 +1,6 @@
+import multiprocessing
 import os
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -66,6 +68,38 @@ def test_a_forked_child_does_not_hang():
     """)
 
 
+@pytest.mark.parametrize("method", [*multiprocessing.get_all_start_methods(), "loky"])
+def test_worker_processes(method):
+    script = """
+        import multiprocessing, operator, sys, joblib, spx
+        A = spx.random_array((900, 900), density=0.3, format="csr", rng=0)
+        expected = A + A
+        if sys.argv[1] == "loky":
+            results = joblib.Parallel(2)(joblib.delayed(operator.add)(A, A) for _ in range(4))
+        else:
+            with multiprocessing.get_context(sys.argv[1]).Pool(2) as pool:
+                results = pool.starmap(operator.add, [(A, A)] * 4)
+        assert all(type(B) is spx.csr_array and (B != expected).nnz == 0 for B in results)
+    """
+    run_python(script, method)
+
+
+@pytest.mark.parametrize("order", ["spx, {}", "{}, spx"])
+@pytest.mark.parametrize("library", ["torch", "sklearn.cluster"])
+def test_beside_another_openmp_runtime(library, order):
+    if not find_spec(library.partition(".")[0]):
+        pytest.skip(f"needs {library}")
+    theirs = {"torch": "torch.ones(900, 900).exp()", "sklearn.cluster": "sklearn.cluster.KMeans(2, max_iter=2).fit(A)"}
+    run_python(f"""
+        import {order.format(library)}
+        A = spx.random_array((900, 900), density=0.3, format="csr", rng=0)
+        for _ in range(3):
+            {theirs[library]}
+            assert (A + A != 2 * A).nnz == 0
+        assert spx.get_num_threads() == {spx.get_num_threads()}
+    """)
+
+
 @pytest.mark.parametrize("format", ["csr", "csc", "coo"])
 def test_the_same_call_gives_the_same_bits(format):
     A, X = spx.random_array((300, 200), density=0.2, format=format, rng=0), np.random.default_rng(0).random((200, 5))
@@ -76,7 +110,7 @@ def test_the_same_call_gives_the_same_bits(format):
 
 @pytest.mark.parametrize("level", CONFIG["instruction sets available"][1:])
 def test_the_other_instruction_sets(level):
-    files = [ROOT / "tests" / f"test_{name}.py" for name in ("matmul", "convert", "elementwise")]
-    chosen = "test_matmul or test_convert or two_sparse_operands"
+    files = [ROOT / "tests" / f"test_{name}.py" for name in ("matmul", "convert", "elementwise", "plan")]
+    chosen = "test_matmul or test_convert or storing_values or two_sparse_operands"
     assert level in run_python("import spx\nspx.show_config()", SPX_ISA=level).stdout.split("instruction set: ")[1][:9]
     run_python("-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", chosen, *files, SPX_ISA=level)

@@ -14,8 +14,13 @@ from threadpoolctl import ThreadpoolController
 from .._kernels import CANONICAL
 from .._ops.operand import NATIVE_FORMATS, overridable
 from .._ops.order import order_of
+from .._ops.prepared import Prepared
 from .devices import require_host
 from .layout import adopt, own
+from .linear_operators import Plan
+
+_PATIENCE = 30  # products
+_LEAST_PLANNED = 20_000  # entries
 
 
 class _SerialBlas:
@@ -67,13 +72,22 @@ def _as_result(result: Any) -> Any:
     return own(result) if issparse(result) else result
 
 
-def _wrap(function: Callable[..., Any], module: str, iterative: bool) -> Callable[..., Any]:
+def _planned(A: Any) -> Any:
+    """A as an operator that lays itself out once a solver has gone on for long enough to repay that."""
+    if not issparse(A) or A.format not in NATIVE_FORMATS or A.ndim != 2 or A.dtype.char not in "fd":
+        return A
+    return Plan(Prepared(A, _PATIENCE)) if A.nnz >= _LEAST_PLANNED else A
+
+
+def _wrap(function: Callable[..., Any], module: str, iterative: bool, by_products: bool) -> Callable[..., Any]:
     @functools.wraps(function)
     def wrapper(*args: Any, **options: Any) -> Any:
         args = tuple(_as_operand(value, function.__name__) for value in args)
         options = {name: _as_operand(value, function.__name__) for name, value in options.items()}
         operand = args[0] if args else options.get("A")
         sparse = issparse(getattr(operand, "A", operand) if isinstance(operand, LinearOperator) else operand)
+        if by_products and len(args) < 4 and options.get("sigma") is None:  # a shift, fourth in eigs, is factorised
+            args, options = (*map(_planned, args[:1]), *args[1:]), options | ({} if args else {"A": _planned(operand)})
         with serial_blas() if iterative and sparse else nullcontext():
             return _as_result(function(*args, **options))
 
@@ -81,10 +95,15 @@ def _wrap(function: Callable[..., Any], module: str, iterative: bool) -> Callabl
     return overridable(wrapper)
 
 
-def borrow(source: ModuleType, module: str, iterative: Collection[str] = ()) -> dict[str, Any]:
-    """The public names of one of scipy's modules, with its functions wrapped."""
+def borrow(
+    source: ModuleType, module: str, iterative: Collection[str] = (), by_products: Collection[str] = ()
+) -> dict[str, Any]:
+    """The public names of one of scipy's modules, with its functions wrapped.
+
+    The `iterative` ones alternate products with BLAS calls, and `by_products` ones use nothing else of their matrix.
+    """
     names = {name: value for name in source.__all__ if not isinstance(value := getattr(source, name), ModuleType)}
     return {
-        name: value if isinstance(value, type) else _wrap(value, module, name in iterative)
+        name: value if isinstance(value, type) else _wrap(value, module, name in iterative, name in by_products)
         for name, value in names.items()
     }

@@ -1,11 +1,86 @@
 """Linear operators for scipy's solvers."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from scipy.sparse.linalg import LinearOperator
 
+from .._ops.operand import native
+from .._ops.order import coalesced
+from .._ops.prepared import Prepared
 from .creation import asarray
+from .devices import require_host
+
+
+class Plan(LinearOperator):
+    """A matrix prepared for repeated products. `spx.plan` makes one."""
+
+    def __init__(self, prepared: Prepared, transposed: bool = False) -> None:
+        super().__init__(prepared.A.dtype, prepared.A.shape[:: -1 if transposed else 1])
+        self._prepared, self._transposed = prepared, transposed
+
+    def __matmul__(self, other: Any) -> Any:
+        # LinearOperator's own checks cost as much as a small product.
+        if type(other) is np.ndarray and other.shape[:1] == self.shape[1:] and other.ndim <= 2:
+            return self._prepared.times(other, self._transposed)
+        return super().__matmul__(other)
+
+    def _matmat(self, X: Any) -> Any:
+        if issparse(X):
+            return (self._prepared.A.T if self._transposed else self._prepared.A) @ X
+        return self._prepared.times(np.asarray(X), self._transposed)
+
+    def _rmatmat(self, Y: Any) -> Any:
+        return self._flipped._matmat(Y.conj()).conj() if self.dtype.kind == "c" else self._flipped._matmat(Y)
+
+    @cached_property
+    def _flipped(self) -> "Plan":
+        return Plan(self._prepared, not self._transposed)
+
+    def _transpose(self) -> "Plan":
+        return self._flipped
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The layouts are left out, so that they are free to change between releases."""
+        return plan, (self._prepared.A.T if self._transposed else self._prepared.A,)
+
+
+def plan(A: Any) -> Plan:
+    """Prepare a matrix for many products with dense vectors or matrices.
+
+    The plan holds a copy of `A`, so later changes to `A` do not reach it. Its first product in each
+    orientation lays the entries out for speed, and takes as long as several plain ones.
+
+    Parameters
+    ----------
+    A : sparse array or matrix of shape (m, n)
+
+    Returns
+    -------
+    scipy.sparse.linalg.LinearOperator
+        Immutable, and safe to share among threads. ``P @ x``, ``P.T @ y`` and ``y @ P`` give what `A` gives,
+        but for rounding.
+
+    Examples
+    --------
+    >>> import numpy as np, spx
+    >>> P = spx.plan(spx.csr_array([[1.0, 0, 2], [0, 3, 0]]))
+    >>> P.T @ (P @ np.ones(3))
+    array([3., 9., 6.])
+    """
+    A = asarray(A)
+    require_host(A, "plan")
+    if A.ndim != 2:
+        raise ValueError(f"a plan is of a matrix, but the array has shape {A.shape}")
+    # Duplicates of an exact type must add up before they are cast.
+    own = A if A.format in ("csr", "csc") and A.dtype.kind in "fc" else coalesced(native(A))
+    own = own.tocsr() if own.format == "coo" else own.copy() if own is A else own
+    return Plan(Prepared(own))
+
+
+plan.__module__ = "spx"
 
 
 class CenteredOperator(LinearOperator):
@@ -35,10 +110,8 @@ class CenteredOperator(LinearOperator):
         super().__init__(np.result_type(self.A.dtype, self.mean.dtype), self.A.shape)
 
     def _matmat(self, X: np.ndarray) -> np.ndarray:
-        return self.A @ X - self.mean @ X
+        return self.A @ X - self.mean[None] @ X
 
     def _rmatmat(self, Y: np.ndarray) -> np.ndarray:
         conjugate = Y.conj()
-        return (self.A.T @ conjugate - np.multiply.outer(self.mean, conjugate.sum(axis=0))).conj()
-
-    _matvec, _rmatvec = _matmat, _rmatmat
+        return (self.A.T @ conjugate - self.mean[:, None] * conjugate.sum(axis=-2, keepdims=True)).conj()

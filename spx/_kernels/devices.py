@@ -45,7 +45,7 @@ def _cupy() -> Any:
     try:
         cupy = import_module("cupy")
     except ImportError as error:
-        raise ImportError("arrays on a GPU need CuPy: install spx-sparse[cuda13], or spx-sparse[cuda12]") from error
+        raise ImportError("arrays on a GPU need CuPy: install cupy-cuda13x, or cupy-cuda12x") from error
     try:
         cupy.cuda.runtime.getDeviceCount()
     except cupy.cuda.runtime.CUDARuntimeError as error:

@@ -35,7 +35,7 @@ def add_dense(
             return out
     flags = source.flags
     by_columns = flags.f_contiguous if flags.f_contiguous != flags.c_contiguous else A.format == "csc"
-    result = np.empty(shape, dtype, "F" if by_columns else "C", like=A.data)
+    result = backend(A.data).new_array(shape, dtype, by_columns)
     spread(A, result, mode, source)
     return deliver(result, out, accumulate)
 

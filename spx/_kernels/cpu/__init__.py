@@ -5,16 +5,17 @@ from . import runtime  # first: it must load OpenMP before any kernel does
 # isort: split
 from . import tuned
 from .buffers import normalised, widened
+from .columns import column_deviations, column_extremes, sum_columns
 from .convert import compress, expand, transpose
 from .dense import apply, copy, copy_into, outer
 from .extremes import row_arg_extremes, row_extremes
 from .filling import group_deviations, mirror, spgemm_dense
 from .index import look_up, row_span, take_columns, take_rows
 from .loops import has_loop
+from .memory import new_array
 from .norms import row_distances
 from .ranking import spgemm_topk
 from .ravel import reshape_coords
-from .reduce import column_deviations, column_extremes, sum_columns, sum_rows
 from .select import drop_zeros, from_dense, select_diagonals, select_range, select_where
 from .spgemm import spgemm
 from .spread import sample, spread, to_dense
@@ -28,4 +29,5 @@ merge = tuned.load("merge").merge
 order = tuned.load("order").order
 sampled_spgemm = tuned.load("sampled").sampled_spgemm
 sddmm = tuned.load("sampled").sddmm
+sum_rows = tuned.load("sums").sum_rows
 sort_rows = tuned.load("order").sort_rows

@@ -3,8 +3,9 @@
 cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t
 
-from .buffers cimport address, counts_to_offsets, empty, index_type, plain, slot_of, type_of
+from .buffers cimport address, counts_to_offsets, index_type, plain, slot_of, type_of
 from .common cimport DAMAGED, OK, Table, Task, index_t, item_t, share
+from .memory cimport empty
 from .team cimport part_count, run, team_size
 
 import numpy as np

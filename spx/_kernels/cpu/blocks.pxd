@@ -29,7 +29,7 @@ cdef struct Block:
 cdef enum:
     ROWS = 1
     VALUES = 2
-    RUNS = 4  # long compressed rows may be left so: `rows` is then NULL, and the block begins in `row`
+    RUNS = 4  # long or regular compressed rows may be left so: `rows` is then NULL, and the block begins in `row`
 
 cdef void open_entries(Block* block, const Sparse* A, int64_t start, int64_t stop, int wanted) noexcept nogil
 cdef bint next_block(Block* block) noexcept nogil

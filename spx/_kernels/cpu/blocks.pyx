@@ -5,14 +5,16 @@ whose unpredictable end costs more than a short row's arithmetic.
 """
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memset
 
 from .common cimport (
-    Sparse, ceil_div, clongdouble_t, complex128_t, index_t, item_t, last_row_within, row_start, stream
+    LEARNT_ROWS, Sparse, ceil_div, clongdouble_t, complex128_t, index_t, item_t, last_row_within, row_start, stream
 )
 
 cdef enum:
     GROUP = 32
     LONG_ROW = 16
+    SHORT_ROW = 4
 
 
 cdef void open_entries(Block* block, const Sparse* A, int64_t start, int64_t stop, int wanted) noexcept nogil:
@@ -39,6 +41,29 @@ cdef inline int64_t expand(const index_t* Ap, int64_t i, int64_t start, int64_t 
         i += 1
 
 
+cdef inline int64_t expand_short(
+    const index_t* Ap, int64_t i, int64_t start, int64_t size, index_t* rows
+) noexcept nogil:
+    """As `expand`: each row marks its first place, and then the marks are carried forward."""
+    cdef int64_t p
+    cdef index_t latest = <index_t>i
+    memset(rows, 0, size * sizeof(index_t))
+    while Ap[i + 1] - start < size:
+        i += 1
+        rows[Ap[i] - start] = <index_t>i
+    for p in range(size):
+        rows[p] = latest = max(latest, rows[p])
+    return i
+
+
+cdef inline int64_t expand_any(
+    const Sparse* A, int64_t i, int64_t start, int64_t size, index_t* rows
+) noexcept nogil:
+    if A.nnz < SHORT_ROW * A.m:
+        return expand_short(<index_t*>A.indptr, i, start, size, rows)
+    return expand(<index_t*>A.indptr, i, start, size, rows)
+
+
 cdef inline int64_t find_row(const Sparse* A, int64_t row, int64_t start) noexcept nogil:
     return last_row_within(A, start, 0) if row < 0 or row_start(A, row + 1) < start else row
 
@@ -47,8 +72,8 @@ cdef int64_t expand_rows(const Sparse* A, int64_t row, int64_t start, int64_t si
     """rows[k] = the row of position start + k. Takes (or -1) and returns a row to go on from."""
     row = find_row(A, row, start)
     if A.wide:
-        return expand(<int64_t*>A.indptr, row, start, size, <int64_t*>rows)
-    return expand(<int32_t*>A.indptr, row, start, size, <int32_t*>rows)
+        return expand_any(A, row, start, size, <int64_t*>rows)
+    return expand_any(A, row, start, size, <int32_t*>rows)
 
 
 cdef const void* values_at(const Sparse* A, int64_t start, int64_t size, void* buffer) noexcept nogil:
@@ -115,6 +140,16 @@ cdef void keep_band(Block* block) noexcept nogil:
         block.values = pick(block.values, block.A.stored_size, found, block.size, block.picked)
 
 
+cdef inline bint are_predictable(const Sparse* A, int64_t i) noexcept nogil:
+    """Whether a loop over the rows from i on would seldom guess an end wrongly, for the entries that it covers."""
+    cdef int64_t k, changes = 0
+    if A.nnz >= LONG_ROW * A.m or A.m <= LEARNT_ROWS or i + LONG_ROW + 2 > A.m:
+        return True
+    for k in range(i + 1, i + LONG_ROW + 1):
+        changes += 2 * row_start(A, k + 1) != row_start(A, k) + row_start(A, k + 2)
+    return changes <= LONG_ROW // 4
+
+
 cdef bint next_block(Block* block) noexcept nogil:
     """Move on to the next block, which may be empty; False at the end. Indices are not checked."""
     cdef const Sparse* A = block.A
@@ -135,11 +170,11 @@ cdef bint next_block(Block* block) noexcept nogil:
     cdef bint filtered = zone != NULL and (zone.least < block.low or zone.greatest >= block.high)
     if A.rows != NULL:
         block.rows = <char*>A.rows + start * index_size
-    elif block.wanted & RUNS and not filtered and A.nnz >= LONG_ROW * A.m:
-        block.row, block.rows = find_row(A, block.row, start), NULL
     elif block.wanted & ROWS:
-        block.row = expand_rows(A, block.row, start, block.size, block.row_buffer)
-        block.rows = block.row_buffer
+        block.row, block.rows = find_row(A, block.row, start), NULL
+        if filtered or not (block.wanted & RUNS and are_predictable(A, block.row)):
+            block.row = expand_rows(A, block.row, start, block.size, block.row_buffer)
+            block.rows = block.row_buffer
     if filtered:
         keep_band(block)
     if A.cast != NULL and block.wanted & VALUES:

@@ -4,11 +4,6 @@ from libc.stdint cimport int64_t
 from .common cimport Sparse
 
 cdef cnp.ndarray plain(array, dtype=*)
-cdef cnp.ndarray empty(int64_t length, int type_num)
-cdef cnp.ndarray zeros(int64_t length, int type_num)
-cdef cnp.ndarray aligned(int64_t rows, int64_t columns, cnp.dtype dtype, bint zeroed=*)
-cdef cnp.ndarray workspace(int64_t size, void* place)
-cdef cnp.ndarray shrink(cnp.ndarray array, int64_t length)
 cdef int slot_of(bint wide, int type_num) noexcept
 cdef tuple peek(matrix, Sparse* A, dtype=*)
 cdef tuple view(matrix, Sparse* A, dtype=*)

@@ -1,11 +1,11 @@
 """The border between NumPy arrays and the raw pointers that kernels work on."""
 
 cimport numpy as cnp
-from cpython.ref cimport Py_REFCNT
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uintptr_t
 
 from .casts cimport find_cast
-from .common cimport CACHE_LINE, DAMAGED, OK, SLOTS, Sparse, Task, index_t, row_start, share
+from .common cimport DAMAGED, OK, SLOTS, Sparse, Task, index_t, row_start, share
+from .memory cimport empty
 from .team cimport run, team_size
 
 import numpy as np
@@ -13,9 +13,6 @@ import numpy as np
 from ..matrix import Matrix
 
 cnp.import_array()
-
-cdef enum:
-    MOST_KEPT = 32 << 20
 
 
 cdef cnp.ndarray plain(array, dtype=None):
@@ -33,65 +30,6 @@ cdef cnp.ndarray plain(array, dtype=None):
     ):
         return given
     return np.array(array, dtype=given.dtype.newbyteorder("=") if dtype is None else dtype, order="C")
-
-
-cdef cnp.ndarray empty(int64_t length, int type_num):
-    cdef cnp.npy_intp size = length
-    if length < 0 or length > 1LL << 57:
-        raise MemoryError("the result has more elements than any memory can hold")
-    return cnp.PyArray_EMPTY(1, &size, type_num, 0)
-
-
-cdef cnp.ndarray zeros(int64_t length, int type_num):
-    if length < 0 or length > 1LL << 57:
-        return empty(length, type_num)
-    cdef cnp.npy_intp size = length
-    return cnp.PyArray_ZEROS(1, &size, type_num, 0)
-
-
-cdef cnp.ndarray aligned(int64_t rows, int64_t columns, cnp.dtype dtype, bint zeroed=False):
-    """A new matrix that starts on a cache line, so that vector accesses do not straddle two."""
-    cdef cnp.ndarray raw = (np.zeros if zeroed else np.empty)(<object>rows * columns * dtype.itemsize + CACHE_LINE, "B")
-    return np.ndarray((rows, columns), dtype, raw, -<uintptr_t>address(raw) % CACHE_LINE)
-
-
-cdef cnp.ndarray spare = empty(0, cnp.NPY_UINT8)
-
-
-cdef cnp.ndarray workspace(int64_t size, void* place):
-    """Point `*place` at `size` unfilled bytes on a cache line, which last while the result is held.
-
-    The latest buffer is kept for the next call: on fresh memory, page faults can cost more than the job.
-    """
-    global spare
-    cdef cnp.ndarray raw
-    if Py_REFCNT(spare) == 1 and spare.shape[0] >= size + CACHE_LINE:
-        raw = spare
-    else:
-        raw = empty(size + CACHE_LINE, cnp.NPY_UINT8)
-        if size <= MOST_KEPT:
-            spare = raw
-    (<char**>place)[0] = <char*>address(raw) + -<uintptr_t>address(raw) % CACHE_LINE
-    return raw
-
-
-def release_workspace():
-    """Free the kept buffer, so that a measurement of memory counts it."""
-    global spare
-    spare = empty(0, cnp.NPY_UINT8)
-
-
-cdef cnp.ndarray shrink(cnp.ndarray array, int64_t length):
-    """The start of an array that nobody else refers to yet, with most of the rest given back."""
-    cdef cnp.npy_intp size = length
-    cdef cnp.PyArray_Dims shape = cnp.PyArray_Dims(&size, 1)
-    if array.shape[0] == length:
-        return array
-    # The allocator recycles a small block only if it comes back at the size that was asked for.
-    if cnp.PyArray_NBYTES(array) <= MOST_KEPT:
-        return array[:length] if 2 * length >= array.shape[0] else array[:length].copy()
-    cnp.PyArray_Resize(array, &shape, 0, cnp.NPY_CORDER)
-    return array
 
 
 cdef int slot_of(bint wide, int type_num) noexcept:

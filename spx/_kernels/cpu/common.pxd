@@ -5,6 +5,7 @@
 # typed kernel, _i and _v, only select its specialisation.
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memset
 
 cdef extern from "<stdbool.h>":
     # C's own bool: storing a sum or a product in one gives NumPy's "or" and "and".
@@ -76,6 +77,7 @@ cdef enum:
 cdef enum:
     CACHE_LINE = 64
     SLOTS = 64
+    LEARNT_ROWS = 1 << 15  # up to which a processor learns where each row ends, over repeated calls
 
 # One part of a job. `thread` numbers the scratch space that the part may use.
 ctypedef int (*Task)(void* job, int64_t part, int thread, void* _i, void* _v) noexcept nogil
@@ -117,11 +119,14 @@ cdef inline int64_t ceil_div(int64_t total, int64_t size) noexcept nogil:
     return total // size + (total % size != 0)
 
 
-cdef inline void touch(void* zeros, int64_t size) noexcept nogil:
-    """Write to each page of fresh zeros: one that is read first faults twice, and interrupts every thread."""
+cdef inline void clear(void* place, int64_t size, bint fresh) noexcept nogil:
+    """`fresh` pages are zero, but are written to: one that is read first faults twice, and stops every thread."""
     cdef int64_t page
+    if not fresh:
+        memset(place, 0, size)
+        return
     for page in range(ceil_div(size, 4096)):
-        (<char*>zeros)[page * 4096] = 0
+        (<char*>place)[page * 4096] = 0
 
 
 cdef inline int64_t index_at(const void* indices, bint wide, int64_t p) noexcept nogil:

@@ -5,8 +5,9 @@ from libc.stdint cimport INT32_MAX, int32_t, int64_t
 from libc.string cimport memcpy, memset
 
 from .blocks cimport BLOCK, OVERRUN, ROWS, VALUES, Block, expand_rows, next_block
-from .buffers cimport address, allocate, empty, index_type, record, type_of, view
+from .buffers cimport address, allocate, index_type, record, type_of, view
 from .common cimport DAMAGED, OK, Sparse, Table, Task, index_t, item_t, outside, prefetch, share, stream
+from .memory cimport empty
 from .team cimport part_count, run, team_size
 from .tiles cimport Tiling, open_tile, plan_tiles
 
@@ -17,6 +18,7 @@ cnp.import_array()
 
 cdef enum:
     AHEAD = 16
+    CACHED = 1 << 16  # entries
 
 
 cdef struct Transpose:
@@ -68,14 +70,15 @@ cdef int place_entries(Transpose* job, int64_t part, int thread, index_t* _i, it
     cdef const index_t* Aj
     cdef const item_t* Ax
     cdef Block block
-    cdef int64_t p, q, m = job.C.n
+    cdef int64_t p, q, prefetch_end, m = job.C.n
     open_tile(&block, &job.tiling, part, ROWS | VALUES)
     while next_block(&block):
         Ai, Aj, Ax = <index_t*>block.rows, <index_t*>block.cols, <item_t*>block.values
+        prefetch_end = 0 if job.C.nnz < CACHED else block.size - AHEAD
         for p in range(block.size):
             stream(Aj + p, sizeof(index_t))
             stream(Ax + p, sizeof(item_t))
-            if p + AHEAD < block.size:
+            if p < prefetch_end:
                 q = cursors[Aj[p + AHEAD]]
                 prefetch(Cj + q, 1)
                 prefetch(Cx + q, 1)

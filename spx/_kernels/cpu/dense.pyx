@@ -5,10 +5,11 @@ from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
 from .blocks cimport BLOCK
-from .buffers cimport address, empty, plain, slot_of, type_of
+from .buffers cimport address, plain, slot_of, type_of
 from .casts cimport find_cast
 from .common cimport OK, Cast, Table, Task, ceil_div, clongdouble_t, index_t, item_t, share
 from .loops cimport Loop, call_loop, clear_errors, collect_errors, find_loop, report_errors
+from .memory cimport empty, new_array
 from .team cimport part_count, run, team_size
 
 import numpy as np
@@ -99,7 +100,7 @@ def copy(cnp.ndarray source, dtype=None):
     """A contiguous copy of a 1-D buffer, cast to `dtype`."""
     if dtype is None and cnp.PyArray_SIZE(source) <= BLOCK * BLOCK // 8 and cnp.PyArray_CheckExact(source):
         return cnp.PyArray_NewCopy(source, cnp.NPY_CORDER)
-    return copy_into(np.empty((<object>source).shape, source.dtype if dtype is None else dtype), source)
+    return copy_into(new_array((<object>source).shape, source.dtype if dtype is None else np.dtype(dtype)), source)
 
 
 cdef struct Input:
@@ -178,7 +179,7 @@ def apply(ufunc, tuple operands, tuple dtypes, cnp.ndarray out=None):
     job.period = 0
     result = out
     if out is None or not cnp.PyArray_ISCARRAY(out) or out.dtype != dtypes[len(operands)]:
-        result = np.empty((<object>largest).shape, dtypes[len(operands)])
+        result = new_array((<object>largest).shape, dtypes[len(operands)])
     run_map(&job, ufunc, [plain(a, None if a.ndim else t) for a, t in zip(operands, dtypes)], dtypes, result, threads)
     return result if out is None or out is result else copy_into(out, result)
 

@@ -8,6 +8,7 @@ from .buffers cimport address, plain, slot_of, type_of, view_pair
 from .common cimport (
     CACHE_LINE, DAMAGED, OK, Sparse, Table, Task, ceil_div, index_t, number_t, outside, prefetch, total_t
 )
+from .memory cimport new_array
 from .runs cimport RowKernel, Run, reduce_rows
 from .team cimport run, team_size
 
@@ -138,7 +139,7 @@ def spgemm_dense(left, right, cnp.dtype dtype, cnp.ndarray out=None, bint accumu
     left, right = view_pair(left, right.with_data(plain(right.data, dtype)), &A, &job.B, False, dtype, dtype)
     starts = None if starts is None else plain(starts, left[2].dtype)
     job.starts = NULL if starts is None else address(starts)
-    out = np.empty((A.m, job.B.n), dtype) if out is None else out
+    out = new_array((A.m, job.B.n), dtype) if out is None else out
     cdef int threads = team_size(<int64_t>(A.nnz * (1.0 + job.B.nnz // max(job.B.m, 1))) + cnp.PyArray_SIZE(out) // 4)
     if reduce_rows(<RowKernel>ADD_ROWS[A.slot], &job, &A, out, accumulate, threads):
         raise damage(left, right)
@@ -151,7 +152,7 @@ def group_deviations(left, right, cnp.ndarray labels, cnp.ndarray centres):
     cdef Groups job
     dtype, labels, centres = centres.dtype, plain(labels, np.dtype(np.int64)), plain(centres)
     left, right = view_pair(left, right.with_data(plain(right.data, dtype)), &A, &job.B, False, dtype, dtype)
-    job.labels, job.centres, out = <int64_t*>address(labels), address(centres), np.empty((A.m, job.B.n, 2), dtype)
+    job.labels, job.centres, out = <int64_t*>address(labels), address(centres), new_array((A.m, job.B.n, 2), dtype)
     if reduce_rows(<RowKernel>ADD_SQUARES[A.slot], &job, &A, out, False, team_size(job.B.nnz + out.size // 4)):
         raise damage(right)
     return out

@@ -6,14 +6,16 @@ from libc.string cimport memset
 
 from .buffers cimport peek, slot_of
 from .common cimport (
-    CACHE_LINE, DAMAGED, OK, Sparse, Table, Task, ceil_div, index_t, number_t, outside, prefetch, share, stream
+    CACHE_LINE, DAMAGED, LEARNT_ROWS, OK, Sparse, Table, Task, ceil_div, index_t, number_t, outside, prefetch, share,
+    stream
 )
 from .lanes cimport (
-    VECTOR_BYTES, Double2, Double4, Double8, Float2, Float4, Float8, Float16, add_scaled, bits_and, by_lanes,
+    MASKS, VECTOR_BYTES, Double2, Double4, Double8, Float2, Float4, Float8, Float16, add_scaled, bits_and, by_lanes,
     file_under_lanes, lanes_t, real_t, stream_entry, vector_of
 )
 from .operands cimport AHEAD, CACHED, REGISTERS, Operand, lane_bytes_for, new_result, open_operand, team_for
 from .runs cimport RowKernel, Run, reduce_rows
+from .segments cimport sum_rows_of_any_length
 
 from . import tables, tuned
 from .buffers import damage
@@ -59,15 +61,11 @@ cdef int gather_vector(const Run* run, const Operand* X, index_t* _i, number_t* 
     return OK
 
 
-cdef int32_t MASKS[16]
-MASKS[:] = [-1] * 8 + [0] * 8
-
-
 cdef inline bint add_four(
     const index_t* Aj, const real_t* Ax, const real_t* x, int64_t n, int64_t count, void* totals
 ) noexcept nogil:
     """Add the first `count` of four products to two vectors of totals. False if an index is out of range."""
-    cdef const int32_t* mask = MASKS + 8 - count * (sizeof(real_t) // 4)
+    cdef const int* mask = MASKS + 32 - count * (sizeof(real_t) // 4)
     cdef Float4* single = <Float4*>totals
     cdef Double2* pairs = <Double2*>totals
     cdef int k
@@ -111,6 +109,10 @@ cdef int gather_reals(const Run* run, const Operand* X, index_t* _i, real_t* _v)
         i, p = i + 1, q
     cdef Run rest = Run(ends + i, count - i, start + p, run.size - p, Aj + p, Ax + p, <char*>(y + i), accumulate)
     return gather_vector[index_t, real_t](&rest, X, _i, _v)
+
+
+cdef int gather_many_rows(const Run* run, const Operand* X, index_t* _i, real_t* _v) noexcept nogil:
+    return sum_rows_of_any_length(run, X, <RowKernel>gather_reals[index_t, real_t], _i, _v)
 
 
 cdef int gather_matrix(const Run* run, const Operand* X, index_t* _i, number_t* _v) noexcept nogil:
@@ -209,7 +211,7 @@ cdef int gather_lanes(const Run* run, const Operand* X, index_t* _i, lanes_t* _v
     return OK
 
 
-cdef Table GATHER_VECTOR, GATHER_MATRIX, GATHER_LANES
+cdef Table GATHER_VECTOR, GATHER_MANY_ROWS, GATHER_MATRIX, GATHER_LANES
 
 
 def _register(int slot, index_t _i, number_t _v):
@@ -221,6 +223,13 @@ cdef void register_lanes(lanes_t* _v) noexcept:
     file_under_lanes(GATHER_LANES, <Task>gather_lanes[int32_t, lanes_t], <Task>gather_lanes[int64_t, lanes_t], _v)
 
 
+cdef void register_reals(int type_num, real_t* _v) noexcept:
+    GATHER_VECTOR[slot_of(False, type_num)] = <Task>gather_reals[int32_t, real_t]
+    GATHER_VECTOR[slot_of(True, type_num)] = <Task>gather_reals[int64_t, real_t]
+    GATHER_MANY_ROWS[slot_of(False, type_num)] = <Task>gather_many_rows[int32_t, real_t]
+    GATHER_MANY_ROWS[slot_of(True, type_num)] = <Task>gather_many_rows[int64_t, real_t]
+
+
 tables.fill(_register, tables.NUMBERS)
 register_lanes(<Float2*>NULL)
 register_lanes(<Float4*>NULL)
@@ -229,10 +238,8 @@ register_lanes(<Float16*>NULL)
 register_lanes(<Double2*>NULL)
 register_lanes(<Double4*>NULL)
 register_lanes(<Double8*>NULL)
-GATHER_VECTOR[slot_of(False, cnp.NPY_FLOAT)] = <Task>gather_reals[int32_t, float]
-GATHER_VECTOR[slot_of(False, cnp.NPY_DOUBLE)] = <Task>gather_reals[int32_t, double]
-GATHER_VECTOR[slot_of(True, cnp.NPY_FLOAT)] = <Task>gather_reals[int64_t, float]
-GATHER_VECTOR[slot_of(True, cnp.NPY_DOUBLE)] = <Task>gather_reals[int64_t, double]
+register_reals(cnp.NPY_FLOAT, <float*>NULL)
+register_reals(cnp.NPY_DOUBLE, <double*>NULL)
 
 
 def matmul(matrix, cnp.ndarray dense, cnp.dtype dtype, cnp.ndarray out=None, bint accumulate=False):
@@ -252,6 +259,8 @@ def matmul(matrix, cnp.ndarray dense, cnp.dtype dtype, cnp.ndarray out=None, bin
     cdef Task kernel = GATHER_VECTOR[A.slot] if X.width == 1 else GATHER_MATRIX[A.slot]
     if lane_bytes:
         kernel = by_lanes(GATHER_LANES, A.wide, A.size, lane_bytes)
+    elif X.width == 1 and A.m > LEARNT_ROWS and GATHER_MANY_ROWS[A.slot] != NULL:
+        kernel = GATHER_MANY_ROWS[A.slot]
     if reduce_rows(<RowKernel>kernel, &X, &A, out, accumulate, team_for(&A, &X, A.m)):
         raise damage(matrix)
     return out

@@ -4,11 +4,12 @@ cimport numpy as cnp
 from libc.stdint cimport INT32_MAX, int64_t
 from libc.string cimport memcpy
 
-from .buffers cimport address, allocate, counts_to_offsets, empty, peek, plain, record, type_of, view
+from .buffers cimport address, allocate, counts_to_offsets, peek, plain, record, type_of, view
 from .common cimport (
     DAMAGED, OK, Sparse, Table, Task, first_row, index_t, number_t, outside, prefetch, row_start,
     set_index, share
 )
+from .memory cimport empty
 from .team cimport part_count, run, team_size
 
 import numpy as np

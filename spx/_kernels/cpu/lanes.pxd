@@ -13,8 +13,11 @@ cdef extern from * nogil:
     typedef double f64x2 __attribute__((vector_size(16), aligned(8)));
     typedef double f64x4 __attribute__((vector_size(32), aligned(8)));
     typedef double f64x8 __attribute__((vector_size(64), aligned(8)));
-    typedef int32_t i32x4 __attribute__((vector_size(16), aligned(4)));
-    #define bits_and(a, b) ((__typeof__(a))((i32x4)(a) & *(const i32x4*)(b)))
+    typedef int32_t i32x8 __attribute__((vector_size(32), aligned(4)));
+    typedef int16_t i16x8 __attribute__((vector_size(16), aligned(2)));
+    #define converted(a, like) __builtin_convertvector(a, __typeof__(like))
+    #define WORDS(a) int32_t __attribute__((vector_size(sizeof(a)), aligned(4)))
+    #define bits_and(a, b) ({WORDS(a) mask; memcpy(&mask, b, sizeof(a)); (__typeof__(a))((WORDS(a))(a) & mask);})
     #define vector_of(like, ...) ((__typeof__(like)){__VA_ARGS__})
     """
     ctypedef float f32x2
@@ -24,9 +27,18 @@ cdef extern from * nogil:
     ctypedef double f64x2
     ctypedef double f64x4
     ctypedef double f64x8
-    double bits_and(double vector, const void* mask)  # of any vector of 16 bytes
+    ctypedef double i32x8
+    ctypedef double i16x8
+    double converted(double vector, double like)      # lane by lane, between any two vector types
+    double bits_and(double vector, const void* mask)  # of any vector type
     double vector_of(double like, ...)                # of any vector type; missing lanes are zero
     const int VECTOR_BYTES  # of the instruction set being built for; set by meson
+
+cdef extern from * nogil:
+    """
+    static const int32_t MASKS[64] __attribute__((unused)) = {[0 ... 31] = -1};
+    """
+    const int MASKS[64]  # 32 words of ones, then zeros
 
 # Fused types cannot tell typedefs apart, but they can tell structs apart.
 cdef struct Float2:
@@ -43,6 +55,10 @@ cdef struct Double4:
     f64x4 v
 cdef struct Double8:
     f64x8 v
+cdef struct Int8:
+    i32x8 v
+cdef struct Short8:
+    i16x8 v
 
 ctypedef fused float_lanes_t:
     Float2
@@ -59,10 +75,26 @@ ctypedef fused lanes_t:
     Double4
     Double8
 
+ctypedef fused octet_t:
+    Float8
+    Double8
 
 ctypedef fused real_t:
     float
     double
+
+
+cdef inline double lane_sum(octet_t lanes) noexcept nogil:
+    cdef Float4 quad
+    cdef Double4 doubles
+    cdef Double2 pair
+    if octet_t is Float8:
+        quad.v = (<Float4*>&lanes)[0].v + (<Float4*>&lanes)[1].v
+        return ((<float*>&quad)[0] + (<float*>&quad)[2]) + ((<float*>&quad)[1] + (<float*>&quad)[3])
+    else:
+        doubles.v = (<Double4*>&lanes)[0].v + (<Double4*>&lanes)[1].v
+        pair.v = (<Double2*>&doubles)[0].v + (<Double2*>&doubles)[1].v
+        return (<double*>&pair)[0] + (<double*>&pair)[1]
 
 
 cdef inline void add_scaled(lanes_t* total, const void* values, Py_ssize_t p, const char* x) noexcept nogil:

@@ -7,16 +7,18 @@ step. NumPy's loop then runs on the aligned values.
 """
 
 cimport numpy as cnp
-from libc.stdint cimport INT32_MAX, UINT64_MAX, int32_t, int64_t, uint8_t, uint16_t, uint64_t
+from libc.stdint cimport INT32_MAX, UINT64_MAX, int32_t, int64_t, uint16_t, uint64_t
 from libc.string cimport memchr, memcmp, memcpy, memset
 
 from .blocks cimport OVERRUN, expand_rows, values_at
-from .buffers cimport address, allocate, record, shrink, view_pair, workspace, zeros
+from .buffers cimport address, allocate, record, view_pair
 from .common cimport (
     ACQUIRE, CACHE_LINE, DAMAGED, OK, RELEASE, UNORDERED, Sparse, Table, Task, atomic_load, atomic_or,
     atomic_store, ceil_div, clongdouble_t, index_t, item_t, leading_zeros, prefetch, row_start, set_index
 )
 from .loops cimport Loop, call_loop, find_loop
+from .marks cimport as_bits, marked_before, marked_positions
+from .memory cimport shrink, workspace, zeros
 from .team cimport give_way, run, team_size
 
 import numpy as np
@@ -30,9 +32,11 @@ cdef enum:
     LANES = 4
     STEPS = 1024  # entries and row ends in a lane
     ROOM = STEPS + 2
+    WORDS = (ROOM >> 6) + 1
     SHORT_RUN = 4  # runs shorter than this on average are merged faster by keys
     SPARE_RUNS = 6
     HUGE_PAGE = 1 << 21
+    FULL = 3  # a status: the result has outgrown its room
 
 
 cdef struct Cut:
@@ -56,12 +60,14 @@ cdef struct Scratch:
     clongdouble_t aligned[2][ROOM + 2]
     clongdouble_t converted[2][ROOM + 2]
     const void* operands[2]
-    uint8_t keep[ROOM]
-    uint16_t kept_before[ROOM]
+    uint64_t keep[8 * WORDS]  # bytes
+    uint64_t marks[WORDS]
+    int32_t found[ROOM]
+    int32_t before[WORDS]
 
 
 ctypedef void (*Align)(const void* values, const uint16_t* places, int64_t count, void* out) noexcept nogil
-ctypedef void (*Squeeze)(void* values, const uint8_t* keep, int64_t count) noexcept nogil
+ctypedef void (*Squeeze)(void* values, const int32_t* found, int64_t count) noexcept nogil
 
 cdef struct Merge:
     Sparse A, B, C
@@ -82,11 +88,10 @@ cdef void align(const item_t* values, const uint16_t* places, int64_t count, ite
         out[places[p]] = values[p]
 
 
-cdef void squeeze(item_t* values, const uint8_t* keep, int64_t count) noexcept nogil:
-    cdef int64_t k, kept = 0
+cdef void squeeze(item_t* values, const int32_t* found, int64_t count) noexcept nogil:
+    cdef int64_t k
     for k in range(count):
-        values[kept] = values[k]
-        kept += keep[k]
+        values[k] = values[found[k]]
 
 
 cdef Cut find_cut(const Merge* job, int64_t work, int64_t low, int64_t high, index_t* _i) noexcept nogil:
@@ -321,7 +326,7 @@ cdef bint rises(const Merge* job, const Lane* lane, index_t* _i) noexcept nogil:
 cdef void evaluate(const Merge* job, Lane* lane, Scratch* scratch, index_t* _i) noexcept nogil:
     """Fill the lane's results from the aligned operands, and take out the zeros."""
     cdef index_t* cols = <index_t*>lane.cols
-    cdef int64_t k, kept = 0, size = lane.size
+    cdef int64_t k, size = lane.size
     call_loop(&job.loop, size, scratch.operands[0], True, scratch.operands[1], True, lane.results)
     lane.kept = size
     if job.keep_zeros:
@@ -329,13 +334,15 @@ cdef void evaluate(const Merge* job, Lane* lane, Scratch* scratch, index_t* _i) 
     call_loop(&job.nonzero, size, lane.results, True, job.zero, False, scratch.keep)
     if memchr(scratch.keep, 0, size) == NULL:
         return
-    for k in range(size):
-        scratch.kept_before[k], cols[kept] = <uint16_t>kept, cols[k]
-        kept += scratch.keep[k]
-    lane.kept = scratch.kept_before[size] = kept
-    job.squeeze(lane.results, scratch.keep, size)
+    memset(<char*>scratch.keep + size, 0, 64 - (size & 63))
+    for k in range((size >> 6) + 1):
+        scratch.marks[k] = as_bits(scratch.keep + 8 * k)
+    lane.kept = marked_positions(scratch.marks, size + 1, scratch.found, scratch.before)
+    for k in range(lane.kept):
+        cols[k] = cols[scratch.found[k]]
+    job.squeeze(lane.results, scratch.found, lane.kept)
     for k in range(lane.last.row - lane.first.row):
-        lane.row_ends[k] = scratch.kept_before[lane.row_ends[k]]
+        lane.row_ends[k] = marked_before(scratch.marks, scratch.before, lane.row_ends[k])
 
 
 cdef bint open_lane(const Merge* job, Lane* lane, index_t* _i) noexcept nogil:
@@ -411,7 +418,7 @@ cdef int merge_part(Merge* job, int64_t part, int thread, index_t* _i, void* _v)
         total += scratch.lanes[number].kept
     out = claim(job, part, total)
     if status != OK or out + total > job.C.nnz:
-        return status or UNORDERED
+        return status or FULL
     map_ahead(job.C.data, job.C.size, job.C.nnz, out, total)
     map_ahead(<char*>job.C.cols, sizeof(index_t), job.C.nnz, out, total)
     for number in range(LANES):
@@ -437,17 +444,14 @@ tables.fill(_register, tables.ITEMS)
 cdef object BOOL = np.dtype(bool)
 
 
-def merge(left, right, ufunc, tuple dtypes, bint keep_zeros=False):
-    """ufunc(A, B) where either has an entry, in the loop `dtypes`, as a canonical matrix.
-
-    A and B are compressed and of one shape. Returns None if either is not canonical.
-    """
+cdef object merge_within(int64_t room, left, right, ufunc, tuple dtypes, bint keep_zeros):
+    """As `merge`, but False if the result has more than `room` entries."""
     cdef Merge job
     left, right = view_pair(left, right, &job.A, &job.B, len(left[2]) + len(right[2]) > INT32_MAX, dtypes[0], dtypes[1])
     cdef cnp.dtype dtype = dtypes[2]
     cdef int64_t bound = job.A.nnz + job.B.nnz, m = job.A.m
     # Room that is never written is never mapped, and is given back below.
-    indptr, _, cols, data, _, _ = allocate(&job.C, True, m, job.A.n, bound, job.A.wide, dtype.type_num)
+    indptr, _, cols, data, _, _ = allocate(&job.C, True, m, job.A.n, room, job.A.wide, dtype.type_num)
     zero = zeros(1, dtype.type_num)
     job.loop, job.nonzero = find_loop(ufunc, dtypes), find_loop(np.not_equal, (dtype, dtype, BOOL))
     job.align[0], job.align[1] = <Align>ALIGN[job.A.slot], <Align>ALIGN[job.B.slot]
@@ -464,6 +468,20 @@ def merge(left, right, ufunc, tuple dtypes, bint keep_zeros=False):
     cdef int status = run(task, &job, job.parts, job.threads)
     if status == DAMAGED:
         raise damage(left, right)
-    if status == UNORDERED:
-        return None
+    if status != OK:
+        return False if status == FULL else None
     return record(indptr, None, shrink(cols, job.total), shrink(data, job.total), m, job.A.n)
+
+
+def merge(left, right, ufunc, tuple dtypes, bint keep_zeros=False):
+    """ufunc(A, B) where either has an entry, in the loop `dtypes`, as a canonical matrix.
+
+    A and B are compressed and of one shape. Returns None if either is not canonical.
+    """
+    cdef int64_t a = len(left[2]), b = len(right[2])
+    # A product outgrows the sparser operand only where an infinity or NaN meets an unstored zero.
+    if ufunc is np.multiply and not keep_zeros:
+        result = merge_within(min(a, b), left, right, ufunc, dtypes, keep_zeros)
+        if result is not False:
+            return result
+    return merge_within(a + b, left, right, ufunc, dtypes, keep_zeros) or None

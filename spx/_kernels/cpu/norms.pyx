@@ -4,9 +4,10 @@ cimport cython
 cimport numpy as cnp
 from libc.stdint cimport int64_t
 
-from .buffers cimport address, empty, plain, type_of, view
+from .buffers cimport address, plain, type_of, view
 from .common cimport OK, Sparse, Task, first_row, row_start
 from .loops cimport clear_errors, collect_errors, report_errors
+from .memory cimport empty
 from .team cimport part_count, run, team_size
 
 import numpy as np

@@ -3,11 +3,10 @@
 cimport numpy as cnp
 from libc.stdint cimport int64_t
 
-from .buffers cimport address, aligned, empty, type_of, zeros
+from .buffers cimport address, type_of
 from .common cimport CACHE_LINE, Sparse, ceil_div, leading_zeros
+from .memory cimport empty, new_array, zeros
 from .team cimport scratch_limit, team_size
-
-import numpy as np
 
 from .dense import copy_into
 
@@ -26,9 +25,9 @@ cdef cnp.ndarray open_operand(Operand* X, cnp.ndarray dense, cnp.dtype dtype, in
         and (not usable or X.rows * padded <= scratch_limit() and (<size_t>address(dense) | X.stride) % CACHE_LINE)
     ):
         X.stride = padded
-        dense = copy_into(aligned(X.rows, padded // dtype.itemsize, dtype)[:, :X.width], dense)
+        dense = copy_into(new_array((X.rows, padded // dtype.itemsize), dtype)[:, :X.width], dense)
     elif not usable:
-        dense = copy_into(np.empty((<object>dense).shape, dtype), dense)
+        dense = copy_into(new_array((<object>dense).shape, dtype), dense)
     X.data = <char*>address(dense)
     return dense
 
@@ -36,9 +35,7 @@ cdef cnp.ndarray open_operand(Operand* X, cnp.ndarray dense, cnp.dtype dtype, in
 cdef cnp.ndarray new_result(int64_t rows, cnp.ndarray dense, cnp.dtype dtype, bint zeroed=False):
     if dense.ndim == 1:
         return zeros(rows, dtype.type_num) if zeroed else empty(rows, dtype.type_num)
-    if dense.shape[1] * dtype.itemsize % 32 == 0 and rows > 1024:
-        return aligned(rows, dense.shape[1], dtype, zeroed)
-    return (np.zeros if zeroed else np.empty)((rows, dense.shape[1]), dtype)
+    return new_array((rows, dense.shape[1]), dtype, False, zeroed)
 
 
 cdef int team_for(const Sparse* A, const Operand* X, int64_t rows) noexcept:

@@ -4,10 +4,11 @@ cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy, memmove, memset
 
-from .buffers cimport address, allocate, empty, record, shrink, type_of, view
+from .buffers cimport address, allocate, record, type_of, view
 from .common cimport (
     DAMAGED, OK, Sparse, Table, Task, first_row, index_t, last_row_within, leading_zeros, number_t, row_start, share
 )
+from .memory cimport empty, shrink
 from .team cimport part_count, run, team_size
 
 from ..matrix import CANONICAL, SORTED, UNSORTED

@@ -13,9 +13,12 @@
 #ifdef _WIN32
 #include <windows.h>
 #define yield_cpu() SwitchToThread()
+#define can_map(size) 1
 #else
 #include <sched.h>
+#include <sys/mman.h>
 #define yield_cpu() sched_yield()
+#define can_map(size) (munmap(mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0), size) == 0)
 #endif
 
 #ifdef __x86_64__
@@ -25,6 +28,12 @@
 #endif
 #define RUNS_AVX2 (HAS("avx2") && HAS("fma") && HAS("bmi") && HAS("bmi2"))
 #define RUNS_AVX512 (HAS("avx512f") && HAS("avx512vl") && HAS("avx512bw") && HAS("avx512dq") && HAS("avx512cd"))
+
+#ifdef MADV_FREE
+#define offer_back(pages, size) madvise(pages, size, MADV_FREE)
+#else
+#define offer_back(pages, size)
+#endif
 
 #include <time.h>
 #ifdef __linux__

@@ -4,8 +4,9 @@ cimport numpy as cnp
 from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint32_t, uint64_t
 
 from .blocks cimport BLOCK
-from .buffers cimport address, empty, index_type, plain
+from .buffers cimport address, index_type, plain
 from .common cimport DAMAGED, OK, Task, index_t, outside, share
+from .memory cimport empty
 from .team cimport part_count, run, team_size
 
 import math

@@ -5,9 +5,10 @@ from libc.stdint cimport int64_t
 from libc.string cimport memset
 
 from .blocks cimport values_at
-from .buffers cimport address, zeros
+from .buffers cimport address
 from .common cimport CACHE_LINE, DAMAGED, OK, Sparse, Task, ceil_div, last_row_within, row_start, set_index, share
 from .loops cimport Loop, call_loop, find_loop
+from .memory cimport zeros
 from .team cimport part_count, run, scratch_limit
 
 import numpy as np

@@ -4,11 +4,12 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t
 
 from .blocks cimport ROWS, Block, next_block, open_entries
-from .buffers cimport address, empty, plain, slot_of, view, view_pair
+from .buffers cimport address, plain, slot_of, view, view_pair
 from .common cimport (
     CACHE_LINE, DAMAGED, OK, Sparse, Table, Task, index_at, index_t, number_t, outside, prefetch, share, stream
 )
-from .lanes cimport Double2, Double4, Double8, Float4, Float8, Float16, vector_of
+from .lanes cimport Double2, Double8, Float4, Float16, lanes_t, vector_of
+from .memory cimport empty
 from .operands cimport AHEAD, CACHED, Operand, open_operand, team_for
 from .team cimport part_count, run, team_size
 
@@ -25,30 +26,35 @@ cdef struct Sampled:
     int64_t parts
 
 
+cdef inline lanes_t sum_of_quarters(lanes_t* quarters) noexcept nogil:
+    cdef lanes_t total
+    total.v = (quarters[0].v + quarters[2].v) + (quarters[1].v + quarters[3].v)
+    return total
+
+
 cdef inline number_t inner(const number_t* u, const number_t* v, int64_t width) noexcept nogil:
     cdef int64_t c, done = 0
     cdef number_t total = 0
     cdef Float16 singles
+    cdef Float4 quad
     cdef Double8 doubles
+    cdef Double2 pair
     if number_t is float:
         singles.v = vector_of(singles.v, 0)
         for c in range(width >> 4):
             singles.v += (<Float16*>u)[c].v * (<Float16*>v)[c].v
-        (<Float8*>&singles).v += (<Float8*>&singles)[1].v
-        (<Float4*>&singles).v += (<Float4*>&singles)[1].v
+        quad.v = sum_of_quarters(<Float4*>&singles).v
         for c in range(width >> 4 << 2, width >> 2):
-            (<Float4*>&singles).v += (<Float4*>u)[c].v * (<Float4*>v)[c].v
-        total = ((<float*>&singles)[0] + (<float*>&singles)[2]) + ((<float*>&singles)[1] + (<float*>&singles)[3])
-        done = width & -4
+            quad.v += (<Float4*>u)[c].v * (<Float4*>v)[c].v
+        total, done = ((<float*>&quad)[0] + (<float*>&quad)[2]) + ((<float*>&quad)[1] + (<float*>&quad)[3]), width & -4
     elif number_t is double:
         doubles.v = vector_of(doubles.v, 0)
         for c in range(width >> 3):
             doubles.v += (<Double8*>u)[c].v * (<Double8*>v)[c].v
-        (<Double4*>&doubles).v += (<Double4*>&doubles)[1].v
-        (<Double2*>&doubles).v += (<Double2*>&doubles)[1].v
+        pair.v = sum_of_quarters(<Double2*>&doubles).v
         for c in range(width >> 3 << 2, width >> 1):
-            (<Double2*>&doubles).v += (<Double2*>u)[c].v * (<Double2*>v)[c].v
-        total, done = (<double*>&doubles)[0] + (<double*>&doubles)[1], width & -2
+            pair.v += (<Double2*>u)[c].v * (<Double2*>v)[c].v
+        total, done = (<double*>&pair)[0] + (<double*>&pair)[1], width & -2
     while done < width:
         total += u[done] * v[done]
         done += 1

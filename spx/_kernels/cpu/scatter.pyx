@@ -2,21 +2,22 @@
 
 cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
 from .blocks cimport ROWS, RUNS, VALUES, Block, next_block
-from .buffers cimport address, view, workspace
+from .buffers cimport address, view
 from .common cimport (
-    CACHE_LINE, DAMAGED, OK, Sparse, Table, Task, ceil_div, index_t, number_t, outside, prefetch, share, stream, touch
+    CACHE_LINE, DAMAGED, OK, Sparse, Table, Task, ceil_div, clear, index_t, number_t, outside, prefetch, share, stream
 )
 from .lanes cimport (
     VECTOR_BYTES, Double2, Double4, Double8, Float2, Float4, Float8, Float16, add_scaled, by_lanes, file_under_lanes,
     lanes_t, stream_entry
 )
 from .loops cimport Loop, call_loop, find_loop
+from .memory cimport has_spare, workspace
 from .operands cimport AHEAD, CACHED, REGISTERS, REUSE, Operand, lane_bytes_for, new_result, open_operand, team_for
 from .team cimport run, team_size
-from .tiles cimport Tiling, affordable_copies, open_tile, plan_tiles, refine
+from .tiles cimport Tiling, affordable_copies, is_local, open_tile, plan_tiles, refine
 
 import numpy as np
 
@@ -47,10 +48,8 @@ cdef char* open_output(Block* block, const Scatter* job, int64_t part, int wante
     cdef char* out = job.copies + (part - job.first_copy) * job.spacing if private else job.out
     open_tile(block, &job.tiling, part, ROWS | VALUES | wanted)
     cdef int64_t start = block.low * job.pitch, size = (block.high - block.low) * job.pitch
-    if job.zeroed and not private:
-        touch(out + start, size)
-    elif private or not job.accumulate:
-        memset(out + start, 0, size)
+    if private or not job.accumulate:
+        clear(out + start, size, job.zeroed and not private)
     return out
 
 
@@ -246,7 +245,8 @@ def matmul_transposed(matrix, cnp.ndarray dense, cnp.dtype dtype, cnp.ndarray ou
     cdef Scatter job
     matrix = view(matrix, &A, dtype)
     dense = open_operand(&job.X, dense, dtype, 0)
-    job.zeroed = out is None and <double>A.n * job.X.row_bytes >= MAPPED
+    cdef double size = <double>A.n * job.X.row_bytes
+    job.zeroed = out is None and size >= MAPPED and not has_spare(size)
     if out is None:
         out = new_result(A.n, dense, dtype, job.zeroed)
     if job.X.width == 0:
@@ -254,7 +254,9 @@ def matmul_transposed(matrix, cnp.ndarray dense, cnp.dtype dtype, cnp.ndarray ou
     job.out, job.accumulate, job.pitch = <char*>address(out), accumulate, job.X.row_bytes
     # Picking out a band costs as much as a vector's whole product, so a vector may have larger copies.
     cdef int64_t affordable = affordable_copies(&A, job.pitch // 4 if job.X.width == 1 else job.pitch)
-    _plan = plan_tiles(&job.tiling, &A, matrix, team_for(&A, &job.X, A.n), affordable)
+    # Where rows keep to nearby columns, bands need little picking out, and cost less than large copies.
+    cdef bint banded = size > max(A.nnz, CACHED) and is_local(&A)
+    _plan = plan_tiles(&job.tiling, &A, matrix, team_for(&A, &job.X, A.n), 0 if banded else affordable)
     refine(&job.tiling, A.n * job.pitch)
     job.first_copy = 1 if job.tiling.zones == NULL else job.tiling.parts
     job.lane_bytes = lane_bytes_for(&job.X, dtype, VECTOR_BYTES)

@@ -5,12 +5,13 @@ from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memset
 
 from .blocks cimport BLOCK, OVERRUN, ROWS, VALUES, Block, expand_rows, next_block, open_entries
-from .buffers cimport address, allocate, counts_to_offsets, empty, plain, type_of, view
+from .buffers cimport address, allocate, counts_to_offsets, plain, type_of, view
 from .common cimport (
-    DAMAGED, OK, Sparse, Table, Task, ceil_div, count_bits, index_t, item_t, last_row_within, lowest_bit,
-    set_index, share
+    DAMAGED, OK, Sparse, Table, Task, ceil_div, count_bits, index_t, item_t, last_row_within, set_index, share
 )
 from .loops cimport Loop, call_loop, find_loop
+from .marks cimport as_bits, marked_before, marked_positions
+from .memory cimport empty
 from .team cimport part_count, run, team_size
 
 import numpy as np
@@ -75,7 +76,7 @@ cdef inline bint mark_indices(const Selection* job, const Block* block, uint8_t*
 cdef int mark_part(Selection* job, int64_t part, int thread, index_t* _i, void* _v) noexcept nogil:
     cdef uint64_t keep[BLOCK >> 3]
     cdef uint64_t word
-    cdef int64_t w, k, total = 0
+    cdef int64_t w, total = 0
     cdef Block block
     cdef int wanted = VALUES if job.test == VALUE else ROWS if job.test == DIAGONALS else 0
     open_entries(&block, &job.A, part_start(job, part), part_start(job, part + 1), wanted)
@@ -86,29 +87,10 @@ cdef int mark_part(Selection* job, int64_t part, int thread, index_t* _i, void* 
         elif not mark_indices(job, &block, <uint8_t*>keep, _i):
             return DAMAGED
         for w in range(ceil_div(block.size, 64)):
-            word = 0
-            for k in range(8):
-                # The product moves the low bits of eight little-endian bytes into the top byte.
-                word |= (keep[8 * w + k] * 0x0102040810204080ULL) >> 56 << 8 * k
-            job.marks[block.start // 64 + w] = word
+            word = job.marks[block.start // 64 + w] = as_bits(keep + 8 * w)
             total += count_bits(word)
     job.offsets[part] = total
     return OK
-
-
-cdef inline int64_t marked_positions(
-    const uint64_t* marks, int64_t size, int32_t* found, int32_t* before
-) noexcept nogil:
-    """List a block's marked positions, and for each word how many come before it."""
-    cdef int64_t w, count = 0
-    cdef uint64_t word
-    for w in range(ceil_div(size, 64)):
-        word, before[w] = marks[w], <int32_t>count
-        while word:
-            found[count] = <int32_t>(64 * w + lowest_bit(word))
-            word &= word - 1
-            count += 1
-    return count
 
 
 cdef inline void renumber(const Selection* job, index_t* Cj, int64_t count) noexcept nogil:
@@ -135,7 +117,7 @@ cdef int copy_part(Selection* job, int64_t part, int thread, index_t* _i, item_t
     cdef index_t rows[BLOCK + OVERRUN]
     cdef int32_t found[BLOCK]
     cdef int32_t before[BLOCK >> 6]
-    cdef int64_t k, p, size, count, start = part_start(job, part), stop = part_start(job, part + 1)
+    cdef int64_t k, size, count, start = part_start(job, part), stop = part_start(job, part + 1)
     cdef int64_t out = job.offsets[part], row = -1
     cdef int64_t i = last_row_within(A, start - 1, 0) + 1 if start and Ap != NULL else 0
     while start < stop:
@@ -148,10 +130,7 @@ cdef int copy_part(Selection* job, int64_t part, int thread, index_t* _i, item_t
         renumber(job, Cj + out, count)
         if job.C.indptr != NULL:
             while Ap[i] < start + size:
-                p = Ap[i] - start
-                (<index_t*>job.C.indptr)[i] = <index_t>(
-                    out + before[p >> 6] + count_bits(marks[p >> 6] & ((1ULL << (p & 63)) - 1))
-                )
+                (<index_t*>job.C.indptr)[i] = <index_t>(out + marked_before(marks, before, Ap[i] - start))
                 i += 1
         elif count:
             if Ap != NULL:

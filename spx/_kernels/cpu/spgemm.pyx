@@ -8,12 +8,13 @@ cimport numpy as cnp
 from libc.stdint cimport INT32_MAX, int64_t
 from libc.string cimport memset
 
-from .buffers cimport address, allocate, counts_to_offsets, empty, index_type, plain, view_pair, workspace
+from .buffers cimport address, allocate, counts_to_offsets, index_type, plain, view_pair
 from .common cimport (
-    CACHE_LINE, DAMAGED, OK, Sparse, Table, Task, ceil_div, first_row, index_at, index_t, number_t, outside,
-    row_start, share
+    CACHE_LINE, DAMAGED, OK, Sparse, Table, Task, ceil_div, first_row, index_t, number_t, outside, share
 )
+from .memory cimport empty, workspace
 from .team cimport part_count, run, scratch_limit, team_size
+from .tiles cimport is_local
 
 from . import tables
 from .buffers import damage
@@ -75,7 +76,7 @@ cdef int count_entries(Product* job, int64_t part, int thread, index_t* _i, void
 
 
 cdef int fill_entries(Product* job, int64_t part, int thread, index_t* _i, number_t* _v) noexcept nogil:
-    """C[i, :] = sum over row i of Ax[p] * B[Aj[p], :]. B's columns were checked when counted."""
+    """C[i, :] = sum over row i of Ax[p] * B[Aj[p], :]."""
     cdef index_t* Cj = <index_t*>job.C.cols
     cdef number_t* Cx = <number_t*>job.C.data
     cdef Workspace space = workspace_of(job, thread)
@@ -87,6 +88,8 @@ cdef int fill_entries(Product* job, int64_t part, int thread, index_t* _i, numbe
     for i in range(part_start(job, part), part_start(job, part + 1)):
         bits = table_bits((<index_t*>job.lengths)[i]) if job.before[i + 1] - job.before[i] < job.hash_below else 0
         count = walk(job, space, i, bits, True, _i, _v)
+        if count < 0:
+            return DAMAGED
         sums = <number_t*>(space.table_sums if bits else space.sums)
         for k in range(count):
             slot = (<index_t*>space.touched)[k]
@@ -114,20 +117,10 @@ def _register(int slot, index_t _i, number_t _v):
 tables.fill(_register, tables.NUMBERS)
 
 
-cdef bint is_local(const Sparse* A) noexcept:
-    """Whether, at a few places, a row begins where the one before did: then what it reads is in cache."""
-    cdef int64_t k, i, near = 0
-    for k in range(16):
-        i = share(A.m - 1, k, 16)
-        if row_start(A, i + 1) < A.nnz:
-            near += -8 < index_at(A.cols, A.wide, row_start(A, i + 1)) - index_at(A.cols, A.wide, row_start(A, i)) < 8
-    return near > 12
-
-
 cdef void size_workspace(Product* job, int64_t most, int threads) noexcept:
     """Choose accumulators, given the `most` products in any row."""
     cdef int64_t n = job.B.n, products = job.before[job.A.m], index_size = 8 if job.A.wide else 4
-    job.local = job.A.m > 16 and is_local(&job.A) and job.B.m > 16 and is_local(&job.B)
+    job.local = is_local(&job.A) and is_local(&job.B)
     job.fetch_end = 0 if job.B.nnz < CACHED or (job.local and job.B.nnz < 64 * job.B.m) else job.A.nnz - 3 * AHEAD
     if n > max(products // threads, 4096):
         job.hash_below = most + 1
@@ -149,7 +142,7 @@ cdef tuple open_product(Product* job, left, right, cnp.dtype dtype, bint wide):
     left, right = view_pair(left, right, A, &job.B, wide, dtype, dtype)
     before = empty(A.m + 1, cnp.NPY_INT64)
     job.before, job.made_zero, job.threads = <int64_t*>address(before), False, team_size(A.nnz + A.m)
-    job.parts = part_count(job.threads)
+    job.parts, job.lengths = part_count(job.threads), NULL
     if run(COUNT_PRODUCTS[A.slot], job, job.parts, job.threads):
         raise damage(left)
     cdef int64_t i, most = 0
@@ -180,5 +173,6 @@ def spgemm(left, right, cnp.dtype dtype, bint keep_zeros=False, bint wide=False)
         return spgemm(left, right, dtype, keep_zeros, True)
     result = allocate(&job.C, True, A.m, job.B.n, nnz, A.wide, dtype.type_num)
     memset(job.C.indptr, 0, 8 if A.wide else 4)
-    run(FILL_ENTRIES[A.slot], &job, job.parts, job.threads)
+    if run(FILL_ENTRIES[A.slot], &job, job.parts, job.threads):
+        raise damage(right)
     return drop_zeros(result) if job.made_zero and not keep_zeros else result

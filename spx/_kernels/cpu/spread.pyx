@@ -5,13 +5,14 @@ from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
 from .blocks cimport BLOCK, ROWS, RUNS, VALUES, Block, next_block, open_entries
-from .buffers cimport address, empty, slot_of, type_of, view
+from .buffers cimport address, slot_of, type_of, view
 from .casts cimport find_cast
 from .common cimport (
-    DAMAGED, OK, Cast, Sparse, Table, Task, clongdouble_t, first_row, index_t, number_t, outside, prefetch,
-    row_start, share, stream, touch
+    DAMAGED, OK, Cast, Sparse, Table, Task, clear, clongdouble_t, first_row, index_t, number_t, outside, prefetch,
+    row_start, share, stream
 )
 from .loops cimport Loop, call_loop, clear_errors, collect_errors, find_loop, report_errors
+from .memory cimport empty, has_spare, new_array
 from .team cimport part_count, run, team_size
 from .tiles cimport Tiling, open_tile, plan_tiles
 
@@ -28,12 +29,13 @@ cdef enum Mode:
     SUBTRACT
     SUBTRACT_FROM  # the sparse operand comes first
     ASSIGN
-    FILL           # as ADD, onto fresh zeros in which each part's cells are contiguous
+    FILL           # as ADD, after clearing the part's cells, which are contiguous
 
 cdef enum:
     SLAB_BYTES = 1 << 17  # of the result, copied and then added to while in cache
     AHEAD = 48
-    FRESH_BYTES = 1 << 22  # smaller zeros are recycled memory
+    CLEARED_BYTES = 1 << 18  # from which a result is cleared a slab at a time
+    FAR_BYTES = 1 << 22      # from which a dense operand is prefetched
 
 
 cdef struct Dense:
@@ -54,6 +56,7 @@ cdef struct Spread:
     Dense out
     const char* source  # contiguous rows to start from; NULL if `out` is ready
     Mode mode
+    bint fresh  # `out` is zero already
     int64_t parts
 
 
@@ -94,7 +97,7 @@ cdef int spread_rows(Spread* job, int64_t part, int thread, index_t* _i, number_
         elif job.source != NULL:
             memcpy(job.out.data + start * pitch, job.source + start * pitch, (stop - start) * pitch)
         elif job.mode == FILL:
-            touch(job.out.data + start * pitch, (stop - start) * pitch)
+            clear(job.out.data + start * pitch, (stop - start) * pitch, job.fresh)
         open_entries(&block, A, row_start(A, start), row_start(A, stop), ROWS | VALUES)
         block.row = start
         if spread_blocks(job, &block, _i, _v):
@@ -105,9 +108,10 @@ cdef int spread_rows(Spread* job, int64_t part, int thread, index_t* _i, number_
 
 cdef int spread_band(Spread* job, int64_t part, int thread, index_t* _i, number_t* _v) noexcept nogil:
     cdef Block block
+    cdef int64_t pitch = job.A.m * job.A.size
     open_tile(&block, &job.tiling, part, ROWS | VALUES)
     if job.mode == FILL:
-        touch(job.out.data + block.low * job.A.m * job.A.size, (block.high - block.low) * job.A.m * job.A.size)
+        clear(job.out.data + block.low * pitch, (block.high - block.low) * pitch, job.fresh)
     return spread_blocks(job, &block, _i, _v)
 
 
@@ -148,7 +152,7 @@ cdef int sample_part(Sample* job, int64_t part, int thread, index_t* _i, number_
     cdef const void* other = <void*>gathered if job.cast == NULL else <void*>converted
     cdef char* out
     cdef int64_t p, m = job.A.m, n = job.A.n, nnz = job.A.nnz
-    cdef bint far = <double>m * dense.row_stride + <double>n * dense.column_stride > FRESH_BYTES
+    cdef bint far = <double>m * dense.row_stride + <double>n * dense.column_stride > FAR_BYTES
     clear_errors()
     cdef int wanted = ROWS | VALUES | (RUNS if dense.column_stride == 0 else 0)
     open_entries(&block, &job.A, share(nnz, part, job.parts), share(nnz, part + 1, job.parts), wanted)
@@ -234,14 +238,15 @@ def to_dense(matrix, bint by_columns):
         return to_dense(matrix.swapped(), True).T
     cdef Spread job
     matrix = view(matrix, &job.A)
-    cdef cnp.npy_intp shape[2]
-    shape[0], shape[1] = job.A.m, job.A.n
-    cdef cnp.ndarray out = cnp.PyArray_ZEROS(2, shape, type_of(matrix[3]), by_columns)
-    cdef int64_t size = cnp.PyArray_NBYTES(out)
-    # Nearly every page will be written, and a part's pages lie together.
-    cdef bint fill = FRESH_BYTES <= size < 4096 * job.A.nnz and by_columns == (job.A.indptr == NULL)
-    job.mode, job.out, job.source = FILL if fill else ADD, open_dense(out), NULL
-    run_spread(&job, matrix, 0)
+    cdef double size = <double>job.A.m * job.A.n * job.A.size
+    if not CLEARED_BYTES <= size < 65536.0 * job.A.nnz or by_columns != (job.A.indptr == NULL):
+        # Most pages may never be written, or a part's do not lie together.
+        job.mode, out = ADD, np.zeros((job.A.m, job.A.n), matrix[3].dtype, "F" if by_columns else "C")
+    else:
+        job.mode, job.fresh = FILL, not has_spare(size)
+        out = new_array((job.A.m, job.A.n), matrix[3].dtype, by_columns, job.fresh)
+    job.out, job.source = open_dense(out), NULL
+    run_spread(&job, matrix, <int64_t>size // 32 if job.mode == FILL else 0)
     return out
 
 

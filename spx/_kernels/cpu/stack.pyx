@@ -5,8 +5,9 @@ from libc.stdint cimport INT32_MAX, int32_t, int64_t
 from libc.string cimport memcpy
 
 from .blocks cimport BLOCK, ROWS, Block, next_block, open_entries
-from .buffers cimport address, allocate, empty, view
+from .buffers cimport address, allocate, view
 from .common cimport DAMAGED, OK, Sparse, Task, first_row, index_t, set_index, share
+from .memory cimport empty
 from .team cimport part_count, run, team_size
 
 from .buffers import damage, widened

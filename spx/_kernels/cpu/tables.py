@@ -27,6 +27,12 @@ VALUES = {dtype.num: f"{dtype.name}_t" if dtype.kind == "i" else NUMBERS[dtype.n
 RANKED = [np.dtype(code).num for code in "lqfdg"]
 TOTALS = {np.dtype(code).num: _INEXACT.get(code, "int64_t") for code in "lqdgDG"}
 
+# What sums of each dtype are accumulated in.
+ACCUMULATORS = {
+    np.dtype(code): np.dtype(np.int64) if code in "?bBhHiIlLqQ" else np.promote_types(code, np.float64)
+    for code in "?bBhHiIlLqQefdgFDG"
+}
+
 
 def fill(register: Any, members: dict[int, str]) -> None:
     """Call `register[index type, value type]` once for each slot."""

@@ -1,5 +1,6 @@
 """The only door to OpenMP: how many threads a job gets, and the loop that runs its parts."""
 
+from cpython.pythread cimport PyThread_get_thread_ident
 from cython.parallel cimport parallel, threadid
 from libc.stdint cimport int64_t
 
@@ -12,9 +13,11 @@ cdef extern from "platform.h" nogil:
     int omp_get_num_procs()
     void release_workers()
     void yield_cpu()
+    bint can_map(size_t size)
 
 cdef enum:
     PARTS_PER_THREAD = 8  # lets a quick thread take over from a delayed one
+    STACK_BYTES = 16 << 20  # twice what a thread usually gets
 
 has_openmp = HAS_OPENMP
 
@@ -24,6 +27,8 @@ cdef int ceiling = 1
 cdef bint usable = False
 cdef int64_t grain = 30_000
 cdef int64_t scratch = 8 << 20
+cdef long leader = 0      # the thread that opened the latest region
+cdef int alive = 1        # that region's size: the runtime keeps so many threads for its leader
 
 
 def configure(int requested, int quota, bint safe):
@@ -61,7 +66,9 @@ def set_thresholds(int64_t least_work, int64_t scratch_bytes):
 
 def dismiss_workers():
     """End this thread's workers. A forked child would wait for them for ever."""
+    global alive
     if usable:
+        alive = 1
         steering.forget()
         release_workers()
 
@@ -84,6 +91,16 @@ cdef int64_t scratch_limit() noexcept:
 
 cdef void give_way() noexcept nogil:
     yield_cpu()
+
+
+cdef bint can_start(int threads) noexcept:
+    """Whether there is room for the stacks of new workers. The runtime ends the process if there is not."""
+    global leader, alive
+    cdef int missing = threads - (alive if leader == PyThread_get_thread_ident() else 1)
+    if missing > 0 and not can_map(<size_t>missing * STACK_BYTES):
+        return False
+    leader, alive = PyThread_get_thread_ident(), threads
+    return True
 
 
 cdef struct Region:
@@ -111,7 +128,7 @@ cdef int run(Task task, void* job, int64_t parts, int threads) noexcept:
     thread ran a part.
     """
     cdef Region region = Region(task, job, parts, 0, OK)
-    if threads == 1 or parts <= 1 or (grain > 1 and steering.should_run_alone()):
+    if threads == 1 or parts <= 1 or (grain > 1 and steering.should_run_alone()) or not can_start(threads):
         with nogil:
             work(&region, 0)
         return <int>region.status

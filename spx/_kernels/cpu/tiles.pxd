@@ -12,6 +12,7 @@ cdef struct Tiling:
     int64_t widest
 
 cdef object plan_tiles(Tiling* tiling, const Sparse* A, matrix, int threads, int64_t copies, int64_t width=*)
+cdef bint is_local(const Sparse* A) noexcept
 cdef void refine(Tiling* tiling, int64_t copy_bytes) noexcept
 cdef int64_t affordable_copies(const Sparse* A, int64_t column_bytes) noexcept
 cdef void open_tile(Block* block, const Tiling* tiling, int64_t part, int wanted) noexcept nogil

@@ -8,8 +8,9 @@ cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t
 
 from .blocks cimport BLOCK, Block, Zone, open_entries
-from .buffers cimport address, empty
-from .common cimport DAMAGED, OK, Sparse, Task, ceil_div, index_at, index_t, share
+from .buffers cimport address
+from .common cimport DAMAGED, OK, Sparse, Task, ceil_div, index_at, index_t, row_start, share
+from .memory cimport empty
 from .team cimport part_count, run, scratch_limit
 
 import numpy as np
@@ -71,6 +72,16 @@ cdef cnp.ndarray equal_width_edges(const Survey* job, int64_t width, int threads
             break
         width *= 2
     return np.append(np.arange(0, A.n, min(width, ceil_div(A.n, threads)), dtype=np.int64), A.n)
+
+
+cdef bint is_local(const Sparse* A) noexcept:
+    """Whether, at a few places, a row begins where the one before did: then what it reads is in cache."""
+    cdef int64_t k, i, near = 0
+    for k in range(16 if A.indptr != NULL and A.m > 16 else 0):
+        i = share(A.m - 1, k, 16)
+        if row_start(A, i + 1) < A.nnz:
+            near += -8 < index_at(A.cols, A.wide, row_start(A, i + 1)) - index_at(A.cols, A.wide, row_start(A, i)) < 8
+    return near > 12
 
 
 cdef int64_t affordable_copies(const Sparse* A, int64_t column_bytes) noexcept:

@@ -4,7 +4,7 @@ Work that needs no cooperation between threads is left to CuPy's sort, scan and 
 """
 
 from .batches import fold_slots, pad_rows, reshape_coords
-from .buffers import normalised, widened
+from .buffers import new_array, normalised, widened
 from .convert import compress, expand, from_dense, order, sort_rows, stack, to_dense, transpose
 from .dense import apply, copy, copy_into, has_loop, merge, mirror, outer, sample, spread
 from .extremes import column_extremes, row_arg_extremes, row_extremes

@@ -164,3 +164,7 @@ def spans(starts: Buffer, stops: Buffer) -> tuple[Buffer, Buffer, Buffer]:
     offsets[1:] = cupy.cumsum(stops - starts, dtype=np.int64)
     whose = owners(offsets, int(offsets[-1]))
     return offsets, whose, cupy.arange(len(whose)) + (starts - offsets[:-1])[whose]
+
+
+def new_array(shape: tuple[int, ...], dtype: np.dtype, by_columns: bool = False, zeroed: bool = False) -> Buffer:
+    return (cupy.zeros if zeroed else cupy.empty)(shape, dtype, order="F" if by_columns else "C")

@@ -45,7 +45,7 @@ def reshape(A: Sparse, given: Any, order: str = "C") -> Sparse:
     batch, _, dense = split(A)
     n_batch = _axes_within(new, batch)
     n_dense = _axes_within(new[n_batch:][::-1], dense)
-    layout = (n_batch, n_dense) if order == "C" and math.prod(new) else (0, 0)
+    layout = (n_batch, n_dense) if order == "C" and 0 not in new else (0, 0)
     return lift(A, shape.reshape(lower(A), (new or (1,),), order), *layout, new)
 
 

@@ -1,16 +1,17 @@
-"""Sums along rows, and sums and extremes down columns."""
+"""Sums and extremes down columns."""
 
 cimport numpy as cnp
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
 from .blocks cimport BLOCK, VALUES, Block, next_block
-from .buffers cimport address, empty, peek, plain, view, workspace, zeros
+from .buffers cimport address, plain, view
 from .casts cimport find_cast
 from .common cimport (
-    CACHE_LINE, DAMAGED, OK, Cast, Sparse, Table, Task, ceil_div, index_t, outside, share, stream, total_t, touch
+    CACHE_LINE, DAMAGED, OK, Cast, Sparse, Table, Task, ceil_div, clear, index_at, index_t, outside, row_start, share,
+    stream, total_t, unlikely
 )
-from .runs cimport RowKernel, Run, reduce_rows
+from .memory cimport empty, has_spare, workspace, zeros
 from .team cimport run, scratch_limit, team_size
 from .tiles cimport Tiling, affordable_copies, open_tile, plan_tiles
 
@@ -25,46 +26,12 @@ cdef enum:
     LEAF = 256  # so many terms may be added in turn: the error stays that of a pairwise sum's leaves
 
 
-cdef total_t pairwise(const total_t* x, int64_t count) noexcept nogil:
-    cdef total_t lanes[8]
-    cdef int64_t p, k, half = count // 16 * 8
-    if count > LEAF:
-        return pairwise(x, half) + pairwise(x + half, count - half)
-    for k in range(8):
-        lanes[k] = 0
-    for p in range(count // 8):
-        for k in range(8):
-            lanes[k] += x[8 * p + k]
-    lanes[0] = ((lanes[0] + lanes[4]) + (lanes[2] + lanes[6])) + ((lanes[1] + lanes[5]) + (lanes[3] + lanes[7]))
-    for p in range(count // 8 * 8, count):
-        lanes[0] += x[p]
-    return lanes[0]
-
-
-cdef int sum_run(const Run* rows, const void* operand, index_t* _i, total_t* _v) noexcept nogil:
-    """y[i] = the sum of row i's values, pairwise."""
-    cdef const total_t* Ax = <total_t*>rows.values
-    cdef total_t* y = <total_t*>rows.out
-    cdef total_t total
-    cdef int64_t i, p = 0, q
-    for i in range(rows.count):
-        q = (<index_t*>rows.ends)[i] - rows.start
-        if q < p or q > rows.size:
-            return DAMAGED
-        total = 0
-        if q - p >= 16:
-            total, p = pairwise(Ax + p, q - p), q
-        while p < q:
-            total += Ax[p]
-            p += 1
-        y[i] = y[i] + total if rows.accumulate else total
-    return OK
-
-
 cdef enum Fold:
     PLAIN        # a sum whose accumulator is exact, or wide enough, or takes few terms
     COMPENSATED  # Kahan's sum
     SQUARES      # a sum of squared distances from the column's centre, and a count
+    ABOVE        # a maximum that starts from an unstored zero, and so needs no count
+    BELOW
     MAXIMUM
     MINIMUM
     FMAX
@@ -77,6 +44,7 @@ cdef struct Columns:
     Fold fold
     bint explicit
     bint direct  # the result is the accumulator
+    bint fresh   # and is zero already
     const void* centres
     char* totals
     int64_t spacing  # bytes between two parts' or threads' accumulators
@@ -87,7 +55,7 @@ cdef struct Columns:
 
 
 cdef inline int slots_of(Fold fold) noexcept nogil:
-    return 1 if fold == PLAIN else 2
+    return 1 if fold == PLAIN or fold == ABOVE or fold == BELOW else 2
 
 
 cdef inline void take_in(total_t* pair, total_t value, total_t count, const Fold fold) noexcept nogil:
@@ -101,6 +69,11 @@ cdef inline void take_in(total_t* pair, total_t value, total_t count, const Fold
         pair[1] = value - (pair[0] - best)
     elif fold == SQUARES:
         pair[0], pair[1] = best + value * value, pair[1] + count
+    elif fold == ABOVE or fold == BELOW:
+        if total_t is int64_t or total_t is double:
+            pair[0] = value if (value > best if fold == ABOVE else value < best) else best
+            if unlikely(value != value):
+                pair[0] = value
     else:
         if total_t is int64_t or total_t is double:
             better = (pair[1] == 0) | ((value > best) if fold == MAXIMUM or fold == FMAX else (value < best))
@@ -138,6 +111,9 @@ cdef void finish(Columns* job, total_t* totals, int64_t copies, int64_t first, i
                 for k in range(size):
                     results[k] += other[2 * k]
                     counts[k] = other[2 * k + 1] + (counts[k] if copy else zero)
+            elif fold < MAXIMUM:
+                for k in range(size):
+                    take_in(results + k, other[k], one, fold)
             elif copy:
                 for k in range(size):
                     if other[2 * k + 1] != zero:
@@ -157,6 +133,16 @@ cdef void finish(Columns* job, total_t* totals, int64_t copies, int64_t first, i
         job.lost = True
 
 
+cdef inline bint fold_entry(
+    total_t* totals, int64_t j, int64_t width, total_t value, const total_t* centres, const Fold fold
+) noexcept nogil:
+    cdef total_t one = 1
+    if outside(j, width):
+        return False
+    take_in(totals + slots_of(fold) * j, value - centres[j] if fold == SQUARES else value, one, fold)
+    return True
+
+
 cdef inline bint fold_block(
     const Columns* job, const Block* block, total_t* totals, const Fold fold, index_t* _i
 ) noexcept nogil:
@@ -164,20 +150,18 @@ cdef inline bint fold_block(
     cdef const index_t* Aj = <index_t*>block.cols
     cdef const total_t* Ax = <total_t*>block.values
     cdef int64_t step, k, p, low = block.low, width = block.high - block.low, size = block.size
-    cdef int64_t eighth = ceil_div(size, 8), slots = slots_of(fold)
-    cdef const total_t* centres = <total_t*>job.centres
-    cdef total_t one = 1
+    cdef int64_t eighth = size >> 3
+    cdef const total_t* centres = <total_t*>job.centres + low if fold == SQUARES else NULL
     # An eighth of the block apart: neighbours often wait on one accumulator.
     for step in range(eighth):
         stream(Aj + 8 * step, sizeof(index_t))
         stream(Ax + 8 * step, sizeof(total_t))
         for k in range(8):
-            p = step + k * eighth
-            if p >= size:
-                break
-            if outside(Aj[p] - low, width):
+            if not fold_entry(totals, Aj[step + k * eighth] - low, width, Ax[step + k * eighth], centres, fold):
                 return False
-            take_in(totals + slots * (Aj[p] - low), Ax[p] - centres[Aj[p]] if fold == SQUARES else Ax[p], one, fold)
+    for p in range(8 * eighth, size):
+        if not fold_entry(totals, Aj[p] - low, width, Ax[p], centres, fold):
+            return False
     return True
 
 
@@ -189,7 +173,7 @@ cdef int fold_tile(Columns* job, int64_t part, int thread, index_t* _i, total_t*
     cdef total_t* totals = <total_t*>job.out + block.low
     cdef int64_t width = block.high - block.low
     if job.direct:
-        touch(totals, width * sizeof(total_t))
+        clear(totals, width * sizeof(total_t), job.fresh)
     else:
         totals = <total_t*>(job.totals + (thread if banded else part) * job.spacing)
         memset(totals, 0, slots_of(job.fold) * width * sizeof(total_t))
@@ -200,6 +184,10 @@ cdef int fold_tile(Columns* job, int64_t part, int thread, index_t* _i, total_t*
             sound = fold_block(job, &block, totals, COMPENSATED, _i)
         elif job.fold == SQUARES:
             sound = fold_block(job, &block, totals, SQUARES, _i)
+        elif job.fold == ABOVE:
+            sound = fold_block(job, &block, totals, ABOVE, _i)
+        elif job.fold == BELOW:
+            sound = fold_block(job, &block, totals, BELOW, _i)
         elif job.fold == MAXIMUM:
             sound = fold_block(job, &block, totals, MAXIMUM, _i)
         elif job.fold == MINIMUM:
@@ -218,47 +206,18 @@ cdef int finish_copies(Columns* job, int64_t part, int thread, void* _i, total_t
     return OK
 
 
-cdef Table SUM_RUN, FOLD_TILE, FINISH_COPIES
+cdef Table FOLD_TILE, FINISH_COPIES
 
 
 def _register(int slot, index_t _i, total_t _v):
-    SUM_RUN[slot] = <Task>sum_run[index_t, total_t]
     FOLD_TILE[slot] = <Task>fold_tile[index_t, total_t]
     FINISH_COPIES[slot] = <Task>finish_copies[total_t]
 
 
 tables.fill(_register, tables.TOTALS)
 
-cdef dict ACCUMULATORS = {
-    np.dtype(code): np.dtype(np.int64) if code in "?bBhHiIlLqQ" else np.promote_types(code, np.float64)
-    for code in "?bBhHiIlLqQefdgFDG"
-}
+cdef dict ACCUMULATORS = tables.ACCUMULATORS
 cdef dict FOLDS = {np.maximum: MAXIMUM, np.minimum: MINIMUM, np.fmax: FMAX, np.fmin: FMIN}
-
-
-def sum_rows(matrix, cnp.dtype dtype):
-    """The m row sums, accumulated in 64 bits or more, as `dtype`."""
-    if (<tuple>matrix)[0] is None:
-        return sum_columns(matrix.swapped(), dtype)
-    cdef Sparse A
-    cdef cnp.dtype working = ACCUMULATORS[dtype]
-    matrix = peek(matrix, &A, working)
-    cdef int64_t start, slab = max(scratch_limit() // working.itemsize, 1)
-    if working.itemsize > dtype.itemsize and A.m > slab:
-        indptr, _, cols, data, _, _ = view(matrix, &A)
-        out = np.empty(A.m, dtype)
-        for start in range(0, A.m, slab):
-            ends = indptr[start:start + slab + 1]
-            entries = slice(ends[0], ends[len(ends) - 1])
-            rows = ends - ends[0], None, cols[entries], data[entries], len(ends) - 1, A.n
-            out[start:start + slab] = sum_rows(rows, working)
-        return out
-    out = empty(A.m, working.type_num)
-    if reduce_rows(<RowKernel>SUM_RUN[A.slot], NULL, &A, out, False, team_size(A.nnz // 3 + 2 * A.m)):
-        raise damage(matrix)
-    if working is dtype:
-        return out
-    return out.view(dtype) if dtype.kind == b"u" and dtype.itemsize == 8 else out.astype(dtype)
 
 
 cdef cnp.ndarray fold_columns(matrix, cnp.dtype dtype, Fold fold, bint explicit, centres=None):
@@ -268,8 +227,9 @@ cdef cnp.ndarray fold_columns(matrix, cnp.dtype dtype, Fold fold, bint explicit,
     matrix = view(matrix, &A, working)
     cdef int64_t column_bytes = A.size * slots_of(fold), copies = affordable_copies(&A, column_bytes)
     job.fold, job.explicit, job.out_size, job.to_out = fold, explicit, dtype.itemsize, find_cast(working, dtype)
-    job.direct, job.lost = fold == PLAIN and copies == 0 and job.to_out == NULL, False
-    out = zeros(A.n, dtype.type_num) if job.direct else empty(A.n * (1 + (fold == SQUARES)), dtype.type_num)
+    job.direct, job.lost = slots_of(fold) == 1 and copies == 0 and job.to_out == NULL, False
+    job.fresh = job.direct and not has_spare(<double>A.n * A.size)
+    out = zeros(A.n, dtype.type_num) if job.fresh else empty(A.n * (1 + (fold == SQUARES)), dtype.type_num)
     job.out, job.centres = <char*>address(out), NULL if centres is None else address(centres)
     cdef int64_t width = 0 if job.direct else max(scratch_limit() // 16 // column_bytes, 1)
     _plan = plan_tiles(&job.tiling, &A, matrix, team_size(A.nnz + A.n), copies, width)
@@ -300,9 +260,36 @@ def column_deviations(matrix, cnp.ndarray centres):
     return fold_columns(matrix, centres.dtype, SQUARES, False, plain(centres)).reshape(2, len(centres))
 
 
+cdef bint may_have_full_column(const Sparse* A) noexcept:
+    """False if every column of a compressed matrix's first row is missing from one of a few sorted others."""
+    cdef int64_t p, j, k, i, probes = min(A.m, 64)
+    for p in range(row_start(A, 1)):
+        j = index_at(A.cols, A.wide, p)
+        for k in range(1, probes):
+            i = share(A.m, k, probes)
+            if not holds(A, row_start(A, i), row_start(A, i + 1), j):
+                break
+        else:
+            return True
+    return False
+
+
+cdef bint holds(const Sparse* A, int64_t low, int64_t high, int64_t j) noexcept:
+    cdef int64_t middle
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if index_at(A.cols, A.wide, middle) <= j else (low, middle)
+    return low < high and index_at(A.cols, A.wide, low) == j
+
+
 def column_extremes(matrix, ufunc, bint explicit):
-    """ufunc.reduce down each column of a matrix without duplicates, whose dtype fits int64 or float64.
+    """ufunc.reduce down each column of a canonical compressed matrix, whose dtype fits int64 or float64.
 
     Unstored zeros count unless `explicit`. A column with no entries gives zero.
     """
-    return fold_columns(matrix, matrix.data.dtype.newbyteorder("="), FOLDS[ufunc], explicit)
+    cdef Sparse A
+    cdef Fold fold = FOLDS[ufunc]
+    matrix = view(matrix, &A)
+    if fold <= MINIMUM and not explicit and A.m and not may_have_full_column(&A):
+        fold = ABOVE if fold == MAXIMUM else BELOW
+    return fold_columns(matrix, matrix[3].dtype, fold, explicit)

@@ -1,0 +1,6 @@
+from typing import Any
+
+import numpy as np
+
+def limit_spare(size: int) -> int: ...
+def new_array(shape: Any, dtype: np.dtype, by_columns: bool = False, zeroed: bool = False) -> np.ndarray: ...
