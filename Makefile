@@ -9,9 +9,10 @@ CUDA ?= cuda13
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 python := $(VENV)/bin/python
 install := $(python) -m pip install --quiet
+editable = --no-build-isolation -Cbuild-dir=$(VENV)/meson $(SETUP) --editable
 sources := $(shell find spx -type d -not -name __pycache__)
 
-.PHONY: build demo test test-all test-cuda test-gpu test-checked lint bench clean
+.PHONY: build demo test test-all test-cuda test-gpu test-checked lint docs bench dist clean
 
 build: $(VENV)/built
 
@@ -47,11 +48,18 @@ lint: $(VENV)/group-build $(VENV)/group-lint
 	cython-lint $$(find spx -name '*.pyx' -o -name '*.pxd')
 	mypy
 
+docs: build $(VENV)/group-docs
+	sphinx-build --quiet --fail-on-warning doc build/doc
+
+# An sdist, and a wheel built from it.
+dist: $(VENV)/group-dist
+	$(python) -m build
+
 bench: $(VENV)/extra-bench
 	$(python) -m benchmarks $(ARGS)
 
 clean:
-	rm -rf .venv .venv-* dist
+	rm -rf .venv .venv-* build dist
 
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)
@@ -62,9 +70,9 @@ $(VENV)/group-%: pyproject.toml | $(VENV)/pyvenv.cfg
 	touch $@
 
 $(VENV)/extra-%: $(VENV)/built
-	$(install) --constraint tests/constraints.txt "spx-sparse[$*]"
+	$(install) --constraint tests/constraints.txt $(editable) ".[$*]"
 	touch $@
 
 $(VENV)/built: $(VENV)/group-build $(sources)
-	$(install) --no-build-isolation --editable . -Cbuild-dir=$(VENV)/meson $(SETUP)
+	$(install) $(editable) .
 	touch $@

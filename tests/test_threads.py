@@ -90,14 +90,15 @@ def test_beside_another_openmp_runtime(library, order):
     if not find_spec(library.partition(".")[0]):
         pytest.skip(f"needs {library}")
     theirs = {"torch": "torch.ones(900, 900).exp()", "sklearn.cluster": "sklearn.cluster.KMeans(2, max_iter=2).fit(A)"}
-    run_python(f"""
+    script = f"""
         import {order.format(library)}
         A = spx.random_array((900, 900), density=0.3, format="csr", rng=0)
         for _ in range(3):
             {theirs[library]}
             assert (A + A != 2 * A).nnz == 0
-        assert spx.get_num_threads() == {spx.get_num_threads()}
-    """)
+        assert spx.get_num_threads() == {min(CONFIG["threads"], 2)}
+    """
+    run_python(script, OMP_NUM_THREADS="2")
 
 
 @pytest.mark.parametrize("format", ["csr", "csc", "coo"])

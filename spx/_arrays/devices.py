@@ -1,9 +1,9 @@
 """Arrays on a GPU: moving them, trading them with CuPy's, and keeping scipy's code away from them."""
 
 import functools
-import inspect
 from collections.abc import Callable
 from importlib import import_module
+from types import FunctionType
 from typing import Any
 
 from .._kernels import Device, device_of, is_device, move
@@ -49,9 +49,8 @@ def _guarded(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
 
 def guard_inherited(cls: type) -> None:
     """Make every method that a class gets from scipy refuse device buffers."""
-    for name in dir(cls):
-        method = inspect.getattr_static(cls, name)
-        if inspect.isfunction(method) and method.__module__.startswith("scipy.") and name not in _HARMLESS:
+    for name, method in {name: member for base in cls.__mro__[::-1] for name, member in vars(base).items()}.items():
+        if type(method) is FunctionType and method.__module__.startswith("scipy.") and name not in _HARMLESS:
             setattr(cls, name, _guarded(name, method))
 
 

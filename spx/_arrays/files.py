@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import uuid
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +40,7 @@ def save_npz(file: Any, matrix: Any, compressed: bool = True) -> None:
         return
     name = os.fsdecode(file)
     path = Path(name if name.endswith(".npz") else name + ".npz").resolve()
-    partial = path.with_name(f".{uuid.uuid4().hex}.npz")
+    partial = path.with_name(f".{os.urandom(16).hex()}.npz")
     try:
         with partial.open("xb") as stream:
             _write(stream, matrix, compressed)

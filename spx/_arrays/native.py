@@ -111,7 +111,7 @@ class Native(Operators, Reductions):
         return convert.astype(self, dtype, casting, copy)
 
     def toarray(self: Any, order: str | None = None, out: np.ndarray | None = None) -> np.ndarray:
-        return convert.to_dense(self, order, out)
+        return convert.new_dense(self, order) if out is None else convert.to_dense(self, order, out)
 
     def todense(self: Any, order: str | None = None, out: np.ndarray | None = None) -> np.ndarray:
         return dense_result(self, self.toarray(order, out))

@@ -141,7 +141,7 @@ def spread(A: Sparse, out: Buffer, mode: str, source: Buffer = None) -> None:
     kernels.spread(M, out, mode, source)
 
 
-def _new_dense(A: Sparse, order: str | None) -> Buffer:
+def new_dense(A: Sparse, order: str | None) -> Buffer:
     shape, flipped, kernels = A._shape, A._format == "csc", backend(A.data)
     if order is not None and str(order).upper() not in ("C", "F"):
         raise ValueError(f"order must be 'C' or 'F', not {order!r}")
@@ -157,7 +157,7 @@ def _new_dense(A: Sparse, order: str | None) -> Buffer:
 def to_dense(A: Sparse, order: Any = None, out: Buffer = None) -> Buffer:
     A = native(A)
     if out is None:
-        return _new_dense(A, order)
+        return new_dense(A, order)
     if order is not None:
         raise ValueError("order cannot be specified if out is not None")
     if out.shape != A.shape or out.dtype != A.data.dtype:

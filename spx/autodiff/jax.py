@@ -4,7 +4,6 @@ Kernels run on the host, as callbacks. Patterns are constants of the compiled fu
 """
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import jax
@@ -34,9 +33,18 @@ def _on_host(*args: Any, op: Primitive, params: Any) -> Any:
     return out.astype(jax.dtypes.canonicalize_dtype(out.dtype), copy=False)
 
 
-def _callback(*args: Any, **static: Any) -> Any:
-    out = _abstract(*args, **static)
-    return jax.pure_callback(partial(_on_host, **static), jax.ShapeDtypeStruct(out.shape, out.dtype), *args)
+def _lower(context: Any, *operands: Any, **static: Any) -> Any:
+    """As `jax.pure_callback`, which would also wrap each argument as a JAX array on every call."""
+    return mlir.emit_python_callback(
+        context,
+        lambda *args: (_on_host(*args, **static),),
+        None,
+        list(operands),
+        context.avals_in,
+        context.avals_out,
+        has_side_effect=False,
+        returns_token=False,
+    )[0]
 
 
 def _jvp(args: Any, tangents: Any, *, op: Primitive, params: Any) -> tuple[Any, Any]:
@@ -60,7 +68,7 @@ def _batch(_: Any, args: Any, axes: Any, *, op: Primitive, params: Any) -> tuple
 
 _call.def_impl(lambda *args, **static: jnp.asarray(_on_host(*args, **static)))
 _call.def_abstract_eval(_abstract)
-mlir.register_lowering(_call, mlir.lower_fun(_callback, multiple_results=False))
+mlir.register_lowering(_call, _lower)
 ad.primitive_jvps[_call] = _jvp
 ad.primitive_transposes[_call] = _transpose
 batching.fancy_primitive_batchers[_call] = _batch

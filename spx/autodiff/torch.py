@@ -93,7 +93,10 @@ class _Torch(Framework):
                 "torch gives zeros for forward mode nested in forward mode through a custom function: "
                 "use torch.func.hessian, or jacrev for one of the two"
             )
-        return _Apply.apply(_Call(primitive, params), *(x if isinstance(x, self.kind) else _to_tensor(x) for x in args))
+        # In a plain backward pass nothing is recorded, and torch's bookkeeping would cost as much as a small kernel.
+        recorded = levels or torch.is_grad_enabled() or torch.autograd.forward_ad._current_level >= 0
+        run = _Apply.apply if recorded else _Apply.forward
+        return run(_Call(primitive, params), *(x if isinstance(x, self.kind) else _to_tensor(x) for x in args))
 
     def adopt(self, constant: Any) -> Any:
         return _to_tensor(constant)

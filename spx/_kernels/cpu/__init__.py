@@ -15,7 +15,6 @@ from .loops import has_loop
 from .memory import new_array
 from .norms import row_distances
 from .ranking import spgemm_topk
-from .ravel import reshape_coords
 from .select import drop_zeros, from_dense, select_diagonals, select_range, select_where
 from .spgemm import spgemm
 from .spread import sample, spread, to_dense
@@ -27,6 +26,7 @@ matmul = tuned.load("gather").matmul
 matmul_transposed = tuned.load("scatter").matmul_transposed
 merge = tuned.load("merge").merge
 order = tuned.load("order").order
+reshape_coords = tuned.load("ravel").reshape_coords
 sampled_spgemm = tuned.load("sampled").sampled_spgemm
 sddmm = tuned.load("sampled").sddmm
 sum_rows = tuned.load("sums").sum_rows

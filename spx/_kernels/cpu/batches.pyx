@@ -4,8 +4,8 @@ cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t
 
 from .buffers cimport address, counts_to_offsets, index_type, plain, slot_of, type_of
-from .common cimport DAMAGED, OK, Table, Task, index_t, item_t, share
-from .memory cimport empty
+from .common cimport DAMAGED, OK, Table, Task, index_t, item_t, share, stream
+from .memory cimport empty, shrink
 from .team cimport part_count, run, team_size
 
 import numpy as np
@@ -16,6 +16,7 @@ cnp.import_array()
 
 cdef enum:
     CHUNK = 1024
+    PADDED = 3  # a status: there is padding where none was expected
 
 ctypedef fused flat_t:
     int32_t
@@ -70,9 +71,11 @@ cdef inline int walk_slots(Slots* job, int64_t part, const int64_t axes, index_t
     while start < stop:
         count = min(CHUNK, stop - start, (batch + 1) * job.nse - start)
         indices = <index_t*>job.indices + (start + (job.owners[batch] - batch) * job.nse) * axes
-        live = count if job.total == slots else find_live(job, indices, count, axes, found)
-        if live < 0:
-            return DAMAGED
+        for p in range(0, count * axes, 16):
+            stream(indices + p, 2 * sizeof(index_t))
+        live = find_live(job, indices, count, axes, found)
+        if live < 0 or (live < count and job.total == slots):
+            return DAMAGED if live < 0 else PADDED
         for output in range(0 if job.flat == NULL else job.outputs):
             flat, offset = <flat_t*>job.flat + output * job.total + out, job.offsets[output * job.batches + batch]
             for k in range(axes):
@@ -113,20 +116,30 @@ def fold_slots(
     job.indices, job.owners, job.lengths = address(indices), <int64_t*>address(owners), <int64_t*>address(bounds)
     job.weights, job.offsets, job.outputs = <int64_t*>address(weights), <int64_t*>address(offsets), weights.shape[0]
     job.batches, job.nse, job.axes = owners.shape[0], indices.shape[1], indices.shape[2]
-    cdef int threads = team_size(job.batches * (job.nse + 16))
-    job.parts, job.flat, job.kept, job.total = part_count(threads), NULL, NULL, -1
+    cdef int status, threads = team_size(job.batches * (job.nse + 16))
+    job.parts, job.kept, job.total = part_count(threads), NULL, job.batches * job.nse
     counts = empty(job.parts, cnp.NPY_INT64)
     job.counts = <int64_t*>address(counts)
     cdef Task task = <Task>fold_part[int32_t, int64_t] if narrow else <Task>fold_part[int64_t, int64_t]
     if not wide:
         task = <Task>fold_part[int32_t, int32_t] if narrow else <Task>fold_part[int64_t, int32_t]
-    if run(task, &job, job.parts, threads):
+    # Most arrays have no padding, and need no counting pass.
+    cdef int64_t part
+    for part in range(job.parts):
+        job.counts[part] = share(job.total, part, job.parts)
+    flat, kept = empty(job.outputs * job.total, index_type(wide)), None
+    job.flat = <char*>address(flat)
+    status = run(task, &job, job.parts, threads)
+    if status == PADDED:
+        job.flat, job.total = NULL, -1
+        status = run(task, &job, job.parts, threads)
+        if status == OK:
+            job.total = counts_to_offsets(job.counts, job.parts)
+            flat, kept = shrink(flat, job.outputs * job.total), empty(job.total, cnp.NPY_INT64)
+            job.flat, job.kept = <char*>address(flat), <int64_t*>address(kept)
+            run(task, &job, job.parts, threads)
+    if status != OK:
         raise ValueError(f"indices must not be negative, but one is {indices.min()}")
-    job.total = counts_to_offsets(job.counts, job.parts)
-    flat = empty(job.outputs * job.total, index_type(wide))
-    kept = None if job.total == job.batches * job.nse else empty(job.total, cnp.NPY_INT64)
-    job.flat, job.kept = <char*>address(flat), NULL if kept is None else <int64_t*>address(kept)
-    run(task, &job, job.parts, threads)
     return flat.reshape(job.outputs, job.total), kept
 
 

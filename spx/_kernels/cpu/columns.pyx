@@ -93,7 +93,7 @@ cdef void finish(Columns* job, total_t* totals, int64_t copies, int64_t first, i
     cdef total_t zero = 0, one = 1
     cdef int64_t block, k, copy, size
     cdef Fold fold = job.fold
-    cdef bint lost = False
+    memset(counts, 0, min(BLOCK, count) * sizeof(total_t))
     for block in range(ceil_div(count, BLOCK)):
         own, size = totals + slots_of(fold) * block * BLOCK, min(BLOCK, count - block * BLOCK)
         for k in range(size):
@@ -106,7 +106,7 @@ cdef void finish(Columns* job, total_t* totals, int64_t copies, int64_t first, i
             elif fold == COMPENSATED:
                 for k in range(size):
                     results[k] += other[2 * k] + other[2 * k + 1]
-                    lost |= results[k] - results[k] != zero
+                    counts[k] += results[k] - results[k]  # NaN if a sum is not finite
             elif fold == SQUARES:
                 for k in range(size):
                     results[k] += other[2 * k]
@@ -129,8 +129,9 @@ cdef void finish(Columns* job, total_t* totals, int64_t copies, int64_t first, i
             memcpy(job.out + (first + block * BLOCK) * job.out_size, results, size * job.out_size)
         else:
             job.to_out(results, job.out + (first + block * BLOCK) * job.out_size, size)
-    if lost:
-        job.lost = True
+    for k in range(min(BLOCK, count) if fold == COMPENSATED else 0):
+        if counts[k] != zero:
+            job.lost = True
 
 
 cdef inline bint fold_entry(
@@ -232,7 +233,7 @@ cdef cnp.ndarray fold_columns(matrix, cnp.dtype dtype, Fold fold, bint explicit,
     out = zeros(A.n, dtype.type_num) if job.fresh else empty(A.n * (1 + (fold == SQUARES)), dtype.type_num)
     job.out, job.centres = <char*>address(out), NULL if centres is None else address(centres)
     cdef int64_t width = 0 if job.direct else max(scratch_limit() // 16 // column_bytes, 1)
-    _plan = plan_tiles(&job.tiling, &A, matrix, team_size(A.nnz + A.n), copies, width)
+    _plan = plan_tiles(&job.tiling, &A, matrix, team_size(A.nnz + A.n // 4), copies, width)
     cdef bint banded = job.tiling.zones != NULL
     if not job.direct:
         job.spacing = ceil_div(job.tiling.widest * column_bytes, CACHE_LINE) * CACHE_LINE

@@ -77,7 +77,7 @@ cdef enum:
 cdef enum:
     CACHE_LINE = 64
     SLOTS = 64
-    LEARNT_ROWS = 1 << 15  # up to which a processor learns where each row ends, over repeated calls
+    LEARNT_ROWS = 1 << 14  # up to which a processor learns where each row ends, over repeated calls
 
 # One part of a job. `thread` numbers the scratch space that the part may use.
 ctypedef int (*Task)(void* job, int64_t part, int thread, void* _i, void* _v) noexcept nogil

@@ -112,7 +112,7 @@ def transpose(matrix):
     if A.nnz > INT32_MAX and not A.wide:
         return transpose(widened(matrix))
     result = allocate(&job.C, True, A.n, A.m, A.nnz, A.wide, type_of(matrix[3]))
-    _plan = plan_tiles(&job.tiling, &A, matrix, team_size(3 * A.nnz), 1 + A.nnz // max(4 * A.n, 1))
+    _plan = plan_tiles(&job.tiling, &A, matrix, team_size(A.nnz), 1 + A.nnz // max(4 * A.n, 1))
     spare = empty(0 if job.tiling.zones != NULL else (job.tiling.parts - 1) * A.n, index_type(A.wide))
     job.spare = <char*>address(spare)
     if run(COUNT_COLUMNS[A.slot], &job, job.tiling.parts, job.tiling.threads):

@@ -15,7 +15,7 @@ from .lanes cimport (
 )
 from .operands cimport AHEAD, CACHED, REGISTERS, Operand, lane_bytes_for, new_result, open_operand, team_for
 from .runs cimport RowKernel, Run, reduce_rows
-from .segments cimport sum_rows_of_any_length
+from .segments cimport SHORT_ROW, sum_rows_of_any_length
 
 from . import tables, tuned
 from .buffers import damage
@@ -83,7 +83,7 @@ cdef inline bint add_four(
     return True
 
 
-cdef int gather_reals(const Run* run, const Operand* X, index_t* _i, real_t* _v) noexcept nogil:
+cdef int gather_long_rows(const Run* run, const Operand* X, index_t* _i, real_t* _v) noexcept nogil:
     """As gather_vector. A row's last entries are masked, not looped over: a loop's end is hard to predict."""
     cdef const index_t* ends = <index_t*>run.ends
     cdef const index_t* Aj = <index_t*>run.cols
@@ -111,8 +111,8 @@ cdef int gather_reals(const Run* run, const Operand* X, index_t* _i, real_t* _v)
     return gather_vector[index_t, real_t](&rest, X, _i, _v)
 
 
-cdef int gather_many_rows(const Run* run, const Operand* X, index_t* _i, real_t* _v) noexcept nogil:
-    return sum_rows_of_any_length(run, X, <RowKernel>gather_reals[index_t, real_t], _i, _v)
+cdef int gather_reals(const Run* run, const Operand* X, index_t* _i, real_t* _v) noexcept nogil:
+    return sum_rows_of_any_length(run, X, <RowKernel>gather_long_rows[index_t, real_t], _i, _v)
 
 
 cdef int gather_matrix(const Run* run, const Operand* X, index_t* _i, number_t* _v) noexcept nogil:
@@ -211,7 +211,7 @@ cdef int gather_lanes(const Run* run, const Operand* X, index_t* _i, lanes_t* _v
     return OK
 
 
-cdef Table GATHER_VECTOR, GATHER_MANY_ROWS, GATHER_MATRIX, GATHER_LANES
+cdef Table GATHER_VECTOR, GATHER_REALS, GATHER_MATRIX, GATHER_LANES
 
 
 def _register(int slot, index_t _i, number_t _v):
@@ -224,10 +224,8 @@ cdef void register_lanes(lanes_t* _v) noexcept:
 
 
 cdef void register_reals(int type_num, real_t* _v) noexcept:
-    GATHER_VECTOR[slot_of(False, type_num)] = <Task>gather_reals[int32_t, real_t]
-    GATHER_VECTOR[slot_of(True, type_num)] = <Task>gather_reals[int64_t, real_t]
-    GATHER_MANY_ROWS[slot_of(False, type_num)] = <Task>gather_many_rows[int32_t, real_t]
-    GATHER_MANY_ROWS[slot_of(True, type_num)] = <Task>gather_many_rows[int64_t, real_t]
+    GATHER_REALS[slot_of(False, type_num)] = <Task>gather_reals[int32_t, real_t]
+    GATHER_REALS[slot_of(True, type_num)] = <Task>gather_reals[int64_t, real_t]
 
 
 tables.fill(_register, tables.NUMBERS)
@@ -259,8 +257,8 @@ def matmul(matrix, cnp.ndarray dense, cnp.dtype dtype, cnp.ndarray out=None, bin
     cdef Task kernel = GATHER_VECTOR[A.slot] if X.width == 1 else GATHER_MATRIX[A.slot]
     if lane_bytes:
         kernel = by_lanes(GATHER_LANES, A.wide, A.size, lane_bytes)
-    elif X.width == 1 and A.m > LEARNT_ROWS and GATHER_MANY_ROWS[A.slot] != NULL:
-        kernel = GATHER_MANY_ROWS[A.slot]
+    elif X.width == 1 and GATHER_REALS[A.slot] != NULL and (A.m > LEARNT_ROWS or A.nnz >= SHORT_ROW * A.m):
+        kernel = GATHER_REALS[A.slot]
     if reduce_rows(<RowKernel>kernel, &X, &A, out, accumulate, team_for(&A, &X, A.m)):
         raise damage(matrix)
     return out

@@ -38,7 +38,7 @@ cdef enum:
     MOST_BLOCKS = 16
     MARGIN = 2 * CACHE_LINE  # for the header and the alignment
     HUGE_PAGE = 1 << 21
-    OFFERED = 16 << 20  # smaller blocks would be kept by the C library too
+    OFFERED = 32 << 20  # smaller blocks would be kept by the C library too
 
 
 cdef struct Header:

@@ -29,9 +29,9 @@ if host_machine.cpu_family() == 'x86_64' and cc.has_argument('-march=x86-64-v4')
 endif
 
 # Built for each level; the slowest to compile come first.
-tuned = ['gather', 'scatter', 'order', 'merge', 'sampled', 'batches', 'slicing', 'slices', 'sums']
+tuned = ['gather', 'scatter', 'order', 'merge', 'sampled', 'batches', 'slicing', 'slices', 'sums', 'ravel']
 portable = [
-  'spgemm', 'ranking', 'norms', 'filling', 'select', 'index', 'spread', 'columns', 'convert', 'dense', 'stack', 'ravel', 'extremes',
+  'spgemm', 'ranking', 'norms', 'filling', 'select', 'index', 'spread', 'columns', 'convert', 'dense', 'stack', 'extremes',
   'casts', 'blocks', 'buffers', 'loops', 'memory', 'operands', 'runs', 'tiles', 'steering', 'isa', 'team',
 ]
 

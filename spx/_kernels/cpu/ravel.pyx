@@ -1,4 +1,4 @@
-"""Index arithmetic: coordinates in one shape to coordinates in another."""
+"""Index arithmetic: coordinates in one shape to coordinates in another. Built once for each instruction set."""
 
 cimport numpy as cnp
 from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint32_t, uint64_t

@@ -36,8 +36,8 @@ cdef inline int make_terms(
     cdef const index_t* Aj = <index_t*>run.cols + p
     cdef const real_t* Ax = <real_t*>run.values + p
     cdef const real_t* x = NULL if X == NULL else <real_t*>X.data
-    cdef int64_t k, eight, n = 0 if X == NULL else X.rows
-    for eight in range(size >> 3):
+    cdef int64_t _, k, n = 0 if X == NULL else X.rows
+    for _ in range(size >> 3):
         prefetch(Ax + WINDOW)
         if X == NULL:
             memcpy(terms, Ax, 8 * sizeof(real_t))

@@ -12,14 +12,13 @@ cdef enum Method:
     LIST     # an array, and a list of the columns touched
     REGULAR  # the same, with a branch for a new column, where that can be predicted
     SCAN     # an array that is read whole afterwards
-    FULL     # the same for a row known to reach every column, which needs no marks
 
 
 cdef struct Product:
     Sparse A, B, C
     int64_t* before    # products in the rows before row i
     int64_t* counts    # entries of C in each part; then where each part begins
-    void* lengths      # of C's rows, if they were counted
+    void* lengths      # of C's rows
     int64_t parts
     int threads
     int64_t hash_below  # rows with fewer products use the hash table
@@ -99,15 +98,23 @@ cdef inline int64_t walk_row(
         fetch_ahead(job, p, &space, fill, _i)
         if fill:
             a = (<number_t*>job.A.data)[p]
+        if method == SCAN and count == n:
+            # Every column is marked, so only the sums are left to do.
+            if not fill:
+                break
+            for q in range(Bp[Aj[p]], Bp[Aj[p] + 1]):
+                stream(Bx + q, 2)
+                if outside(Bj[q], n):
+                    return -1
+                sums[Bj[q]] += a * Bx[q]
+            continue
         for q in range(Bp[Aj[p]], Bp[Aj[p] + 1]):
             slot = Bj[q]
             if outside(slot, n):
                 return -1
             if method == HASH:
                 slot, mark = find_slot(marks, bits, Bj[q]), Bj[q] + 1
-            if method == FULL:
-                stream(Bx + q, 2)
-            elif method == SCAN:
+            if method == SCAN:
                 stream(<void*>(Bx + q) if fill else <void*>(Bj + q), 2)
                 marks[slot] = mark
             elif method != REGULAR or marks[slot] != mark:
@@ -117,17 +124,13 @@ cdef inline int64_t walk_row(
                 marks[slot] = mark
             if fill:
                 sums[slot] += a * Bx[q]
-        if method == SCAN and not fill:
-            # Counting can stop once every column is marked.
-            while count < n and marks[count] == mark:
-                count += 1
-            if count == n:
-                return n
+        while method == SCAN and count < n and marks[count] == mark:
+            count += 1
     count = 0 if method == SCAN else count
-    for slot in range(n if method >= SCAN else 0):
+    for slot in range(n if method == SCAN else 0):
         if fill:
             touched[count] = <index_t>slot
-        count += method == FULL or marks[slot] == mark
+        count += marks[slot] == mark
     return count
 
 
@@ -137,8 +140,6 @@ cdef inline int64_t walk(
     """`walk_row` with its method as a constant, so that each gets a loop of its own."""
     if bits:
         return walk_row(job, space, i, bits, HASH, fill, _i, _v)
-    if fill and job.lengths != NULL and (<index_t*>job.lengths)[i] == job.B.n:
-        return walk_row(job, space, i, 0, FULL, fill, _i, _v)
     if job.before[i + 1] - job.before[i] >= 3 * job.B.n:
         return walk_row(job, space, i, 0, SCAN, fill, _i, _v)
     if job.local:

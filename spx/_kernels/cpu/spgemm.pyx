@@ -142,7 +142,7 @@ cdef tuple open_product(Product* job, left, right, cnp.dtype dtype, bint wide):
     left, right = view_pair(left, right, A, &job.B, wide, dtype, dtype)
     before = empty(A.m + 1, cnp.NPY_INT64)
     job.before, job.made_zero, job.threads = <int64_t*>address(before), False, team_size(A.nnz + A.m)
-    job.parts, job.lengths = part_count(job.threads), NULL
+    job.parts = part_count(job.threads)
     if run(COUNT_PRODUCTS[A.slot], job, job.parts, job.threads):
         raise damage(left)
     cdef int64_t i, most = 0

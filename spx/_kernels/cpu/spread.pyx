@@ -160,11 +160,13 @@ cdef int sample_part(Sample* job, int64_t part, int thread, index_t* _i, number_
         Ai, Aj, out = <index_t*>block.rows, <index_t*>block.cols, job.out + block.start * job.out_size
         if Ai == NULL:
             repeat_by_row(&block, dense, gathered, _i)
+        for p in range(min(AHEAD, block.size) if far and Ai != NULL else 0):
+            prefetch(dense.data + Ai[p] * dense.row_stride + Aj[p] * dense.column_stride, 0, 0)
         for p in range(0 if Ai == NULL else block.size):
             if outside(Ai[p], m) or outside(Aj[p], n):
                 return DAMAGED
             if far and p + AHEAD < block.size:
-                prefetch(dense.data + Ai[p + AHEAD] * dense.row_stride + Aj[p + AHEAD] * dense.column_stride)
+                prefetch(dense.data + Ai[p + AHEAD] * dense.row_stride + Aj[p + AHEAD] * dense.column_stride, 0, 0)
             gathered[p] = (<number_t*>(dense.data + Ai[p] * dense.row_stride + Aj[p] * dense.column_stride))[0]
         if job.cast != NULL:
             job.cast(gathered, converted, block.size)
@@ -239,12 +241,14 @@ def to_dense(matrix, bint by_columns):
     cdef Spread job
     matrix = view(matrix, &job.A)
     cdef double size = <double>job.A.m * job.A.n * job.A.size
+    cdef cnp.npy_intp shape[2]
+    shape[0], shape[1] = job.A.m, job.A.n
     if not CLEARED_BYTES <= size < 65536.0 * job.A.nnz or by_columns != (job.A.indptr == NULL):
         # Most pages may never be written, or a part's do not lie together.
-        job.mode, out = ADD, np.zeros((job.A.m, job.A.n), matrix[3].dtype, "F" if by_columns else "C")
+        job.mode, out = ADD, cnp.PyArray_ZEROS(2, shape, type_of(matrix[3]), by_columns)
     else:
         job.mode, job.fresh = FILL, not has_spare(size)
-        out = new_array((job.A.m, job.A.n), matrix[3].dtype, by_columns, job.fresh)
+        out = new_array((job.A.m, job.A.n), (<cnp.ndarray>matrix[3]).descr, by_columns, job.fresh)
     job.out, job.source = open_dense(out), NULL
     run_spread(&job, matrix, <int64_t>size // 32 if job.mode == FILL else 0)
     return out

@@ -1,0 +1,13 @@
+"""Sphinx's settings. `make docs` builds the manual."""
+
+import spx
+
+project = "spx"
+release = spx.__version__
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+myst_heading_anchors = 2
+default_role = "code"
+autodoc_typehints = "none"
+autodoc_preserve_defaults = True
+html_theme = "furo"
+html_show_copyright = False
