@@ -25,6 +25,9 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--kind", default="csr_array", help="the class under test, such as csc_array or csr_matrix")
     parser.add_argument("--dtype", help="of the values; a matrix's own by default")
     parser.add_argument("--index-dtype", default="int32")
+    parser.add_argument("--rounds", type=int, default=1, help="time the libraries in turn so often, and keep the best")
+    parser.add_argument("--no-spare", action="store_true", help="let spx keep no freed memory, as on a first call")
+    parser.add_argument("--chart", type=Path, help="draw the ratios here, as SVG or PNG")
     parser.add_argument("--json", type=Path, help="write every cell here")
     return parser.parse_args()
 
@@ -77,7 +80,10 @@ def run_suite(name: str, options: argparse.Namespace) -> list[dict[str, Any]]:
     for label in [path for given in options.inputs or suite.INPUTS for path in expand(given)]:
         inputs = suite.Inputs(label, options)
         print(f"{name}, {Path(label).name}: {inputs}", flush=True)
-        found = {library: in_own_process(measure, name, library, inputs, options.only) for library in libraries}
+        found: dict[str, dict[str, Measurement]] = {library: {} for library in libraries}
+        for library in libraries * options.rounds:
+            for call, latest in in_own_process(measure, name, library, inputs, options).items():
+                found[library][call] = min(found[library].get(call, latest), latest)
         rows = [compare(call, found, suite, limit and suite.bytes_read(inputs, call), limit) for call in found["spx"]]
         if hasattr(suite, "remark"):
             print("  " + suite.remark({row["call"]: row for row in rows}))
@@ -98,6 +104,8 @@ def main() -> int:
     cells = [cell for suite in options.suites for cell in run_suite(suite, options)]
     if options.json:
         options.json.write_text(json.dumps(cells, indent=1))
+    if options.chart:
+        import_module("benchmarks.chart").draw(cells, options.chart)
     return int(any(cell["disagree"] for cell in cells))
 
 

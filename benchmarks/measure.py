@@ -1,5 +1,6 @@
 """Timing one library's calls, in a process of its own."""
 
+import argparse
 import ctypes
 import platform
 import re
@@ -101,15 +102,17 @@ def resident_peak(call: Callable[[], Any], library: str) -> int:
     return high_water() - before
 
 
-def measure(suite: str, library: str, inputs: Any, only: str) -> dict[str, Measurement]:
+def measure(suite: str, library: str, inputs: Any, options: argparse.Namespace) -> dict[str, Measurement]:
     warnings.simplefilter("ignore")
     try:
         module = import_module(f"benchmarks.{suite}")
         calls = module.LIBRARIES[library](inputs)
     except ImportError:
         return {}
+    if library == "spx" and options.no_spare:
+        import_module("spx").set_spare_memory(0)
     found = {}
-    for name in filter(re.compile(only).search, calls):
+    for name in filter(re.compile(options.only).search, calls):
         try:
             result = calls[name]()
         except Exception as error:

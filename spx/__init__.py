@@ -114,3 +114,7 @@ def __getattr__(name: str) -> _Any:
     if name in ("autodiff", "csgraph", "linalg"):
         return _import_module(f"{__name__}.{name}")
     raise AttributeError(f"module 'spx' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

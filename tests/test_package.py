@@ -1,5 +1,6 @@
 import ast
 import inspect
+import re
 
 import pytest
 
@@ -38,6 +39,7 @@ def test_imports_point_one_way(layer):
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.ImportFrom) and node.level == depth:
                 assert (node.module or "").split(".")[0] in allowed, f"{path}:{node.lineno}"
+        assert not re.search(r"^ *(from|import) spx", path.read_text(), re.MULTILINE), path
 
 
 def test_public_names_have_docstrings():

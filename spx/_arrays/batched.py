@@ -153,7 +153,7 @@ class bcoo_array(Reductions, CoordinateFlags, Placed):
         ----------
         rows : array_like of int, shape (k,)
             Rows that are named twice add up.
-        values : array_like, shape (k, *shape[1:])
+        values : array_like, shape ``(k, *shape[1:])``
         shape : tuple of int
 
         Returns

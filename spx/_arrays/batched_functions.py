@@ -139,7 +139,7 @@ def bcoo_dot_general_sampled(A: Any, B: Any, indices: Any, *, dimension_numbers:
     Parameters
     ----------
     A, B : array_like
-    indices : array_like of int, shape (*batch, nse, n_sparse)
+    indices : array_like of int, shape ``(*batch, nse, n_sparse)``
         BCOO indices into the product.
     dimension_numbers : tuple
         As for `bcoo_dot_general`.

@@ -12,7 +12,7 @@ from .matmul import sparse_dense
 from .operand import Sparse
 
 slice_rows = cpu.tuned.load("slicing").slice_rows
-sliced_matmul = cpu.tuned.load("slices").sliced_matmul
+sliced_matmul = cpu.tuned.load("sliced_matmul").sliced_matmul
 
 
 class Prepared:

@@ -7,7 +7,7 @@ from . import tuned
 from .buffers import normalised, widened
 from .columns import column_deviations, column_extremes, sum_columns
 from .convert import compress, expand, transpose
-from .dense import apply, copy, copy_into, outer
+from .copies import copy, copy_into
 from .extremes import row_arg_extremes, row_extremes
 from .filling import group_deviations, mirror, spgemm_dense
 from .index import look_up, row_span, take_columns, take_rows
@@ -15,10 +15,12 @@ from .loops import has_loop
 from .memory import new_array
 from .norms import row_distances
 from .ranking import spgemm_topk
+from .sample import sample
 from .select import drop_zeros, from_dense, select_diagonals, select_range, select_where
 from .spgemm import spgemm
-from .spread import sample, spread, to_dense
+from .spread import spread, to_dense
 from .stack import stack
+from .ufuncs import apply, outer
 
 fold_slots = tuned.load("batches").fold_slots
 pad_rows = tuned.load("batches").pad_rows
@@ -27,7 +29,7 @@ matmul_transposed = tuned.load("scatter").matmul_transposed
 merge = tuned.load("merge").merge
 order = tuned.load("order").order
 reshape_coords = tuned.load("ravel").reshape_coords
-sampled_spgemm = tuned.load("sampled").sampled_spgemm
-sddmm = tuned.load("sampled").sddmm
+sampled_spgemm = tuned.load("sddmm").sampled_spgemm
+sddmm = tuned.load("sddmm").sddmm
 sum_rows = tuned.load("sums").sum_rows
 sort_rows = tuned.load("order").sort_rows

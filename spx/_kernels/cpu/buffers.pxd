@@ -23,3 +23,19 @@ cdef inline int type_of(array) noexcept:
 
 cdef inline int index_type(bint wide) noexcept:
     return cnp.NPY_INT64 if wide else cnp.NPY_INT32
+
+
+cdef inline bint is_simple(cnp.ndarray array) noexcept:
+    return cnp.PyArray_ISBEHAVED_RO(array) and cnp.PyArray_ISNUMBER(array) and type_of(array) != cnp.NPY_FLOAT16
+
+
+cdef struct Dense:
+    char* data
+    int64_t row_stride, column_stride
+
+
+cdef inline Dense open_dense(cnp.ndarray array) noexcept:
+    """An axis of length 1 broadcasts."""
+    return Dense(
+        <char*>address(array), array.strides[0] * (array.shape[0] > 1), array.strides[1] * (array.shape[1] > 1)
+    )

@@ -8,7 +8,7 @@ from .common cimport CACHE_LINE, Sparse, ceil_div, leading_zeros
 from .memory cimport empty, new_array, zeros
 from .team cimport scratch_limit, team_size
 
-from .dense import copy_into
+from .copies import copy_into
 
 cnp.import_array()
 

@@ -1,4 +1,4 @@
-"""Laying a matrix out in slices, as sliced.pxd describes. Built once for each instruction set."""
+"""Laying a matrix out in slices, as slices.pxd describes. Built once for each instruction set."""
 
 cimport numpy as cnp
 from libc.math cimport fabs
@@ -14,7 +14,7 @@ from .common cimport (
 from .lanes cimport real_t
 from .marks cimport as_bits
 from .memory cimport empty, shrink, workspace
-from .sliced cimport LANES, LONGEST, Band, Slice, column_bytes, stored_t
+from .slices cimport LANES, LONGEST, Band, Slice, column_bytes, stored_t
 from .team cimport run, team_size
 
 from .buffers import damage

@@ -1,18 +1,13 @@
-"""A sparse matrix meets a dense one of the same shape, at its entries."""
+"""Writing a sparse matrix's entries into a dense one of the same shape."""
 
 cimport numpy as cnp
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
-from .blocks cimport BLOCK, ROWS, RUNS, VALUES, Block, next_block, open_entries
-from .buffers cimport address, slot_of, type_of, view
-from .casts cimport find_cast
-from .common cimport (
-    DAMAGED, OK, Cast, Sparse, Table, Task, clear, clongdouble_t, first_row, index_t, number_t, outside, prefetch,
-    row_start, share, stream
-)
-from .loops cimport Loop, call_loop, clear_errors, collect_errors, find_loop, report_errors
-from .memory cimport empty, has_spare, new_array
+from .blocks cimport ROWS, VALUES, Block, next_block, open_entries
+from .buffers cimport Dense, address, open_dense, type_of, view
+from .common cimport DAMAGED, OK, Sparse, Table, Task, clear, first_row, index_t, number_t, outside, row_start, share
+from .memory cimport has_spare, new_array
 from .team cimport part_count, run, team_size
 from .tiles cimport Tiling, open_tile, plan_tiles
 
@@ -20,7 +15,7 @@ import numpy as np
 
 from . import tables
 from .buffers import damage
-from .dense import copy_into
+from .copies import copy_into
 
 cnp.import_array()
 
@@ -32,22 +27,8 @@ cdef enum Mode:
     FILL           # as ADD, after clearing the part's cells, which are contiguous
 
 cdef enum:
-    SLAB_BYTES = 1 << 17  # of the result, copied and then added to while in cache
-    AHEAD = 48
+    SLAB_BYTES = 1 << 17     # of the result, copied and then added to while in cache
     CLEARED_BYTES = 1 << 18  # from which a result is cleared a slab at a time
-    FAR_BYTES = 1 << 22      # from which a dense operand is prefetched
-
-
-cdef struct Dense:
-    char* data
-    int64_t row_stride, column_stride
-
-
-cdef Dense open_dense(cnp.ndarray array) noexcept:
-    """An axis of length 1 broadcasts."""
-    return Dense(
-        <char*>address(array), array.strides[0] * (array.shape[0] > 1), array.strides[1] * (array.shape[1] > 1)
-    )
 
 
 cdef struct Spread:
@@ -115,78 +96,12 @@ cdef int spread_band(Spread* job, int64_t part, int thread, index_t* _i, number_
     return spread_blocks(job, &block, _i, _v)
 
 
-cdef struct Sample:
-    Sparse A
-    Dense dense
-    Cast cast
-    Loop loop  # its function is NULL to take the dense values as they are
-    bint reflected
-    char* out
-    int out_size
-    int64_t parts, errors
-
-
-cdef inline void repeat_by_row(Block* block, Dense dense, number_t* gathered, index_t* _i) noexcept nogil:
-    """gathered[p] = dense[row of p], in whole groups: the next row overwrites the excess."""
-    cdef int64_t k, q, p = 0, i = block.row
-    cdef number_t value
-    while p < block.size:
-        q = min((<index_t*>block.A.indptr)[i + 1] - block.start, block.size)
-        value = (<number_t*>(dense.data + i * dense.row_stride))[0]
-        while p < q:
-            stream(<char*>block.values + p * block.A.size, block.A.size)
-            for k in range(8):
-                gathered[p + k] = value
-            p += 8
-        block.row, p, i = i, q, i + 1
-
-
-cdef int sample_part(Sample* job, int64_t part, int thread, index_t* _i, number_t* _v) noexcept nogil:
-    """out[p] = f(Ax[p], dense[Ai[p], Aj[p]]), where number_t is the dense operand's type."""
-    cdef number_t gathered[BLOCK + 8]
-    cdef clongdouble_t converted[BLOCK]
-    cdef Dense dense = job.dense
-    cdef Block block
-    cdef const index_t* Ai
-    cdef const index_t* Aj
-    cdef const void* other = <void*>gathered if job.cast == NULL else <void*>converted
-    cdef char* out
-    cdef int64_t p, m = job.A.m, n = job.A.n, nnz = job.A.nnz
-    cdef bint far = <double>m * dense.row_stride + <double>n * dense.column_stride > FAR_BYTES
-    clear_errors()
-    cdef int wanted = ROWS | VALUES | (RUNS if dense.column_stride == 0 else 0)
-    open_entries(&block, &job.A, share(nnz, part, job.parts), share(nnz, part + 1, job.parts), wanted)
-    while next_block(&block):
-        Ai, Aj, out = <index_t*>block.rows, <index_t*>block.cols, job.out + block.start * job.out_size
-        if Ai == NULL:
-            repeat_by_row(&block, dense, gathered, _i)
-        for p in range(min(AHEAD, block.size) if far and Ai != NULL else 0):
-            prefetch(dense.data + Ai[p] * dense.row_stride + Aj[p] * dense.column_stride, 0, 0)
-        for p in range(0 if Ai == NULL else block.size):
-            if outside(Ai[p], m) or outside(Aj[p], n):
-                return DAMAGED
-            if far and p + AHEAD < block.size:
-                prefetch(dense.data + Ai[p + AHEAD] * dense.row_stride + Aj[p + AHEAD] * dense.column_stride, 0, 0)
-            gathered[p] = (<number_t*>(dense.data + Ai[p] * dense.row_stride + Aj[p] * dense.column_stride))[0]
-        if job.cast != NULL:
-            job.cast(gathered, converted, block.size)
-        if job.loop.function == NULL:
-            memcpy(out, other, block.size * job.out_size)
-        elif job.reflected:
-            call_loop(&job.loop, block.size, other, True, block.values, True, out)
-        else:
-            call_loop(&job.loop, block.size, block.values, True, other, True, out)
-    collect_errors(&job.errors)
-    return OK
-
-
-cdef Table SPREAD_ROWS, SPREAD_BAND, SAMPLE_PART
+cdef Table SPREAD_ROWS, SPREAD_BAND
 
 
 def _register(int slot, index_t _i, number_t _v):
     SPREAD_ROWS[slot] = <Task>spread_rows[index_t, number_t]
     SPREAD_BAND[slot] = <Task>spread_band[index_t, number_t]
-    SAMPLE_PART[slot] = <Task>sample_part[index_t, number_t]
 
 
 tables.fill(_register, tables.NUMBERS)
@@ -251,28 +166,4 @@ def to_dense(matrix, bint by_columns):
         out = new_array((job.A.m, job.A.n), (<cnp.ndarray>matrix[3]).descr, by_columns, job.fresh)
     job.out, job.source = open_dense(out), NULL
     run_spread(&job, matrix, <int64_t>size // 32 if job.mode == FILL else 0)
-    return out
-
-
-def sample(matrix, cnp.ndarray dense, ufunc=None, tuple dtypes=None, bint reflected=False, out=None):
-    """The values of an m x n array at A's entries; with a `ufunc`, ufunc(A's values, those).
-
-    `dtypes` is the ufunc's loop. With `reflected` its operands change places. `out`, if given, is
-    contiguous and of the loop's result dtype, and may be A's own values.
-    """
-    cdef Sample job
-    matrix = view(matrix, &job.A, None if ufunc is None else dtypes[reflected])
-    if not cnp.PyArray_ISBEHAVED_RO(dense) or type_of(dense) == cnp.NPY_FLOAT16:
-        dense = dense.astype(np.promote_types(dense.dtype, np.float32) if dense.dtype.kind == "f" else dense.dtype.type)
-    job.loop.function, job.cast, job.errors = NULL, NULL, 0
-    if ufunc is not None:
-        job.loop, job.cast = find_loop(ufunc, dtypes), find_cast(dense.descr, dtypes[not reflected])
-    if out is None:
-        out = empty(job.A.nnz, type_of(dense) if ufunc is None else (<cnp.dtype>dtypes[2]).type_num)
-    cdef int threads = team_size(2 * job.A.nnz)
-    job.dense, job.reflected, job.parts = open_dense(dense), reflected, part_count(threads)
-    job.out, job.out_size = <char*>address(out), cnp.PyArray_ITEMSIZE(out)
-    if run(SAMPLE_PART[slot_of(job.A.wide, type_of(dense))], &job, job.parts, threads):
-        raise damage(matrix)
-    report_errors(ufunc, job.errors)
     return out

@@ -2,6 +2,9 @@ from libc.stdint cimport int64_t
 
 from .common cimport Task
 
+cdef enum:
+    BYTES_PER_UNIT = 16  # streamed in the time of one unit of work
+
 cdef int team_size(int64_t work) noexcept
 cdef int64_t part_count(int threads) noexcept
 cdef int64_t scratch_limit() noexcept

@@ -1,4 +1,4 @@
-"""A @ x on the layout of sliced.pxd. Built once for each instruction set."""
+"""A @ x on the layout of slices.pxd. Built once for each instruction set."""
 
 cimport numpy as cnp
 from libc.stdint cimport int16_t, int64_t, uint16_t
@@ -8,7 +8,7 @@ from .buffers cimport address, plain
 from .common cimport CACHE_LINE, OK, Task, ceil_div, prefetch
 from .lanes cimport Double8, Float8, Int8, Short8, converted, octet_t, real_t, vector_of
 from .memory cimport empty, workspace
-from .sliced cimport LANES, Band, Slice, column_bytes, stored_t
+from .slices cimport LANES, Band, Slice, column_bytes, stored_t
 from .team cimport run, team_size
 
 cnp.import_array()

@@ -1,4 +1,4 @@
-# The sliced layout of a matrix, which `slicing` writes and `slices` multiplies by.
+# The sliced layout of a matrix, which `slicing` writes and `sliced_matmul` multiplies by.
 #
 # The matrix is cut into bands of rows and panels of columns, small enough for 16-bit indices and for
 # the pieces of x and y to stay in cache. Within both, each row is cut into strips of at most LONGEST

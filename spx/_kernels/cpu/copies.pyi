@@ -1,0 +1,6 @@
+from typing import Any
+
+import numpy as np
+
+def copy_into(target: np.ndarray, source: np.ndarray) -> np.ndarray: ...
+def copy(source: np.ndarray, dtype: Any = None) -> np.ndarray: ...
