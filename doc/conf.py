@@ -9,5 +9,7 @@ myst_heading_anchors = 2
 default_role = "code"
 autodoc_typehints = "none"
 autodoc_preserve_defaults = True
+napoleon_use_param = napoleon_use_rtype = False  # types are prose, not links
+napoleon_use_ivar = True
 html_theme = "furo"
 html_show_copyright = False

@@ -87,7 +87,7 @@ def test_tensordot_and_dot(draw):
     axes = draw.one_of([0, 1, ([0, 2], [1, 0]), (0, 1)])
     check(A.tensordot(B, axes), np.tensordot(D, E, axes))
     check(A.tensordot(put(E), axes), np.tensordot(D, E, axes))
-    check(A.dot(B), D.dot(E))
+    check(A.dot(B), np.tensordot(D, E, (-1, -2)))
 
 
 @pytest.mark.parametrize("format", FORMATS)

@@ -26,6 +26,7 @@ def test_under_a_cap_every_operation_succeeds_or_raises_memory_error(format):
         operations = [operation for name, operation in applicable(A).items() if name != "kron"]
         for operation in operations:  # lazy imports come first
             operation(spx, messy("{format}"))
+        unlimited = (resource.RLIM_INFINITY,) * 2
         for spare in 0, 1, 3, 8, 25:
             for operation in operations:
                 team.dismiss_workers()  # new ones need room for their stacks
@@ -35,7 +36,7 @@ def test_under_a_cap_every_operation_succeeds_or_raises_memory_error(format):
                     outcomes.add("done")
                 except MemoryError:
                     outcomes.add("refused")
-                cap(1000)
+                resource.setrlimit(resource.RLIMIT_AS, unlimited)
                 assert all(map(np.array_equal, buffers(A), before))
         assert len(outcomes) == 2
     """

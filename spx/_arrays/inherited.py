@@ -162,8 +162,8 @@ class Inherited(Operators, Reductions, Layout):
         return self._adopt(other) @ self if scipy.sparse.issparse(other) else super().__rmatmul__(other)
 
     def count_nonzero(self: Any, axis: Any = None) -> Any:
-        if axis is not None and self.format != "lil":
-            raise NotImplementedError(f"count_nonzero over an axis is not implemented for {self.format.upper()} format")
+        if axis is not None:
+            _scipy_class(type(self))((1, 1)).count_nonzero(0)  # refused where the installed scipy refuses it
         return super().count_nonzero(axis)
 
     @property
