@@ -96,7 +96,9 @@ def test_construction_from_device_buffers_and_subclasses(cuda):
 @pytest.mark.parametrize("format", FORMATS)
 def test_every_operation_agrees_with_the_cpu_or_refuses_host_operands(cuda, format):
     A, refused = messy(format), 0
-    for name, operation in applicable(A).items():
+    operations = applicable(A)
+    del operations["plan"]  # it is for the CPU
+    for name, operation in operations.items():
         try:
             result = operation(spx, A.to_device("cuda"))
         except ValueError as error:
@@ -119,6 +121,7 @@ def test_nothing_moves_or_reaches_scipy_silently(cuda, tmp_path):
         B.check_format,
         B.to_scipy,
         lambda: spx.linalg.norm(B),
+        lambda: spx.plan(B),
         lambda: spx.save_npz(tmp_path / "A", B),
     ):
         with pytest.raises(TypeError, match=r"no GPU kernel.*to_device\('cpu'\)"):
