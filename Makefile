@@ -40,7 +40,7 @@ test-checked:
 	$(MAKE) VENV=.venv-checked SETUP=-Csetup-args=-Dchecked=true build .venv-checked/group-test
 	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONMALLOC=malloc \
-	.venv-checked/bin/python -m pytest -q -n auto -m "not capped" $(ARGS)
+	.venv-checked/bin/python -m pytest -q -n auto --capture=sys -m "not capped" $(ARGS)
 
 lint: $(VENV)/group-build $(VENV)/group-lint
 	ruff check .

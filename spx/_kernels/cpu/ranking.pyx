@@ -84,7 +84,7 @@ cdef int rank_part(Ranking* job, int64_t part, int thread, index_t* _i, number_t
         for p in range(count):
             slot = (<index_t*>space.touched)[p]
             value, sums[slot] = sums[slot], zero
-            if size == room and below(value, values[0]):
+            if 0 < size == room and below(value, values[0]):
                 continue
             if job.threshold == NULL or below((<number_t*>job.threshold)[0], value):
                 if not (job.explicit and value == zero):
@@ -112,7 +112,7 @@ tables.fill(_register, {number: tables.NUMBERS[number] for number in tables.RANK
 def spgemm_topk(left, right, cnp.dtype dtype, int64_t k, threshold, bint explicit):
     """The k greatest elements of each row of A @ B that exceed `threshold`, in no particular order.
 
-    `dtype` is int64 or a real float, and 1 <= k <= n. With `explicit`, zeros do not compete.
+    `dtype` is int64 or a real float, and 0 <= k <= n. With `explicit`, zeros do not compete.
     """
     cdef Ranking job
     cdef Product* product = &job.product
