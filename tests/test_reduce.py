@@ -61,13 +61,14 @@ def test_counts_and_diagonals(draw):
 @pytest.mark.parametrize("format", FORMATS)
 @pytest.mark.parametrize("dtype", FLOATS[:2])
 @pytest.mark.parametrize("scratch", [8 << 20, 8])
-def test_long_sums_are_accurate(format, dtype, scratch):
-    D = np.full((300_000, 2), 0.1, dtype)
+@pytest.mark.parametrize("width", [1, 2, 64])
+def test_long_sums_are_accurate(format, dtype, scratch, width):
+    D = np.full((600_000 // width, width), 0.1, dtype)
     exact, eps = math.fsum(D[:, 0].tolist()), np.finfo(dtype).eps
     with threaded(3, scratch):
         A, B = spx.asarray(D, format=format), spx.asarray(D.T, format=format)
-        for total in (A.sum(axis=0)[0], B.sum(axis=1)[1], A.sum() / 2, A.mean(axis=0)[0] * len(D)):
-            assert abs(total - exact) <= 16 * eps * exact
+        for total in (A.sum(axis=0), B.sum(axis=1), A.sum() / width, A.mean(axis=0) * len(D)):
+            assert abs(total - exact).max() <= 16 * eps * exact
 
 
 def test_an_empty_axis():

@@ -1,7 +1,7 @@
 """Sums and extremes down columns."""
 
 cimport numpy as cnp
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from .blocks cimport BLOCK, VALUES, Block, next_block
@@ -25,10 +25,12 @@ cnp.import_array()
 cdef enum:
     LEAF = 256  # so many terms may be added in turn: the error stays that of a pairwise sum's leaves
 
+cdef uint64_t GOLDEN = 0x9E3779B97F4A7C15ULL  # 2**64 over the golden ratio
+
 
 cdef enum Fold:
     PLAIN        # a sum whose accumulator is exact, or wide enough, or takes few terms
-    COMPENSATED  # Kahan's sum
+    COMPENSATED  # a plain sum that is carried into a second, without rounding, every 64 terms or so
     SQUARES      # a sum of squared distances from the column's centre, and a count
     ABOVE        # a maximum that starts from an unstored zero, and so needs no count
     BELOW
@@ -39,7 +41,7 @@ cdef enum Fold:
 
 
 cdef struct Columns:
-    # A column's accumulator is one sum; or a sum and what it lost to rounding; or an extreme and a count.
+    # A column's accumulator is one value, or a value and a count. A compensated sum has two sets of them.
     Tiling tiling
     Fold fold
     bint explicit
@@ -47,26 +49,22 @@ cdef struct Columns:
     bint fresh   # and is zero already
     const void* centres
     char* totals
-    int64_t spacing  # bytes between two parts' or threads' accumulators
+    int64_t sets     # for each part or thread
+    int64_t spacing  # bytes from one set to the next
     char* out
     int out_size
     Cast to_out
-    bint lost    # a compensated sum is not finite, and so may be NaN where it should be infinite
 
 
 cdef inline int slots_of(Fold fold) noexcept nogil:
-    return 1 if fold == PLAIN or fold == ABOVE or fold == BELOW else 2
+    return 2 if fold == SQUARES or fold >= MAXIMUM else 1
 
 
 cdef inline void take_in(total_t* pair, total_t value, total_t count, const Fold fold) noexcept nogil:
     cdef total_t best = pair[0]
     cdef bint better = False
-    if fold == PLAIN:
+    if fold <= COMPENSATED:
         pair[0] = best + value
-    elif fold == COMPENSATED:
-        value += pair[1]
-        pair[0] = best + value
-        pair[1] = value - (pair[0] - best)
     elif fold == SQUARES:
         pair[0], pair[1] = best + value * value, pair[1] + count
     elif fold == ABOVE or fold == BELOW:
@@ -93,20 +91,15 @@ cdef void finish(Columns* job, total_t* totals, int64_t copies, int64_t first, i
     cdef total_t zero = 0, one = 1
     cdef int64_t block, k, copy, size
     cdef Fold fold = job.fold
-    memset(counts, 0, min(BLOCK, count) * sizeof(total_t))
     for block in range(ceil_div(count, BLOCK)):
         own, size = totals + slots_of(fold) * block * BLOCK, min(BLOCK, count - block * BLOCK)
         for k in range(size):
             results[k] = zero
         for copy in range(copies):
             other = <total_t*>(<char*>own + copy * job.spacing)
-            if fold == PLAIN:
+            if fold <= COMPENSATED:
                 for k in range(size):
                     results[k] += other[k]
-            elif fold == COMPENSATED:
-                for k in range(size):
-                    results[k] += other[2 * k] + other[2 * k + 1]
-                    counts[k] += results[k] - results[k]  # NaN if a sum is not finite
             elif fold == SQUARES:
                 for k in range(size):
                     results[k] += other[2 * k]
@@ -129,9 +122,6 @@ cdef void finish(Columns* job, total_t* totals, int64_t copies, int64_t first, i
             memcpy(job.out + (first + block * BLOCK) * job.out_size, results, size * job.out_size)
         else:
             job.to_out(results, job.out + (first + block * BLOCK) * job.out_size, size)
-    for k in range(min(BLOCK, count) if fold == COMPENSATED else 0):
-        if counts[k] != zero:
-            job.lost = True
 
 
 cdef inline bint fold_entry(
@@ -142,6 +132,23 @@ cdef inline bint fold_entry(
         return False
     take_in(totals + slots_of(fold) * j, value - centres[j] if fold == SQUARES else value, one, fold)
     return True
+
+
+cdef inline void carry(const Columns* job, const Block* block, total_t* recent, int64_t p, index_t* _i) noexcept nogil:
+    """Move one column's recent sum into its carried one, and leave behind what that rounds off.
+
+    The column is that of an entry picked by a hash of position p, so each is carried as often as it has terms, and
+    no pattern keeps step. Compensating every term would double the work, and the sums that must stay in cache.
+    """
+    cdef total_t* carried = <total_t*>(<char*>recent + job.spacing)
+    cdef uint64_t mixed = (block.start + p) * GOLDEN
+    mixed = (mixed ^ mixed >> 32) * GOLDEN >> 32
+    cdef int64_t j = (<index_t*>block.cols)[mixed * block.size >> 32] - block.low
+    if outside(j, block.high - block.low):
+        return
+    cdef total_t total = carried[j] + recent[j], taken = total - carried[j], zero = 0
+    if taken - taken == zero:  # finite
+        recent[j], carried[j] = (carried[j] - (total - taken)) + (recent[j] - taken), total
 
 
 cdef inline bint fold_block(
@@ -160,9 +167,13 @@ cdef inline bint fold_block(
         for k in range(8):
             if not fold_entry(totals, Aj[step + k * eighth] - low, width, Ax[step + k * eighth], centres, fold):
                 return False
+        if fold == COMPENSATED and step & 7 == 7:
+            carry(job, block, totals, step, _i)
     for p in range(8 * eighth, size):
         if not fold_entry(totals, Aj[p] - low, width, Ax[p], centres, fold):
             return False
+    if fold == COMPENSATED and size & 63:
+        carry(job, block, totals, size, _i)
     return True
 
 
@@ -172,12 +183,13 @@ cdef int fold_tile(Columns* job, int64_t part, int thread, index_t* _i, total_t*
     cdef Block block
     open_tile(&block, &job.tiling, part, VALUES)
     cdef total_t* totals = <total_t*>job.out + block.low
-    cdef int64_t width = block.high - block.low
+    cdef int64_t k, width = block.high - block.low
     if job.direct:
         clear(totals, width * sizeof(total_t), job.fresh)
     else:
-        totals = <total_t*>(job.totals + (thread if banded else part) * job.spacing)
-        memset(totals, 0, slots_of(job.fold) * width * sizeof(total_t))
+        totals = <total_t*>(job.totals + (thread if banded else part) * job.sets * job.spacing)
+        for k in range(job.sets):
+            memset(<char*>totals + k * job.spacing, 0, slots_of(job.fold) * width * sizeof(total_t))
     while sound and next_block(&block):
         if job.fold == PLAIN:
             sound = fold_block(job, &block, totals, PLAIN, _i)
@@ -196,14 +208,14 @@ cdef int fold_tile(Columns* job, int64_t part, int thread, index_t* _i, total_t*
         else:
             sound = fold_block(job, &block, totals, job.fold, _i)
     if not job.direct and (banded or job.tiling.parts == 1):
-        finish(job, totals, 1, block.low, width)
+        finish(job, totals, job.sets, block.low, width)
     return OK if sound else DAMAGED
 
 
 cdef int finish_copies(Columns* job, int64_t part, int thread, void* _i, total_t* _v) noexcept nogil:
     cdef int64_t n = job.tiling.A.n, parts = job.tiling.parts, first = share(n, part, parts)
     cdef total_t* totals = <total_t*>job.totals + slots_of(job.fold) * first
-    finish(job, totals, parts, first, share(n, part + 1, parts) - first)
+    finish(job, totals, parts * job.sets, first, share(n, part + 1, parts) - first)
     return OK
 
 
@@ -226,9 +238,10 @@ cdef cnp.ndarray fold_columns(matrix, cnp.dtype dtype, Fold fold, bint explicit,
     cdef Columns job
     cdef cnp.dtype working = ACCUMULATORS[dtype]
     matrix = view(matrix, &A, working)
-    cdef int64_t column_bytes = A.size * slots_of(fold), copies = affordable_copies(&A, column_bytes)
+    job.sets = 2 if fold == COMPENSATED else 1
+    cdef int64_t column_bytes = A.size * slots_of(fold) * job.sets, copies = affordable_copies(&A, column_bytes)
     job.fold, job.explicit, job.out_size, job.to_out = fold, explicit, dtype.itemsize, find_cast(working, dtype)
-    job.direct, job.lost = slots_of(fold) == 1 and copies == 0 and job.to_out == NULL, False
+    job.direct = column_bytes == A.size and copies == 0 and job.to_out == NULL
     job.fresh = job.direct and not has_spare(<double>A.n * A.size)
     out = zeros(A.n, dtype.type_num) if job.fresh else empty(A.n * (1 + (fold == SQUARES)), dtype.type_num)
     job.out, job.centres = <char*>address(out), NULL if centres is None else address(centres)
@@ -236,14 +249,12 @@ cdef cnp.ndarray fold_columns(matrix, cnp.dtype dtype, Fold fold, bint explicit,
     _plan = plan_tiles(&job.tiling, &A, matrix, team_size(A.nnz + A.n // 4), copies, width)
     cdef bint banded = job.tiling.zones != NULL
     if not job.direct:
-        job.spacing = ceil_div(job.tiling.widest * column_bytes, CACHE_LINE) * CACHE_LINE
-        _totals = workspace((job.tiling.threads if banded else job.tiling.parts) * job.spacing, &job.totals)
+        job.spacing = ceil_div(job.tiling.widest * column_bytes // job.sets, CACHE_LINE) * CACHE_LINE
+        _totals = workspace((job.tiling.threads if banded else job.tiling.parts) * job.sets * job.spacing, &job.totals)
     if run(FOLD_TILE[A.slot], &job, job.tiling.parts, job.tiling.threads):
         raise damage(matrix)
     if not banded and job.tiling.parts > 1:
         run(FINISH_COPIES[A.slot], &job, job.tiling.parts, team_size(job.tiling.parts * A.n))
-    if job.lost:
-        np.copyto(out, fold_columns(matrix, dtype, PLAIN, False), where=~np.isfinite(out))
     return out
 
 
