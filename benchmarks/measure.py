@@ -108,6 +108,8 @@ def measure(suite: str, library: str, inputs: Any, options: argparse.Namespace) 
         module = import_module(f"benchmarks.{suite}")
         calls = module.LIBRARIES[library](inputs)
     except ImportError:
+        if library == "spx":
+            raise
         return {}
     if library == "spx" and options.no_spare:
         import_module("spx").set_spare_memory(0)

@@ -10,8 +10,8 @@ from .common cimport (
     stream
 )
 from .lanes cimport (
-    MASKS, VECTOR_BYTES, Double2, Double4, Double8, Float2, Float4, Float8, Float16, add_scaled, bits_and, by_lanes,
-    file_under_lanes, lanes_t, real_t, stream_entry, vector_of
+    MASKS, VECTOR_BYTES, Double2, Double4, Double8, Float2, Float4, Float8, Float16, bits_and, by_lanes,
+    file_under_lanes, in_every_lane, lanes_t, real_t, stream_entry, vector_of
 )
 from .operands cimport AHEAD, CACHED, REGISTERS, Operand, lane_bytes_for, new_result, open_operand, team_for
 from .runs cimport RowKernel, Run, reduce_rows
@@ -154,6 +154,7 @@ cdef inline int gather_panel(
     cdef int64_t i, p = 0, q, v, n = X.rows, stride = X.stride, size = run.size, lane_bytes = sizeof(lanes_t)
     cdef int64_t last = min((count - 1) * lane_bytes, X.row_bytes - offset - lane_bytes)
     cdef int64_t prefetch_end = size - AHEAD if n * stride > CACHED else 0
+    cdef lanes_t a
     cdef lanes_t totals[REGISTERS]
     for i in range(run.count):
         q = (<index_t*>run.ends)[i] - run.start
@@ -161,7 +162,7 @@ cdef inline int gather_panel(
             return DAMAGED
         y = run.out + i * X.row_bytes + offset
         for v in range(count):
-            memset(&totals[v], 0, lane_bytes)
+            totals[v].v = vector_of(totals[v].v, 0)
             if run.accumulate:
                 totals[v] = (<lanes_t*>(y + (v * lane_bytes if v < count - 1 else last)))[0]
         while p < q:
@@ -173,9 +174,9 @@ cdef inline int gather_panel(
                 prefetch(x + last + lane_bytes - 1)
             if outside(Aj[p], n):
                 return DAMAGED
-            x = panel + Aj[p] * stride
+            x, a = panel + Aj[p] * stride, in_every_lane(Ax, p, _v)
             for v in range(count):
-                add_scaled(&totals[v], Ax, p, x + (v * lane_bytes if v < count - 1 else last))
+                totals[v].v += a.v * (<lanes_t*>(x + (v * lane_bytes if v < count - 1 else last))).v
             p += 1
         for v in range(count):
             (<lanes_t*>(y + (v * lane_bytes if v < count - 1 else last)))[0] = totals[v]
@@ -220,7 +221,8 @@ def _register(int slot, index_t _i, number_t _v):
 
 
 cdef void register_lanes(lanes_t* _v) noexcept:
-    file_under_lanes(GATHER_LANES, <Task>gather_lanes[int32_t, lanes_t], <Task>gather_lanes[int64_t, lanes_t], _v)
+    if sizeof(lanes_t) <= VECTOR_BYTES:
+        file_under_lanes(GATHER_LANES, <Task>gather_lanes[int32_t, lanes_t], <Task>gather_lanes[int64_t, lanes_t], _v)
 
 
 cdef void register_reals(int type_num, real_t* _v) noexcept:

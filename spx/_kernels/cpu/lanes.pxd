@@ -13,11 +13,14 @@ cdef extern from * nogil:
     typedef double f64x2 __attribute__((vector_size(16), aligned(8)));
     typedef double f64x4 __attribute__((vector_size(32), aligned(8)));
     typedef double f64x8 __attribute__((vector_size(64), aligned(8)));
-    typedef int32_t i32x8 __attribute__((vector_size(32), aligned(4)));
-    typedef int16_t i16x8 __attribute__((vector_size(16), aligned(2)));
+    typedef float f32xN __attribute__((vector_size(VECTOR_BYTES < 32 ? 16 : 32), aligned(4)));
+    typedef double f64xN __attribute__((vector_size(VECTOR_BYTES), aligned(8)));
+    #define LIKE(a, T) T __attribute__((vector_size(sizeof(a) / sizeof((a)[0]) * sizeof(T)), aligned(sizeof(T))))
+    #define loaded(like, p) (*(LIKE(like, __typeof__(*(p)))*)(p))
+    #define as_words(a) __builtin_convertvector(a, LIKE(a, int32_t))
     #define converted(a, like) __builtin_convertvector(a, __typeof__(like))
     #define WORDS(a) int32_t __attribute__((vector_size(sizeof(a)), aligned(4)))
-    #define bits_and(a, b) ({WORDS(a) mask; memcpy(&mask, b, sizeof(a)); (__typeof__(a))((WORDS(a))(a) & mask);})
+    #define bits_and(a, b) ((__typeof__(a))((WORDS(a))(a) & *(const WORDS(a)*)(b)))
     #define vector_of(like, ...) ((__typeof__(like)){__VA_ARGS__})
     """
     ctypedef float f32x2
@@ -27,8 +30,10 @@ cdef extern from * nogil:
     ctypedef double f64x2
     ctypedef double f64x4
     ctypedef double f64x8
-    ctypedef double i32x8
-    ctypedef double i16x8
+    ctypedef float f32xN
+    ctypedef double f64xN
+    double loaded(double like, const void* values)    # as many lanes as `like` has, of the values' own type
+    double as_words(double vector)                    # lane by lane, to int32
     double converted(double vector, double like)      # lane by lane, between any two vector types
     double bits_and(double vector, const void* mask)  # of any vector type
     double vector_of(double like, ...)                # of any vector type; missing lanes are zero
@@ -55,10 +60,12 @@ cdef struct Double4:
     f64x4 v
 cdef struct Double8:
     f64x8 v
-cdef struct Int8:
-    i32x8 v
-cdef struct Short8:
-    i16x8 v
+
+# As many lanes as one register holds, up to eight. GCC passes a wider vector through memory, ten times slower.
+cdef struct Floats:
+    f32xN v
+cdef struct Doubles:
+    f64xN v
 
 ctypedef fused float_lanes_t:
     Float2
@@ -75,34 +82,37 @@ ctypedef fused lanes_t:
     Double4
     Double8
 
-ctypedef fused octet_t:
-    Float8
-    Double8
+ctypedef fused vector_t:
+    Floats
+    Doubles
 
 ctypedef fused real_t:
     float
     double
 
 
-cdef inline double lane_sum(octet_t lanes) noexcept nogil:
-    cdef Float4 quad
-    cdef Double4 doubles
-    cdef Double2 pair
-    if octet_t is Float8:
-        quad.v = (<Float4*>&lanes)[0].v + (<Float4*>&lanes)[1].v
+cdef inline double lane_sum(vector_t lanes) noexcept nogil:
+    cdef Float4 quad = (<Float4*>&lanes)[0]
+    cdef Double2 pair = (<Double2*>&lanes)[0]
+    cdef int k
+    if vector_t is Floats:
+        for k in range(1, <int>sizeof(lanes) // 16):
+            quad.v += (<Float4*>&lanes)[k].v
         return ((<float*>&quad)[0] + (<float*>&quad)[2]) + ((<float*>&quad)[1] + (<float*>&quad)[3])
     else:
-        doubles.v = (<Double4*>&lanes)[0].v + (<Double4*>&lanes)[1].v
-        pair.v = (<Double2*>&doubles)[0].v + (<Double2*>&doubles)[1].v
+        for k in range(1, <int>sizeof(lanes) // 16):
+            pair.v += (<Double2*>&lanes)[k].v
         return (<double*>&pair)[0] + (<double*>&pair)[1]
 
 
-cdef inline void add_scaled(lanes_t* total, const void* values, Py_ssize_t p, const char* x) noexcept nogil:
-    """total += values[p] * x, lane by lane."""
+cdef inline lanes_t in_every_lane(const void* values, Py_ssize_t p, lanes_t* _v) noexcept nogil:
+    cdef lanes_t lanes
+    lanes.v = vector_of(lanes.v, 0)  # subtracting it keeps the sign of -0.0, and compiles to nothing
     if lanes_t in float_lanes_t:
-        total.v += (<const float*>values)[p] * (<const lanes_t*>x).v
+        lanes.v = (<const float*>values)[p] - lanes.v
     else:
-        total.v += (<const double*>values)[p] * (<const lanes_t*>x).v
+        lanes.v = (<const double*>values)[p] - lanes.v
+    return lanes
 
 
 cdef inline void stream_entry(const index_t* Aj, const void* Ax, int64_t p, lanes_t* _v) noexcept nogil:

@@ -44,7 +44,7 @@ foreach family : tuned + portable
     depfile: family + '.c.dep',
     command: [cython, cython_args, '--depfile', '@INPUT@', '-o', '@OUTPUT@'],
   )
-  builds = {family: []}
+  builds = {family: levels['baseline']}
   if family in tuned
     builds = {}
     foreach level, flags : levels

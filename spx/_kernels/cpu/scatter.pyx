@@ -10,8 +10,8 @@ from .common cimport (
     CACHE_LINE, DAMAGED, OK, Sparse, Table, Task, ceil_div, clear, index_t, number_t, outside, prefetch, share, stream
 )
 from .lanes cimport (
-    VECTOR_BYTES, Double2, Double4, Double8, Float2, Float4, Float8, Float16, add_scaled, by_lanes, file_under_lanes,
-    lanes_t, stream_entry
+    VECTOR_BYTES, Double2, Double4, Double8, Float2, Float4, Float8, Float16, by_lanes, file_under_lanes,
+    in_every_lane, lanes_t, stream_entry
 )
 from .loops cimport Loop, call_loop, find_loop
 from .memory cimport has_spare, workspace
@@ -151,7 +151,7 @@ cdef inline int scatter_block(
     cdef int64_t p, v, i = -1, m = job.tiling.A.m, n = job.tiling.A.n, lane_bytes = sizeof(lanes_t)
     cdef int64_t stride = job.X.stride, pitch = job.pitch, last = job.X.row_bytes - lane_bytes
     cdef int64_t prefetch_end = block.size - AHEAD if n * pitch > CACHED else 0
-    cdef lanes_t total, tail
+    cdef lanes_t a, total, tail
     cdef lanes_t row[REGISTERS]
     for p in range(block.size):
         stream_entry(Aj, Ax, p, _v)
@@ -169,12 +169,12 @@ cdef inline int scatter_block(
                 row[v] = (<lanes_t*>(x + (v * lane_bytes if v < count - 1 else last)))[0]
         if outside(Aj[p], n):
             return DAMAGED
-        y = Y + Aj[p] * pitch
+        y, a = Y + Aj[p] * pitch, in_every_lane(Ax, p, _v)
         tail = (<lanes_t*>(y + pitch - lane_bytes))[0]
-        add_scaled(&tail, Ax, p, <const char*>&row[count - 1] if count <= REGISTERS else x + last)
+        tail.v += a.v * (&row[count - 1] if count <= REGISTERS else <lanes_t*>(x + last)).v
         for v in range(count - 1):
             total = (<lanes_t*>y)[v]
-            add_scaled(&total, Ax, p, <const char*>&row[v] if count <= REGISTERS else x + v * lane_bytes)
+            total.v += a.v * (&row[v] if count <= REGISTERS else <lanes_t*>x + v).v
             (<lanes_t*>y)[v] = total
         (<lanes_t*>(y + pitch - lane_bytes))[0] = tail
     return OK
@@ -194,8 +194,14 @@ cdef int scatter_lanes(Scatter* job, int64_t part, int thread, index_t* _i, lane
             status = scatter_block(job, &block, Y, 3, _i, _v)
         elif count == 4:
             status = scatter_block(job, &block, Y, 4, _i, _v)
-        elif count <= REGISTERS:
-            status = scatter_block(job, &block, Y, count, _i, _v)
+        elif count == 5:
+            status = scatter_block(job, &block, Y, 5, _i, _v)
+        elif count == 6:
+            status = scatter_block(job, &block, Y, 6, _i, _v)
+        elif count == 7:
+            status = scatter_block(job, &block, Y, 7, _i, _v)
+        elif count == 8:
+            status = scatter_block(job, &block, Y, 8, _i, _v)
         else:
             status = scatter_block(job, &block, Y, max(count, REGISTERS + 1), _i, _v)
     return status
@@ -226,7 +232,10 @@ def _register(int slot, index_t _i, number_t _v):
 
 
 cdef void register_lanes(lanes_t* _v) noexcept:
-    file_under_lanes(SCATTER_LANES, <Task>scatter_lanes[int32_t, lanes_t], <Task>scatter_lanes[int64_t, lanes_t], _v)
+    if sizeof(lanes_t) <= VECTOR_BYTES:
+        file_under_lanes(
+            SCATTER_LANES, <Task>scatter_lanes[int32_t, lanes_t], <Task>scatter_lanes[int64_t, lanes_t], _v
+        )
 
 
 tables.fill(_register, tables.NUMBERS)

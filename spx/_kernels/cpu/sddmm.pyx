@@ -8,7 +8,7 @@ from .buffers cimport address, plain, slot_of, view, view_pair
 from .common cimport (
     CACHE_LINE, DAMAGED, OK, Sparse, Table, Task, index_at, index_t, number_t, outside, prefetch, share, stream
 )
-from .lanes cimport Double2, Double8, Float4, Float16, lanes_t, vector_of
+from .lanes cimport Doubles, Floats, lane_sum, vector_t, vector_of
 from .memory cimport empty
 from .operands cimport AHEAD, CACHED, Operand, open_operand, team_for
 from .team cimport part_count, run, team_size
@@ -26,35 +26,27 @@ cdef struct Sampled:
     int64_t parts
 
 
-cdef inline lanes_t sum_of_quarters(lanes_t* quarters) noexcept nogil:
-    cdef lanes_t total
-    total.v = (quarters[0].v + quarters[2].v) + (quarters[1].v + quarters[3].v)
-    return total
+cdef inline double inner_registers(const vector_t* u, const vector_t* v, int64_t count) noexcept nogil:
+    cdef vector_t even, odd
+    cdef int64_t c
+    even.v = vector_of(even.v, 0)
+    odd = even
+    for c in range(count >> 1):
+        even.v += u[2 * c].v * v[2 * c].v
+        odd.v += u[2 * c + 1].v * v[2 * c + 1].v
+    if count & 1:
+        even.v += u[count - 1].v * v[count - 1].v
+    even.v += odd.v
+    return lane_sum(even)
 
 
 cdef inline number_t inner(const number_t* u, const number_t* v, int64_t width) noexcept nogil:
-    cdef int64_t c, done = 0
+    cdef int64_t done = 0, lanes = (sizeof(Floats) if number_t is float else sizeof(Doubles)) // sizeof(number_t)
     cdef number_t total = 0
-    cdef Float16 singles
-    cdef Float4 quad
-    cdef Double8 doubles
-    cdef Double2 pair
     if number_t is float:
-        singles.v = vector_of(singles.v, 0)
-        for c in range(width >> 4):
-            singles.v += (<Float16*>u)[c].v * (<Float16*>v)[c].v
-        quad.v = sum_of_quarters(<Float4*>&singles).v
-        for c in range(width >> 4 << 2, width >> 2):
-            quad.v += (<Float4*>u)[c].v * (<Float4*>v)[c].v
-        total, done = ((<float*>&quad)[0] + (<float*>&quad)[2]) + ((<float*>&quad)[1] + (<float*>&quad)[3]), width & -4
+        total, done = <float>inner_registers(<Floats*>u, <Floats*>v, width // lanes), width & -lanes
     elif number_t is double:
-        doubles.v = vector_of(doubles.v, 0)
-        for c in range(width >> 3):
-            doubles.v += (<Double8*>u)[c].v * (<Double8*>v)[c].v
-        pair.v = sum_of_quarters(<Double2*>&doubles).v
-        for c in range(width >> 3 << 2, width >> 1):
-            pair.v += (<Double2*>u)[c].v * (<Double2*>v)[c].v
-        total, done = (<double*>&pair)[0] + (<double*>&pair)[1], width & -2
+        total, done = inner_registers(<Doubles*>u, <Doubles*>v, width // lanes), width & -lanes
     while done < width:
         total += u[done] * v[done]
         done += 1

@@ -5,7 +5,7 @@ from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
 from .common cimport DAMAGED, OK, index_t, outside, prefetch, unlikely
-from .lanes cimport MASKS, Double8, Float8, bits_and, lane_sum, octet_t, real_t
+from .lanes cimport MASKS, Doubles, Floats, bits_and, lane_sum, real_t, vector_t
 from .operands cimport Operand
 from .runs cimport RowKernel, Run
 
@@ -14,18 +14,17 @@ cdef enum:
     SHORT_ROW = 16  # on average
 
 
-cdef inline real_t masked_sum(const real_t* terms, int64_t count, const int reach, octet_t* _v) noexcept nogil:
+cdef inline real_t masked_sum(const real_t* terms, int64_t count, const int reach, vector_t* _v) noexcept nogil:
     """The sum of `count` terms, with no branch for up to `reach`, 8 or 16. It may read so many past them."""
-    cdef octet_t total
-    cdef const int* mask
-    cdef int64_t k, words = sizeof(real_t) // 4
+    cdef vector_t total
+    cdef int64_t k, lanes = sizeof(total) // sizeof(real_t), words = sizeof(real_t) // 4
     cdef int64_t p = (count - 1) & -reach if unlikely(count > reach) else 0
-    mask = MASKS + 32 - (count - p) * words
-    total.v = bits_and((<octet_t*>(terms + p)).v, mask)
-    if reach == 16:
-        total.v += bits_and((<octet_t*>(terms + p))[1].v, mask + 8 * words)
-    for k in range(p >> 3):
-        total.v += (<octet_t*>terms)[k].v
+    cdef const int* mask = MASKS + 32 - (count - p) * words
+    total.v = bits_and((<vector_t*>(terms + p)).v, mask)
+    for k in range(1, reach // lanes):
+        total.v += bits_and((<vector_t*>(terms + p))[k].v, mask + k * lanes * words)
+    for k in range(p // lanes):
+        total.v += (<vector_t*>terms)[k].v
     return <real_t>lane_sum(total)
 
 
@@ -81,9 +80,9 @@ cdef inline int sum_windows(
         while i < count and p <= ends[i] - offset <= size:
             q = ends[i] - offset
             if real_t is float:
-                y[i] = masked_sum(terms + p, q - p, reach, <Float8*>NULL)
+                y[i] = masked_sum(terms + p, q - p, reach, <Floats*>NULL)
             else:
-                y[i] = masked_sum(terms + p, q - p, reach, <Double8*>NULL)
+                y[i] = masked_sum(terms + p, q - p, reach, <Doubles*>NULL)
             i, p = i + 1, q
         base += p
     return OK

@@ -6,7 +6,7 @@ from libc.string cimport memcpy, memset
 
 from .buffers cimport address, plain
 from .common cimport CACHE_LINE, OK, Task, ceil_div, prefetch
-from .lanes cimport Double8, Float8, Int8, Short8, converted, octet_t, real_t, vector_of
+from .lanes cimport Doubles, Floats, as_words, converted, loaded, real_t, vector_t, vector_of
 from .memory cimport empty, workspace
 from .slices cimport LANES, Band, Slice, column_bytes, stored_t
 from .team cimport run, team_size
@@ -28,21 +28,17 @@ cdef struct Product:
     int64_t spacing
 
 
-cdef inline void add_step(octet_t* total, octet_t x, const stored_t* values, octet_t same) noexcept nogil:
-    cdef Int8 whole
+cdef inline void add_step(vector_t* total, vector_t x, const stored_t* values, vector_t same) noexcept nogil:
     if stored_t is char:
         total.v += same.v * x.v
     elif stored_t is int16_t:
-        whole.v = converted((<Short8*>values).v, whole.v)
-        total.v += converted(whole.v, x.v) * x.v
-    elif stored_t is float:
-        total.v += converted((<Float8*>values).v, x.v) * x.v
+        total.v += converted(as_words(loaded(x.v, values)), x.v) * x.v
     else:
-        total.v += converted((<Double8*>values).v, x.v) * x.v
+        total.v += converted(loaded(x.v, values), x.v) * x.v
 
 
 cdef inline void sum_slices(
-    const Product* job, const Band* band, real_t* y, stored_t* _s, octet_t* _v
+    const Product* job, const Band* band, real_t* y, stored_t* _s, vector_t* _v
 ) noexcept nogil:
     """y[rows[lane]] += sum over steps of values[step, lane] * x[cols[step, lane]], for each slice."""
     cdef const char* at = job.slices + band.start
@@ -51,38 +47,41 @@ cdef inline void sum_slices(
     cdef const uint16_t* cols
     cdef const stored_t* values = <stored_t*>stop
     cdef const real_t* x
-    cdef real_t value = <real_t>band.value
-    cdef octet_t total, taken, same
-    cdef int64_t _, step, lane, length, stride = 0 if stored_t is char else LANES
-    same.v = vector_of(same.v, value, value, value, value, value, value, value, value)
+    cdef vector_t totals[LANES]
+    cdef vector_t taken, same
+    cdef int64_t _, step, k, lane, length, stride = 0 if stored_t is char else LANES
+    cdef int64_t width = sizeof(taken) // sizeof(real_t), registers = LANES // width
+    for lane in range(width):
+        (<real_t*>&same)[lane] = <real_t>band.value
     while at < stop:
         header = <Slice*>at
         x, length = <real_t*>job.x + (<int64_t>header.panel << job.shift), header.length
-        total.v = vector_of(total.v, 0)
+        for k in range(registers):
+            totals[k].v = vector_of(taken.v, 0)
         prefetch(at + AHEAD)
         at += sizeof(Slice)
         if header.diagonal:
             cols, at = <uint16_t*>at, at + column_bytes(length, True)
             for step in range(length):
                 prefetch(<char*>values + AHEAD)
-                add_step(&total, (<octet_t*>(x + cols[step]))[0], values, same)
+                for k in range(registers):
+                    add_step(&totals[k], (<vector_t*>(x + cols[step]))[k], values + k * width, same)
                 values += stride
         else:
             for _ in range(length):
                 cols = <uint16_t*>at
                 prefetch(at + AHEAD)
                 prefetch(<char*>values + AHEAD)
-                taken.v = vector_of(
-                    taken.v, x[cols[0]], x[cols[1]], x[cols[2]], x[cols[3]],
-                    x[cols[4]], x[cols[5]], x[cols[6]], x[cols[7]],
-                )
-                add_step(&total, taken, values, same)
+                for k in range(registers):
+                    for lane in range(width):
+                        (<real_t*>&taken)[lane] = x[cols[k * width + lane]]
+                    add_step(&totals[k], taken, values + k * width, same)
                 at, values = at + 2 * LANES, values + stride
         for lane in range(LANES):
-            y[header.rows[lane]] += (<real_t*>&total)[lane]
+            y[header.rows[lane]] += (<real_t*>totals)[lane]
 
 
-cdef inline void sum_band(const Product* job, const Band* band, real_t* y, octet_t* _v) noexcept nogil:
+cdef inline void sum_band(const Product* job, const Band* band, real_t* y, vector_t* _v) noexcept nogil:
     if band.value_bytes == 0:
         sum_slices(job, band, y, <char*>NULL, _v)
     elif band.value_bytes == 2:
@@ -98,9 +97,9 @@ cdef int multiply_band(Product* job, int64_t part, int thread, void* _i, real_t*
     cdef real_t* sums = <real_t*>(job.scratch + thread * job.spacing)
     memset(sums, 0, (band.height + 2) * sizeof(real_t))
     if real_t is float:
-        sum_band(job, band, sums, <Float8*>NULL)
+        sum_band(job, band, sums, <Floats*>NULL)
     else:
-        sum_band(job, band, sums, <Double8*>NULL)
+        sum_band(job, band, sums, <Doubles*>NULL)
     memcpy(<real_t*>job.y + band.first, sums, band.height * sizeof(real_t))
     (<real_t*>job.carries)[part] = sums[band.height]
     return OK
