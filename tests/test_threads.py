@@ -111,7 +111,7 @@ def test_the_same_call_gives_the_same_bits(format):
 
 @pytest.mark.parametrize("level", CONFIG["instruction sets available"][1:])
 def test_the_other_instruction_sets(level):
-    files = [ROOT / "tests" / f"test_{name}.py" for name in ("matmul", "convert", "elementwise", "plan")]
-    chosen = "test_matmul or test_convert or storing_values or two_sparse_operands"
+    files = [ROOT / "tests" / f"test_{name}.py" for name in ("matmul", "convert", "elementwise", "plan", "analysis")]
+    chosen = "test_matmul or test_convert or storing_values or two_sparse_operands or sddmm"
     assert level in run_python("import spx\nspx.show_config()", SPX_ISA=level).stdout.split("instruction set: ")[1][:9]
     run_python("-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", chosen, *files, SPX_ISA=level)

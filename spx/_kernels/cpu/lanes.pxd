@@ -15,12 +15,12 @@ cdef extern from * nogil:
     typedef double f64x8 __attribute__((vector_size(64), aligned(8)));
     typedef float f32xN __attribute__((vector_size(VECTOR_BYTES < 32 ? 16 : 32), aligned(4)));
     typedef double f64xN __attribute__((vector_size(VECTOR_BYTES), aligned(8)));
-    #define LIKE(a, T) T __attribute__((vector_size(sizeof(a) / sizeof((a)[0]) * sizeof(T)), aligned(sizeof(T))))
-    #define loaded(like, p) (*(LIKE(like, __typeof__(*(p)))*)(p))
-    #define as_words(a) __builtin_convertvector(a, LIKE(a, int32_t))
+    #define LANES_OF(a) (sizeof(a) / sizeof((a)[0]))
+    #define UNALIGNED(name, T, bytes) typedef T name __attribute__((vector_size(bytes), aligned(1)))
+    #define loaded(like, p) ({UNALIGNED(V, __typeof__(*(p)), LANES_OF(like) * sizeof(*(p))); *(V*)(p);})
+    #define as_words(a, like) ({UNALIGNED(W, int32_t, LANES_OF(like) * 4); __builtin_convertvector(a, W);})
     #define converted(a, like) __builtin_convertvector(a, __typeof__(like))
-    #define WORDS(a) int32_t __attribute__((vector_size(sizeof(a)), aligned(4)))
-    #define bits_and(a, b) ((__typeof__(a))((WORDS(a))(a) & *(const WORDS(a)*)(b)))
+    #define bits_and(a, b) ({UNALIGNED(W, int32_t, sizeof(a)); (__typeof__(a))((W)(a) & *(const W*)(b));})
     #define vector_of(like, ...) ((__typeof__(like)){__VA_ARGS__})
     """
     ctypedef float f32x2
@@ -33,7 +33,7 @@ cdef extern from * nogil:
     ctypedef float f32xN
     ctypedef double f64xN
     double loaded(double like, const void* values)    # as many lanes as `like` has, of the values' own type
-    double as_words(double vector)                    # lane by lane, to int32
+    double as_words(double vector, double like)       # lane by lane, to int32
     double converted(double vector, double like)      # lane by lane, between any two vector types
     double bits_and(double vector, const void* mask)  # of any vector type
     double vector_of(double like, ...)                # of any vector type; missing lanes are zero

@@ -32,7 +32,7 @@ cdef inline void add_step(vector_t* total, vector_t x, const stored_t* values, v
     if stored_t is char:
         total.v += same.v * x.v
     elif stored_t is int16_t:
-        total.v += converted(as_words(loaded(x.v, values)), x.v) * x.v
+        total.v += converted(as_words(loaded(x.v, values), x.v), x.v) * x.v
     else:
         total.v += converted(loaded(x.v, values), x.v) * x.v
 
