@@ -107,3 +107,18 @@ def test_errors_name_the_cause():
         spx.matmul(A, np.ones(3), accumulate=True)
     with pytest.raises(TypeError, match="dtype float64 to an `out` of dtype int"):
         spx.matmul(A, np.ones(3), out=np.zeros(3, int))
+
+
+@pytest.mark.parametrize("dtype", "fd")
+@pytest.mark.parametrize("lengths", [[5], [8], [11], [0] * 40 + [30], range(7), range(25), [1, 2] * 700 + [1500]])
+def test_many_short_rows(lengths, dtype, threads):
+    rng, m, n = np.random.default_rng(0), 20_000, 50
+    indptr = np.append(0, np.resize(lengths, m).cumsum())
+    data, cols, x = rng.integers(-9, 9, indptr[-1]).astype(dtype), rng.integers(0, n, indptr[-1]), np.arange(n)
+    A, D = spx.csr_array((data, cols, indptr), shape=(m, n)), np.zeros((m, n), dtype)
+    np.add.at(D, (np.repeat(np.arange(m), np.diff(indptr)), cols), data)
+    check(A @ x.astype(dtype), D @ x.astype(dtype))
+    check(A.sum(axis=1), D.sum(axis=1))
+    A.indices[-3] = n
+    with pytest.raises(ValueError, match="index|indices"):
+        A @ x.astype(dtype)

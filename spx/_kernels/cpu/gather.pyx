@@ -61,6 +61,38 @@ cdef int gather_vector(const Run* run, const Operand* X, index_t* _i, number_t* 
     return OK
 
 
+cdef int gather_short_rows(const Run* run, const Operand* X, index_t* _i, real_t* _v) noexcept nogil:
+    """As gather_vector, with the least work for each row, where the processor can guess the rows' lengths."""
+    cdef const index_t* ends = <index_t*>run.ends
+    cdef const index_t* Aj = <index_t*>run.cols
+    cdef const real_t* Ax = <real_t*>run.values
+    cdef const real_t* x = <real_t*>X.data
+    cdef real_t* y = <real_t*>run.out
+    cdef int64_t i, k, length, p = run.start, stop = run.start + run.size, n = X.rows
+    cdef bint accumulate = run.accumulate
+    cdef real_t total
+    for i in range(run.count):
+        length, total = ends[i] - p, 0
+        if outside(length, stop - p + 1):
+            return DAMAGED
+        p += length
+        while True:
+            stream(Aj, sizeof(index_t))
+            stream(Ax, sizeof(real_t))
+            for k in range(8):
+                if k == length:
+                    break
+                if outside(Aj[k], n):
+                    return DAMAGED
+                total += Ax[k] * x[Aj[k]]
+            if length <= 8:
+                break
+            Aj, Ax, length = Aj + 8, Ax + 8, length - 8
+        Aj, Ax = Aj + length, Ax + length
+        y[i] = y[i] + total if accumulate else total
+    return OK
+
+
 cdef inline bint add_four(
     const index_t* Aj, const real_t* Ax, const real_t* x, int64_t n, int64_t count, void* totals
 ) noexcept nogil:
@@ -111,7 +143,19 @@ cdef int gather_long_rows(const Run* run, const Operand* X, index_t* _i, real_t*
     return gather_vector[index_t, real_t](&rest, X, _i, _v)
 
 
+cdef inline bint lengths_repeat(const Run* run, index_t* _i) noexcept nogil:
+    """Whether, of 64 rows spread over the run, most are as long as the row before."""
+    cdef const index_t* ends
+    cdef int64_t k, changes = 0
+    for k in range(64 if run.count > 2 else 0):
+        ends = <index_t*>run.ends + (k * (run.count - 2) >> 6)
+        changes += ends[2] - ends[1] != ends[1] - ends[0]
+    return changes <= 12
+
+
 cdef int gather_reals(const Run* run, const Operand* X, index_t* _i, real_t* _v) noexcept nogil:
+    if run.size < SHORT_ROW * run.count and lengths_repeat(run, _i):
+        return gather_short_rows(run, X, _i, _v)
     return sum_rows_of_any_length(run, X, <RowKernel>gather_long_rows[index_t, real_t], _i, _v)
 
 
@@ -212,7 +256,7 @@ cdef int gather_lanes(const Run* run, const Operand* X, index_t* _i, lanes_t* _v
     return OK
 
 
-cdef Table GATHER_VECTOR, GATHER_REALS, GATHER_MATRIX, GATHER_LANES
+cdef Table GATHER_VECTOR, GATHER_SHORT_ROWS, GATHER_REALS, GATHER_MATRIX, GATHER_LANES
 
 
 def _register(int slot, index_t _i, number_t _v):
@@ -226,6 +270,8 @@ cdef void register_lanes(lanes_t* _v) noexcept:
 
 
 cdef void register_reals(int type_num, real_t* _v) noexcept:
+    GATHER_SHORT_ROWS[slot_of(False, type_num)] = <Task>gather_short_rows[int32_t, real_t]
+    GATHER_SHORT_ROWS[slot_of(True, type_num)] = <Task>gather_short_rows[int64_t, real_t]
     GATHER_REALS[slot_of(False, type_num)] = <Task>gather_reals[int32_t, real_t]
     GATHER_REALS[slot_of(True, type_num)] = <Task>gather_reals[int64_t, real_t]
 
@@ -259,8 +305,8 @@ def matmul(matrix, cnp.ndarray dense, cnp.dtype dtype, cnp.ndarray out=None, bin
     cdef Task kernel = GATHER_VECTOR[A.slot] if X.width == 1 else GATHER_MATRIX[A.slot]
     if lane_bytes:
         kernel = by_lanes(GATHER_LANES, A.wide, A.size, lane_bytes)
-    elif X.width == 1 and GATHER_REALS[A.slot] != NULL and (A.m > LEARNT_ROWS or A.nnz >= SHORT_ROW * A.m):
-        kernel = GATHER_REALS[A.slot]
+    elif X.width == 1 and GATHER_REALS[A.slot] != NULL:
+        kernel = GATHER_REALS[A.slot] if A.m > LEARNT_ROWS or A.nnz >= SHORT_ROW * A.m else GATHER_SHORT_ROWS[A.slot]
     if reduce_rows(<RowKernel>kernel, &X, &A, out, accumulate, team_for(&A, &X, A.m)):
         raise damage(matrix)
     return out
