@@ -18,7 +18,7 @@ cnp.import_array()
 
 cdef enum:
     AHEAD = 16
-    CACHED = 1 << 16  # entries
+    CACHED = 1 << 12  # entries
 
 
 cdef struct Transpose:
