@@ -120,5 +120,5 @@ def test_many_short_rows(lengths, dtype, threads):
     check(A @ x.astype(dtype), D @ x.astype(dtype))
     check(A.sum(axis=1), D.sum(axis=1))
     A.indices[-3] = n
-    with pytest.raises(ValueError, match="index|indices"):
+    with pytest.raises(ValueError, match=r"index|indices"):
         A @ x.astype(dtype)

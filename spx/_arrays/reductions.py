@@ -37,7 +37,7 @@ def _total(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
     method.__name__ = name
     method.__doc__ = f"""Return the {name} of the elements over the given axes.
 
-        float32 accumulates in float64; float64 sums are pairwise or compensated.
+        float32 accumulates in float64; float64 sums are pairwise or in stages.
 
         Parameters
         ----------

@@ -8,12 +8,12 @@ from .blocks cimport BLOCK, VALUES, Block, next_block
 from .buffers cimport address, plain, view
 from .casts cimport find_cast
 from .common cimport (
-    CACHE_LINE, DAMAGED, OK, Cast, Sparse, Table, Task, ceil_div, clear, index_at, index_t, outside, row_start, share,
-    stream, total_t, unlikely
+    CACHE_LINE, DAMAGED, OK, Cast, Sparse, Table, Task, ceil_div, clear, index_at, index_t, outside, prefetch,
+    row_start, share, stream, total_t, unlikely
 )
 from .memory cimport empty, has_spare, workspace, zeros
 from .team cimport run, scratch_limit, team_size
-from .tiles cimport Tiling, affordable_copies, open_tile, plan_tiles
+from .tiles cimport Tiling, affordable_copies, light_team, open_tile, plan_tiles
 
 import numpy as np
 
@@ -24,13 +24,15 @@ cnp.import_array()
 
 cdef enum:
     LEAF = 256  # so many terms may be added in turn: the error stays that of a pairwise sum's leaves
+    AHEAD = 6  # steps of eight entries between a prefetch and its use
+    CACHED = 1 << 21  # bytes of accumulators that need no prefetch
 
 cdef uint64_t GOLDEN = 0x9E3779B97F4A7C15ULL  # 2**64 over the golden ratio
 
 
 cdef enum Fold:
     PLAIN        # a sum whose accumulator is exact, or wide enough, or takes few terms
-    COMPENSATED  # a plain sum that is carried into a second, without rounding, every 64 terms or so
+    STAGED       # plain sums of about 64 terms, which are set aside and then summed in the same way
     SQUARES      # a sum of squared distances from the column's centre, and a count
     ABOVE        # a maximum that starts from an unstored zero, and so needs no count
     BELOW
@@ -41,7 +43,7 @@ cdef enum Fold:
 
 
 cdef struct Columns:
-    # A column's accumulator is one value, or a value and a count. A compensated sum has two sets of them.
+    # A column's accumulator is one value, or a value and a count.
     Tiling tiling
     Fold fold
     bint explicit
@@ -49,8 +51,9 @@ cdef struct Columns:
     bint fresh   # and is zero already
     const void* centres
     char* totals
-    int64_t sets     # for each part or thread
-    int64_t spacing  # bytes from one set to the next
+    int64_t spacing  # bytes between two parts' or threads' accumulators
+    char* queues     # each thread's room for partial sums and their columns
+    int64_t room
     char* out
     int out_size
     Cast to_out
@@ -63,7 +66,7 @@ cdef inline int slots_of(Fold fold) noexcept nogil:
 cdef inline void take_in(total_t* pair, total_t value, total_t count, const Fold fold) noexcept nogil:
     cdef total_t best = pair[0]
     cdef bint better = False
-    if fold <= COMPENSATED:
+    if fold <= STAGED:
         pair[0] = best + value
     elif fold == SQUARES:
         pair[0], pair[1] = best + value * value, pair[1] + count
@@ -97,7 +100,7 @@ cdef void finish(Columns* job, total_t* totals, int64_t copies, int64_t first, i
             results[k] = zero
         for copy in range(copies):
             other = <total_t*>(<char*>own + copy * job.spacing)
-            if fold <= COMPENSATED:
+            if fold <= STAGED:
                 for k in range(size):
                     results[k] += other[k]
             elif fold == SQUARES:
@@ -134,47 +137,78 @@ cdef inline bint fold_entry(
     return True
 
 
-cdef inline void carry(const Columns* job, const Block* block, total_t* recent, int64_t p, index_t* _i) noexcept nogil:
-    """Move one column's recent sum into its carried one, and leave behind what that rounds off.
+cdef struct Queue:
+    void* cols
+    void* sums
+    int64_t size
 
-    The column is that of an entry picked by a hash of position p, so each is carried as often as it has terms, and
-    no pattern keeps step. Compensating every term would double the work, and the sums that must stay in cache.
+
+cdef inline void set_aside(Queue* queue, total_t* totals, const Block* block, int64_t p, index_t* _i) noexcept nogil:
+    """Move one column's sum to the queue, so that it starts again from zero.
+
+    The column is that of an entry picked by a hash of p, so each is picked as often as it has terms, and no pattern
+    keeps step. Compensating every term would double the work, and the sums that must stay in cache.
     """
-    cdef total_t* carried = <total_t*>(<char*>recent + job.spacing)
     cdef uint64_t mixed = (block.start + p) * GOLDEN
     mixed = (mixed ^ mixed >> 32) * GOLDEN >> 32
-    cdef int64_t j = (<index_t*>block.cols)[mixed * block.size >> 32] - block.low
-    if outside(j, block.high - block.low):
-        return
-    cdef total_t total = carried[j] + recent[j], taken = total - carried[j], zero = 0
-    if taken - taken == zero:  # finite
-        recent[j], carried[j] = (carried[j] - (total - taken)) + (recent[j] - taken), total
+    cdef index_t column = (<index_t*>block.cols)[mixed * block.size >> 32]
+    cdef int64_t j = column - block.low
+    if not outside(j, block.high - block.low):
+        (<index_t*>queue.cols)[queue.size], (<total_t*>queue.sums)[queue.size] = column, totals[j]
+        totals[j] = 0
+        queue.size += 1
 
 
-cdef inline bint fold_block(
-    const Columns* job, const Block* block, total_t* totals, const Fold fold, index_t* _i
+cdef inline bint fold_entries(
+    const Columns* job, const Block* block, const int64_t size, total_t* totals, Queue* queue, const Fold fold,
+    index_t* _i
 ) noexcept nogil:
     """totals[Aj[p]] takes in Ax[p]. False if a column is outside the walk's band."""
     cdef const index_t* Aj = <index_t*>block.cols
     cdef const total_t* Ax = <total_t*>block.values
-    cdef int64_t step, k, p, low = block.low, width = block.high - block.low, size = block.size
+    cdef int64_t step, k, p, low = block.low, width = block.high - block.low
     cdef int64_t eighth = size >> 3
+    cdef int64_t prefetch_end = eighth - AHEAD if width * slots_of(fold) * sizeof(total_t) > CACHED else 0
     cdef const total_t* centres = <total_t*>job.centres + low if fold == SQUARES else NULL
     # An eighth of the block apart: neighbours often wait on one accumulator.
     for step in range(eighth):
         stream(Aj + 8 * step, sizeof(index_t))
         stream(Ax + 8 * step, sizeof(total_t))
+        if step < prefetch_end:
+            for k in range(8):
+                prefetch(totals + slots_of(fold) * (Aj[step + AHEAD + k * eighth] - low), 1)
         for k in range(8):
             if not fold_entry(totals, Aj[step + k * eighth] - low, width, Ax[step + k * eighth], centres, fold):
                 return False
-        if fold == COMPENSATED and step & 7 == 7:
-            carry(job, block, totals, step, _i)
+        if fold == STAGED and step & 7 == 7:
+            set_aside(queue, totals, block, step, _i)
     for p in range(8 * eighth, size):
         if not fold_entry(totals, Aj[p] - low, width, Ax[p], centres, fold):
             return False
-    if fold == COMPENSATED and size & 63:
-        carry(job, block, totals, size, _i)
+    if fold == STAGED and size & 63:
+        set_aside(queue, totals, block, size, _i)
     return True
+
+
+cdef inline bint fold_block(
+    const Columns* job, const Block* block, total_t* totals, Queue* queue, const Fold fold, index_t* _i
+) noexcept nogil:
+    if slots_of(fold) == 1 and block.size == BLOCK:  # a known size frees the registers of sixteen pointers
+        return fold_entries(job, block, BLOCK, totals, queue, fold, _i)
+    return fold_entries(job, block, block.size, totals, queue, fold, _i)
+
+
+cdef void take_back(const Columns* job, Block* block, total_t* totals, Queue* queue, index_t* _i) noexcept nogil:
+    """Add the queue's sums to the totals, oldest first. Their own sums join its end, until few are left."""
+    block.start = 0
+    while block.start < queue.size:
+        block.size = min(BLOCK, queue.size - block.start)
+        block.cols, block.values = <index_t*>queue.cols + block.start, <total_t*>queue.sums + block.start
+        if block.size > 64:
+            fold_entries(job, block, block.size, totals, queue, STAGED, _i)
+        else:
+            fold_entries(job, block, block.size, totals, queue, PLAIN, _i)
+        block.start += block.size
 
 
 cdef int fold_tile(Columns* job, int64_t part, int thread, index_t* _i, total_t* _v) noexcept nogil:
@@ -183,39 +217,41 @@ cdef int fold_tile(Columns* job, int64_t part, int thread, index_t* _i, total_t*
     cdef Block block
     open_tile(&block, &job.tiling, part, VALUES)
     cdef total_t* totals = <total_t*>job.out + block.low
-    cdef int64_t k, width = block.high - block.low
+    cdef int64_t width = block.high - block.low
+    cdef total_t* sums = <total_t*>job.queues + 2 * thread * job.room
+    cdef Queue queue = Queue(sums + job.room, sums, 0)
     if job.direct:
         clear(totals, width * sizeof(total_t), job.fresh)
     else:
-        totals = <total_t*>(job.totals + (thread if banded else part) * job.sets * job.spacing)
-        for k in range(job.sets):
-            memset(<char*>totals + k * job.spacing, 0, slots_of(job.fold) * width * sizeof(total_t))
+        totals = <total_t*>(job.totals + (thread if banded else part) * job.spacing)
+        memset(totals, 0, slots_of(job.fold) * width * sizeof(total_t))
     while sound and next_block(&block):
         if job.fold == PLAIN:
-            sound = fold_block(job, &block, totals, PLAIN, _i)
-        elif job.fold == COMPENSATED:
-            sound = fold_block(job, &block, totals, COMPENSATED, _i)
+            sound = fold_block(job, &block, totals, &queue, PLAIN, _i)
+        elif job.fold == STAGED:
+            sound = fold_block(job, &block, totals, &queue, STAGED, _i)
         elif job.fold == SQUARES:
-            sound = fold_block(job, &block, totals, SQUARES, _i)
+            sound = fold_block(job, &block, totals, &queue, SQUARES, _i)
         elif job.fold == ABOVE:
-            sound = fold_block(job, &block, totals, ABOVE, _i)
+            sound = fold_block(job, &block, totals, &queue, ABOVE, _i)
         elif job.fold == BELOW:
-            sound = fold_block(job, &block, totals, BELOW, _i)
+            sound = fold_block(job, &block, totals, &queue, BELOW, _i)
         elif job.fold == MAXIMUM:
-            sound = fold_block(job, &block, totals, MAXIMUM, _i)
+            sound = fold_block(job, &block, totals, &queue, MAXIMUM, _i)
         elif job.fold == MINIMUM:
-            sound = fold_block(job, &block, totals, MINIMUM, _i)
+            sound = fold_block(job, &block, totals, &queue, MINIMUM, _i)
         else:
-            sound = fold_block(job, &block, totals, job.fold, _i)
+            sound = fold_block(job, &block, totals, &queue, job.fold, _i)
+    take_back(job, &block, totals, &queue, _i)
     if not job.direct and (banded or job.tiling.parts == 1):
-        finish(job, totals, job.sets, block.low, width)
+        finish(job, totals, 1, block.low, width)
     return OK if sound else DAMAGED
 
 
 cdef int finish_copies(Columns* job, int64_t part, int thread, void* _i, total_t* _v) noexcept nogil:
     cdef int64_t n = job.tiling.A.n, parts = job.tiling.parts, first = share(n, part, parts)
     cdef total_t* totals = <total_t*>job.totals + slots_of(job.fold) * first
-    finish(job, totals, parts * job.sets, first, share(n, part + 1, parts) - first)
+    finish(job, totals, parts, first, share(n, part + 1, parts) - first)
     return OK
 
 
@@ -238,19 +274,26 @@ cdef cnp.ndarray fold_columns(matrix, cnp.dtype dtype, Fold fold, bint explicit,
     cdef Columns job
     cdef cnp.dtype working = ACCUMULATORS[dtype]
     matrix = view(matrix, &A, working)
-    job.sets = 2 if fold == COMPENSATED else 1
-    cdef int64_t column_bytes = A.size * slots_of(fold) * job.sets, copies = affordable_copies(&A, column_bytes)
+    cdef int64_t column_bytes = A.size * slots_of(fold)
+    # Where columns are long, picking out bands costs more than larger copies do.
+    cdef int64_t copies = affordable_copies(&A, column_bytes // 4 if A.nnz >= 4 * A.n else column_bytes)
+    cdef int threads = light_team(&A, team_size(A.nnz + A.n // 4), column_bytes)
     job.fold, job.explicit, job.out_size, job.to_out = fold, explicit, dtype.itemsize, find_cast(working, dtype)
-    job.direct = column_bytes == A.size and copies == 0 and job.to_out == NULL
-    job.fresh = job.direct and not has_spare(<double>A.n * A.size)
+    job.direct = column_bytes == A.size and (copies == 0 or threads == 1) and job.to_out == NULL
+    job.fresh = job.direct and copies == 0 and not has_spare(<double>A.n * A.size)
     out = zeros(A.n, dtype.type_num) if job.fresh else empty(A.n * (1 + (fold == SQUARES)), dtype.type_num)
     job.out, job.centres = <char*>address(out), NULL if centres is None else address(centres)
     cdef int64_t width = 0 if job.direct else max(scratch_limit() // 16 // column_bytes, 1)
-    _plan = plan_tiles(&job.tiling, &A, matrix, team_size(A.nnz + A.n // 4), copies, width)
+    _plan = plan_tiles(&job.tiling, &A, matrix, threads, copies, width)
     cdef bint banded = job.tiling.zones != NULL
     if not job.direct:
-        job.spacing = ceil_div(job.tiling.widest * column_bytes // job.sets, CACHE_LINE) * CACHE_LINE
-        _totals = workspace((job.tiling.threads if banded else job.tiling.parts) * job.sets * job.spacing, &job.totals)
+        job.spacing = ceil_div(job.tiling.widest * column_bytes, CACHE_LINE) * CACHE_LINE
+        _totals = workspace((job.tiling.threads if banded else job.tiling.parts) * job.spacing, &job.totals)
+    # A block sets aside at most 8 sums, and the queue's own blocks add less than a thirtieth to those.
+    job.room = 9 * (A.nnz // (1 if banded else job.tiling.parts) // BLOCK + 2) if fold == STAGED else 0
+    job.queues = NULL
+    if job.room:
+        _queues = workspace(2 * job.tiling.threads * job.room * A.size, &job.queues)
     if run(FOLD_TILE[A.slot], &job, job.tiling.parts, job.tiling.threads):
         raise damage(matrix)
     if not banded and job.tiling.parts > 1:
@@ -259,9 +302,9 @@ cdef cnp.ndarray fold_columns(matrix, cnp.dtype dtype, Fold fold, bint explicit,
 
 
 def sum_columns(matrix, cnp.dtype dtype):
-    """The n column sums as `dtype`, accumulated in 64 bits or more, with compensation where that is no wider."""
+    """The n column sums as `dtype`, accumulated in 64 bits or more, and in stages where that is no wider."""
     cdef bint rounds = dtype.kind in b"fc" and ACCUMULATORS[dtype].itemsize == dtype.itemsize
-    return fold_columns(matrix, dtype, COMPENSATED if rounds and (<tuple>matrix)[4] > LEAF else PLAIN, False)
+    return fold_columns(matrix, dtype, STAGED if rounds and (<tuple>matrix)[4] > LEAF else PLAIN, False)
 
 
 def column_deviations(matrix, cnp.ndarray centres):

@@ -17,7 +17,7 @@ from .loops cimport Loop, call_loop, find_loop
 from .memory cimport has_spare, workspace
 from .operands cimport AHEAD, CACHED, REGISTERS, REUSE, Operand, lane_bytes_for, new_result, open_operand, team_for
 from .team cimport run, team_size
-from .tiles cimport Tiling, affordable_copies, is_local, open_tile, plan_tiles, refine
+from .tiles cimport Tiling, affordable_copies, is_local, light_team, open_tile, plan_tiles, refine
 
 import numpy as np
 
@@ -265,7 +265,10 @@ def matmul_transposed(matrix, cnp.ndarray dense, cnp.dtype dtype, cnp.ndarray ou
     cdef int64_t affordable = affordable_copies(&A, job.pitch // 4 if job.X.width == 1 else job.pitch)
     # Where rows keep to nearby columns, bands need little picking out, and cost less than large copies.
     cdef bint banded = size > max(A.nnz, CACHED) and is_local(&A)
-    _plan = plan_tiles(&job.tiling, &A, matrix, team_for(&A, &job.X, A.n), 0 if banded else affordable)
+    cdef int threads = team_for(&A, &job.X, A.n)
+    if job.X.width == 1:
+        threads = light_team(&A, threads, job.pitch)
+    _plan = plan_tiles(&job.tiling, &A, matrix, threads, 0 if banded else affordable)
     refine(&job.tiling, A.n * job.pitch)
     job.first_copy = 1 if job.tiling.zones == NULL else job.tiling.parts
     job.lane_bytes = lane_bytes_for(&job.X, dtype, VECTOR_BYTES)

@@ -91,6 +91,12 @@ cdef int64_t affordable_copies(const Sparse* A, int64_t column_bytes) noexcept:
     return 1 + A.nnz // max(2 * A.n, 1)
 
 
+cdef int light_team(const Sparse* A, int threads, int64_t column_bytes) noexcept:
+    """The threads for a job with one addition for each entry, which picking out bands would slow while in cache."""
+    cdef int64_t copies = affordable_copies(A, column_bytes)
+    return threads if copies == 0 or threads == 1 or is_local(A) else <int>min(threads, copies)
+
+
 cdef object plan_tiles(Tiling* tiling, const Sparse* A, matrix, int threads, int64_t copies, int64_t width=0):
     """Plan for a job that can afford `copies` of its output. Keep the result while it runs.
 
