@@ -9,7 +9,7 @@ from .buffers cimport address, plain, view
 from .casts cimport find_cast
 from .common cimport (
     CACHE_LINE, DAMAGED, OK, Cast, Sparse, Table, Task, ceil_div, clear, index_at, index_t, outside, prefetch,
-    row_start, share, stream, total_t, unlikely
+    row_start, scrambled, share, stream, total_t, unlikely
 )
 from .memory cimport empty, has_spare, workspace, zeros
 from .team cimport run, scratch_limit, team_size
@@ -26,8 +26,6 @@ cdef enum:
     LEAF = 256  # so many terms may be added in turn: the error stays that of a pairwise sum's leaves
     AHEAD = 6  # steps of eight entries between a prefetch and its use
     CACHED = 1 << 21  # bytes of accumulators that need no prefetch
-
-cdef uint64_t GOLDEN = 0x9E3779B97F4A7C15ULL  # 2**64 over the golden ratio
 
 
 cdef enum Fold:
@@ -149,8 +147,8 @@ cdef inline void set_aside(Queue* queue, total_t* totals, const Block* block, in
     The column is that of an entry picked by a hash of p, so each is picked as often as it has terms, and no pattern
     keeps step. Compensating every term would double the work, and the sums that must stay in cache.
     """
-    cdef uint64_t mixed = (block.start + p) * GOLDEN
-    mixed = (mixed ^ mixed >> 32) * GOLDEN >> 32
+    cdef uint64_t mixed = scrambled(block.start + p)
+    mixed = scrambled(mixed ^ mixed >> 32) >> 32
     cdef index_t column = (<index_t*>block.cols)[mixed * block.size >> 32]
     cdef int64_t j = column - block.low
     if not outside(j, block.high - block.low):
@@ -279,7 +277,7 @@ cdef cnp.ndarray fold_columns(matrix, cnp.dtype dtype, Fold fold, bint explicit,
     cdef int64_t copies = affordable_copies(&A, column_bytes // 4 if A.nnz >= 4 * A.n else column_bytes)
     cdef int threads = light_team(&A, team_size(A.nnz + A.n // 4), column_bytes)
     job.fold, job.explicit, job.out_size, job.to_out = fold, explicit, dtype.itemsize, find_cast(working, dtype)
-    job.direct = column_bytes == A.size and (copies == 0 or threads == 1) and job.to_out == NULL
+    job.direct = slots_of(fold) == 1 and (copies == 0 or threads == 1) and job.to_out == NULL
     job.fresh = job.direct and copies == 0 and not has_spare(<double>A.n * A.size)
     out = zeros(A.n, dtype.type_num) if job.fresh else empty(A.n * (1 + (fold == SQUARES)), dtype.type_num)
     job.out, job.centres = <char*>address(out), NULL if centres is None else address(centres)

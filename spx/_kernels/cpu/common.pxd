@@ -110,6 +110,11 @@ cdef inline void stream(const void* place, int size) noexcept nogil:
     prefetch(<const char*>place + 512 * size)
 
 
+cdef inline uint64_t scrambled(uint64_t key) noexcept nogil:
+    """A hash whose high bits are the good ones: the key times 2**64 over the golden ratio."""
+    return key * 0x9E3779B97F4A7C15ULL
+
+
 cdef inline int64_t share(int64_t total, int64_t part, int64_t parts) noexcept nogil:
     """Where part number `part` of `parts` equal parts of `total` begins."""
     return total // parts * part + min(part, total % parts)

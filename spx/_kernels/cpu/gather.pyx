@@ -265,8 +265,7 @@ def _register(int slot, index_t _i, number_t _v):
 
 
 cdef void register_lanes(lanes_t* _v) noexcept:
-    if sizeof(lanes_t) <= VECTOR_BYTES:
-        file_under_lanes(GATHER_LANES, <Task>gather_lanes[int32_t, lanes_t], <Task>gather_lanes[int64_t, lanes_t], _v)
+    file_under_lanes(GATHER_LANES, <Task>gather_lanes[int32_t, lanes_t], <Task>gather_lanes[int64_t, lanes_t], _v)
 
 
 cdef void register_reals(int type_num, real_t* _v) noexcept:

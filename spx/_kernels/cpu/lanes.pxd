@@ -61,7 +61,7 @@ cdef struct Double4:
 cdef struct Double8:
     f64x8 v
 
-# As many lanes as one register holds, up to eight. GCC passes a wider vector through memory, ten times slower.
+# As many lanes as one register holds, up to eight. GCC passes a wider vector through memory, which is slow.
 cdef struct Floats:
     f32xN v
 cdef struct Doubles:
@@ -128,4 +128,5 @@ cdef inline Task by_lanes(const Task* tasks, bint wide, int size, int lane_bytes
 
 cdef inline void file_under_lanes(Task* tasks, Task narrow, Task wide, lanes_t* _v) noexcept:
     cdef int place = (0 if lanes_t in float_lanes_t else 8) + lowest_bit(sizeof(lanes_t))
-    tasks[place], tasks[16 + place] = narrow, wide
+    if sizeof(lanes_t) <= VECTOR_BYTES:  # wider ones are never chosen, and so need not be compiled
+        tasks[place], tasks[16 + place] = narrow, wide

@@ -1,7 +1,7 @@
 cimport numpy as cnp
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport int64_t
 
-from .common cimport CACHE_LINE, Sparse, index_t, leading_zeros, number_t, outside, prefetch, stream
+from .common cimport CACHE_LINE, Sparse, index_t, leading_zeros, number_t, outside, prefetch, scrambled, stream
 
 cdef enum:
     AHEAD = 3
@@ -48,7 +48,7 @@ cdef inline int table_bits(int64_t entries) noexcept nogil:
 
 
 cdef inline int64_t find_slot(const index_t* keys, int bits, index_t j) noexcept nogil:
-    cdef int64_t slot = <uint64_t>j * 0x9E3779B97F4A7C15ULL >> (64 - bits)
+    cdef int64_t slot = scrambled(j) >> (64 - bits)
     while keys[slot] != 0 and keys[slot] != j + 1:
         slot = (slot + 1) & ((1LL << bits) - 1)
     return slot
