@@ -4,12 +4,15 @@ import inspect
 import math
 import pickle
 import sys
+from argparse import Namespace
 
 import numpy as np
 import pytest
 from test_every_operation import TaggedCSR
 
 import spx
+from benchmarks import operations
+from benchmarks.gpu import OnDevice
 from spx._kernels import cpu
 from spx.autodiff import grad
 
@@ -19,6 +22,7 @@ from support import FORMATS, Place, buffers, check, fetch, messy, put, run_pytho
 
 pytestmark = pytest.mark.device
 DENSE = np.array([[1.0, 0, 2], [0, 3, 0]])
+SIZE_THRESHOLDS = ("tiles", "FEW_TILES"), ("tiles", "FEW_COUNTS"), ("matmul", "SORTED_ENTRIES")
 
 
 @pytest.fixture
@@ -30,9 +34,13 @@ def cuda():
     return cuda
 
 
+def on_a_real_gpu():
+    return hasattr(sys.modules["cupy"], "__file__")
+
+
 @pytest.fixture
 def real_cupy(cuda):
-    if not hasattr(sys.modules["cupy"], "__file__"):
+    if not on_a_real_gpu():
         pytest.skip("needs a real GPU")
 
 
@@ -96,9 +104,9 @@ def test_construction_from_device_buffers_and_subclasses(cuda):
 @pytest.mark.parametrize("format", FORMATS)
 def test_every_operation_agrees_with_the_cpu_or_refuses_host_operands(cuda, format):
     A, refused = messy(format), 0
-    operations = applicable(A)
-    del operations["plan"]  # it is for the CPU
-    for name, operation in operations.items():
+    candidates = applicable(A)
+    del candidates["plan"]  # it is for the CPU
+    for name, operation in candidates.items():
         try:
             result = operation(spx, A.to_device("cuda"))
         except ValueError as error:
@@ -144,6 +152,22 @@ def test_one_huge_row_is_summed_accurately(cuda):
     assert abs(float(A.sum()) - math.fsum([0.1] * 20_000)) <= 3 * np.spacing(2000.0)
     A[0, 12_345] = 1
     assert (A.argmax(), float(A.max())) == (12_345, 1)
+
+
+@pytest.mark.parametrize("family", ["stencil", "graph", "text", "hub", "hollow", "tall"])
+def test_matrices_of_many_tiles(cuda, family, monkeypatch):
+    """A real GPU gets enough entries to race. The stand-in gets few, and the paths meant for many."""
+    for module, name in () if on_a_real_gpu() else SIZE_THRESHOLDS:
+        monkeypatch.setattr(sys.modules[f"spx._kernels.cuda.{module}"], name, 2)
+    monkeypatch.setattr(operations, "PRODUCTS", entries := 2_500_000 if on_a_real_gpu() else 8_000)
+    monkeypatch.setattr(operations, "CELLS", entries)
+    given = operations.Inputs(f"{family}-{entries}", Namespace(kind="csr_array", index_dtype="i", dtype=None))
+    on_device = operations.scipy_like(spx, OnDevice(given, lambda A: spx.asarray(A, device="cuda"), put))
+    for name, call in operations.scipy_like(spx, given).items():
+        found, expected = fetch(on_device[name]()), call()
+        assert (name, found.shape, found.dtype) == (name, expected.shape, expected.dtype)
+        error, size = (abs(x.astype(float)).max() for x in (found.astype(float) - expected, expected))
+        assert error <= size * (1e-4 if "float32" in name else 1e-12), name
 
 
 def test_a_product_in_several_slabs(cuda, monkeypatch):

@@ -1,5 +1,6 @@
 """Kernels, and the choice of back end from the buffers at hand."""
 
+from functools import cache
 from importlib import import_module
 from types import ModuleType
 
@@ -15,10 +16,15 @@ __all__ = [
 ]  # fmt: skip
 
 
+@cache
+def _cuda() -> ModuleType:
+    return import_module(f"{__name__}.cuda")
+
+
 def backend(buffer: Buffer) -> ModuleType:
     """The kernels that can read `buffer`."""
     if isinstance(buffer, np.ndarray):
         return cpu
     if is_device(buffer):
-        return import_module(f"{__name__}.cuda")
+        return _cuda()
     raise TypeError(f"a sparse array's buffers must be NumPy or CuPy arrays, not {type(buffer).__name__}")

@@ -29,6 +29,8 @@ def device_of(buffer: Buffer) -> Device:
 
 def same_device(first: Buffer, second: Buffer) -> None:
     if type(first) is not np.ndarray or type(second) is not np.ndarray:
+        if type(first) is type(second) and is_device(first) and first.device.id == second.device.id:
+            return
         places = [f"cuda:{x.device.id}" if is_device(x) else "cpu" for x in (first, second)]
         if places[0] != places[1]:
             raise ValueError(

@@ -11,8 +11,4 @@ from . import arrays, kernels
 
 
 def install():
-    sys.modules["cupy"] = arrays.module(
-        ElementwiseKernel=kernels.ElementwiseKernel,
-        ReductionKernel=kernels.ReductionKernel,
-        RawModule=kernels.RawModule,
-    )
+    sys.modules["cupy"] = arrays.module(ElementwiseKernel=kernels.ElementwiseKernel, RawModule=kernels.RawModule)

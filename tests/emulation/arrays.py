@@ -93,6 +93,10 @@ class ndarray:
     def flags(self):
         return SimpleNamespace(**{name: getattr(self.host.flags, name) for name in ("c_contiguous", "f_contiguous")})
 
+    @property
+    def data(self):
+        return SimpleNamespace(ptr=self.host.ctypes.data)
+
     def get(self):
         return self.host.copy()
 
@@ -156,8 +160,12 @@ for _type in len, bool, int, float, complex:
 
 def module(**kernels):
     cupy = ModuleType("cupy")
-    runtime = SimpleNamespace(getDeviceCount=lambda: 1, CUDARuntimeError=real.cuda.runtime.CUDARuntimeError)
-    vars(cupy).update(
-        kernels, ndarray=ndarray, cuda=SimpleNamespace(Device=Device, runtime=runtime), __getattr__=function
+    runtime = SimpleNamespace(
+        getDevice=lambda: 0, getDeviceCount=lambda: 1, CUDARuntimeError=real.cuda.runtime.CUDARuntimeError
     )
+    stream = SimpleNamespace(synchronize=lambda: None)
+    cuda = SimpleNamespace(
+        Device=Device, runtime=runtime, alloc_pinned_memory=bytearray, get_current_stream=lambda: stream
+    )
+    vars(cupy).update(kernels, ndarray=ndarray, cuda=cuda, __getattr__=function)
     return cupy

@@ -12,17 +12,16 @@ from pathlib import Path
 import cupy as real
 import numpy as np
 from cuda.pathfinder import find_nvidia_header_directory
-from cupy._core import _carray, _kernel, _reduction, _scalar
+from cupy._core import _carray, _kernel, _scalar
 from cupy.cuda import nvrtc
 
-from .arrays import ndarray, unwrap, wrap
+from .arrays import ndarray, unwrap
 
 HERE = Path(__file__).parent
 CACHE = Path(sys.prefix) / "emulated-kernels"
 HEADERS = Path(real.__file__).parent / "_core" / "include"
 GENERATED_HEAD = "#include <cupy/complex.cuh>\n#include <cupy/carray.cuh>\n"
 ARRAY, INDEXER, SCALAR = 1, 2, 3
-REDUCTION_BLOCK = 32
 _launches = itertools.count()
 
 
@@ -65,10 +64,10 @@ def compiled(source, name):
     return ctypes.PyDLL(library).launch  # keeps the GIL: the fibers are shared
 
 
-def launch(source, name, blocks, threads, together, arguments):
+def launch(source, name, grid, threads, cooperating, arguments):
     """Launches run forwards and backwards by turns, so that no result can rest on the order of threads."""
     cells = [np.array(x) for x in arguments]
-    plan = [len(cells), blocks, threads, together, next(_launches) % 2]
+    plan = [len(cells), *(*grid, 1)[:2], threads, cooperating, next(_launches) % 2]
     tables = [np.array(x, np.int64) for x in ([c.ctypes.data for c in cells], [c.nbytes for c in cells], plan)]
     if status := compiled(source, name)(*(ctypes.c_void_p(table.ctypes.data) for table in tables)):
         raise RuntimeError(["threads diverged at a barrier or shuffle", "an argument has the wrong size"][status - 1])
@@ -82,11 +81,19 @@ class RawModule:
         assert name in self.names
 
         def kernel(grid, block, args):
-            assert all(isinstance(x, np.generic) or unwrap(x).flags.c_contiguous for x in args) and grid[0] > 0
-            values = [x if isinstance(x, np.generic) else x.host.ctypes.data for x in args]
-            launch(self.code, name, grid[0], block[0], 32, values)
+            assert min(grid) > 0
+            launch(self.code, name, grid, block[0], True, map(_raw_argument, args))
 
         return kernel
+
+
+def _raw_argument(x):
+    """CuPy passes an array as a pointer, None as a null one, and a host array of one element by value."""
+    if isinstance(x, ndarray):
+        assert x.flags.c_contiguous or x.flags.f_contiguous
+        return x.data.ptr
+    assert x is None or type(x) in (int, bool) or (isinstance(x, np.ndarray) and x.size == 1)
+    return 0 if x is None else x
 
 
 def _described(x):
@@ -129,22 +136,12 @@ class ElementwiseKernel:
         if size := sizes.pop() if sizes else size:
             infos = *map(_described, flat), _INDEXER
             source = _kernel._get_elementwise_kernel_code(infos, types, k.params, k.operation, k.name, k.preamble)
-            launch(GENERATED_HEAD + source, k.name, -(-size // 128), 128, 1, [*map(_as_struct, flat), [size, size, 0]])
+            launch(
+                GENERATED_HEAD + source,
+                k.name,
+                [-(-size // 128)],
+                128,
+                False,
+                [*map(_as_struct, flat), [size, size, 0]],
+            )
         return args[k.nin] if k.nout == 1 else args[k.nin :]
-
-
-class ReductionKernel:
-    def __init__(self, *args):
-        self.kernel = real.ReductionKernel(*args)
-
-    def __call__(self, *args):
-        k, (flat, outputs, types) = self.kernel, _typed(self.kernel, args)
-        out, (size,) = np.zeros(1, outputs[0]), {x.size for x in args if isinstance(x, ndarray)}
-        infos = *map(_described, (*flat, out)), _INDEXER, _INDEXER, _described(np.int32(1))
-        source = _reduction._ReductionKernel_get_cached_function_code(
-            k.nin, k.nout, k._params, infos, types, k.name, REDUCTION_BLOCK, k.reduce_type, k.identity,
-            k.map_expr, k.reduce_expr, k.post_map_expr, k.preamble, (),
-        )  # fmt: skip
-        arguments = [*map(_as_struct, (*flat, out)), [size, size, 0], [1, 1, 0], np.int32(1)]
-        launch(f"{GENERATED_HEAD}typedef int IndexT;\n{source}", k.name, 1, REDUCTION_BLOCK, REDUCTION_BLOCK, arguments)
-        return wrap(out[0])

@@ -1,48 +1,94 @@
-// Device functions that the kernels share.
+// Device functions that the kernels share. BLOCK, ITEMS and the report's slots come from launch.py.
+
+typedef long long Size;
 
 constexpr unsigned WHOLE_WARP = 0xffffffffu;
+constexpr int WARPS = BLOCK / 32;
 
-__device__ inline bool outside(long long index, long long length) {
+template <class N> __device__ N lesser(N a, N b) { return a < b ? a : b; }
+template <class N> __device__ N greater(N a, N b) { return a > b ? a : b; }
+__device__ inline int lane() { return threadIdx.x % 32; }
+__device__ inline int warp() { return threadIdx.x / 32; }
+__device__ inline Size thread_number() { return (Size)blockIdx.x * BLOCK + threadIdx.x; }
+
+__device__ inline bool outside(Size index, Size length) {
   return (unsigned long long)index >= (unsigned long long)length;
 }
 
-// The last row in low..high that starts at or before position p.
-template <class Pointers>
-__device__ long long row_of(const Pointers& indptr, long long p, long long low, long long high) {
-  while (low < high) {
-    long long middle = (low + high + 1) / 2;
-    if (indptr[middle] <= p) low = middle; else high = middle - 1;
-  }
-  return low;
+// Tell the host something, if it is listening.
+__device__ inline void tell(Size* report, int slot, Size value = 1) {
+  if (report) report[slot] = value;
 }
 
+// Shared memory cannot hold a type that has a constructor, as complex numbers do.
+template <class T, int N> struct Storage {
+  alignas(16) char bytes[N * sizeof(T)];
+  __device__ T& operator[](int k) { return ((T*)bytes)[k]; }
+};
+
+template <int BYTES> struct WordOf { typedef unsigned Type; };
+template <> struct WordOf<8> { typedef unsigned long long Type; };
+template <class T> using Word = typename WordOf<sizeof(T)>::Type;
+
 // The first position in start..stop whose column is at least j.
-template <class Columns>
-__device__ long long first_at_least(const Columns& cols, long long j, long long start, long long stop) {
+template <class Columns> __device__ Size first_at_least(const Columns& cols, Size j, Size start, Size stop) {
   while (start < stop) {
-    long long middle = (start + stop) / 2;
+    Size middle = (start + stop) / 2;
     if (cols[middle] < j) start = middle + 1; else stop = middle;
   }
   return start;
 }
 
-template <class T> __device__ T shuffle_down(T value, int step) { return __shfl_down_sync(WHOLE_WARP, value, step); }
-template <class T> __device__ complex<T> shuffle_down(complex<T> value, int step) {
-  return complex<T>(shuffle_down(value.real(), step), shuffle_down(value.imag(), step));
+// The `value` of another lane, counted modulo 32. The whole warp must call it.
+template <class T> __device__ T from_lane(T value, int source) {
+  unsigned words[(sizeof(T) + 3) / 4] = {};
+  memcpy(words, &value, sizeof(T));
+  for (unsigned& word : words) word = __shfl_sync(WHOLE_WARP, word, source);
+  memcpy(&value, words, sizeof(T));
+  return value;
 }
 
-// *sum += value, atomically. What the sum loses to rounding is added to *error, if there is one.
-template <class T> __device__ void add_to(T* sum, T value, T* error = nullptr) {
-  T before = atomicAdd(sum, value);
-  if (error) {
-    T after = before + value, taken = after - before, lost = (before - (after - taken)) + (value - taken);
-    if (lost != 0 && lost == lost) atomicAdd(error, lost);  // an infinite sum loses NaN
+// The sum of `value` over the block's earlier threads, and its `total`. The whole block must call it.
+template <class N> __device__ N sum_before(N value, N& total) {
+  __shared__ N totals[WARPS];
+  N sum = value;
+  for (int step = 1; step < 32; step *= 2) {
+    N other = from_lane(sum, lane() - step);
+    if (lane() >= step) sum += other;
+  }
+  if (lane() == 31) totals[warp()] = sum;
+  __syncthreads();
+  total = 0;
+  for (int w = 0; w < WARPS; w++) {
+    total += totals[w];
+    if (w < warp()) sum += totals[w];
+  }
+  __syncthreads();
+  return sum - value;
+}
+
+// While change(value) returns true, try to store what it made of *place. Narrow types swap their whole word.
+template <class T, class Change> __device__ void update(T* place, Change change) {
+  int shift = 8 * ((unsigned long long)place % sizeof(Word<T>));
+  Word<T>* word = (Word<T>*)((char*)place - shift / 8);
+  for (Word<T> seen = *word, expected = ~seen; seen != expected;) {
+    Word<T> before = seen >> shift, after = before;
+    T value;
+    memcpy(&value, &before, sizeof(T));
+    if (!change(value)) return;
+    memcpy(&after, &value, sizeof(T));
+    expected = seen;
+    seen = atomicCAS(word, expected, expected ^ (before ^ after) << shift);
   }
 }
-__device__ inline void add_to(long long* sum, long long value, long long* error = nullptr) {
-  atomicAdd((unsigned long long*)sum, (unsigned long long)value);
+
+// *sum += value, atomically.
+template <class T> __device__ void add_to(T* sum, T value) {
+  if constexpr (sizeof(T) < 4) update(sum, [=](T& held) { return held += value, true; });
+  else if constexpr (T(0.5) == 0) atomicAdd((Word<T>*)sum, (Word<T>)value);
+  else atomicAdd(sum, value);
 }
-template <class T> __device__ void add_to(complex<T>* sum, complex<T> value, complex<T>* error = nullptr) {
-  add_to((T*)sum, value.real(), (T*)error);
-  add_to((T*)sum + 1, value.imag(), error ? (T*)error + 1 : nullptr);
+template <class T> __device__ void add_to(complex<T>* sum, complex<T> value) {
+  add_to((T*)sum, value.real());
+  add_to((T*)sum + 1, value.imag());
 }

@@ -1,17 +1,17 @@
-"""Elementwise work, through CuPy's ufuncs."""
+"""Elementwise work with dense arrays."""
 
 from typing import Any
 
 import cupy
 import numpy as np
 
-from ..matrix import CANONICAL, Buffer, Matrix
-from .buffers import checked, index_dtype, kernel, normalised, plain, rows_of
-from .convert import distinct_entries, from_rows, order, sorting
+from ..matrix import Buffer, Matrix
+from .buffers import new_array, peek, plain, surveyed, trimmed, verdict
+from .launch import Template, kernel, word
+from .tiles import tiled
 
-
-def has_loop(ufunc: np.ufunc, dtypes: tuple[np.dtype, ...]) -> bool:
-    return True
+_spread = Template("dense.cu", "spread<{}, {}>")
+_sample = Template("dense.cu", "sample<{}, {}>")
 
 
 def _as_operand(x: Buffer, dtype: np.dtype) -> Any:
@@ -26,6 +26,8 @@ def apply(ufunc: np.ufunc, operands: tuple[Buffer, ...], dtypes: tuple[np.dtype,
     operands = tuple(map(_as_operand, operands, dtypes))
     if ufunc is np.power and dtypes[1].kind == "i" and (operands[1] < 0).any():
         raise ValueError("Integers to negative integer powers are not allowed.")
+    if out is not None and out.dtype == dtypes[-1]:
+        return function(*operands, out=out)
     result = function(*operands).astype(dtypes[-1], copy=False)
     return result if out is None else copy_into(out, result)
 
@@ -51,44 +53,47 @@ def mirror(square: Buffer) -> Buffer:
     return cupy.where(cupy.tri(len(square), k=-1, dtype=bool), square.T, square)
 
 
+def _strided(X: Buffer) -> tuple[Any, ...]:
+    """A Dense of dense.cu. An axis of length 1 broadcasts."""
+    return X, *[stride // X.itemsize if length > 1 else 0 for stride, length in zip(X.strides, X.shape, strict=True)]
+
+
+def _spread_onto(matrix: Matrix, out: Buffer, mode: str) -> None:
+    M = peek(matrix)
+    pattern, flags = tiled(M), (mode == "subtract", mode == "assign")
+    _spread[M.cols.dtype, out.dtype](pattern.tiles, pattern, plain(M.data, out.dtype), _strided(out), *flags)
+    verdict(M)
+
+
 @kernel
 def spread(matrix: Matrix, out: Buffer, mode: str, source: Buffer = None) -> None:
-    M = distinct_entries(matrix, out.dtype)
     if source is not None:
-        copy_into(out, source)
+        cupy.copyto(out, source, casting="unsafe")
     if mode == "subtract_from":
         cupy.negative(out, out=out)
-    combine = cupy.subtract if mode == "subtract" else cupy.add
-    out[M.rows, M.cols] = M.data if mode == "assign" else combine(out[M.rows, M.cols], M.data)
+    _spread_onto(matrix, out, mode)
+
+
+@kernel
+def to_dense(matrix: Matrix, by_columns: bool) -> Buffer:
+    out = new_array((matrix.m, matrix.n), matrix.data.dtype, by_columns, zeroed=True)
+    _spread_onto(matrix, out, "add")
+    return out
 
 
 @kernel
 def sample(
     matrix: Matrix, dense: Buffer, ufunc: Any = None, dtypes: Any = None, reflected: bool = False, out: Buffer = None
 ) -> Buffer:
-    M = checked(matrix)
-    values = dense[rows_of(M), M.cols] if 1 not in dense.shape else _along_one_axis(M, dense)
-    return values if ufunc is None else apply(ufunc, (values, M.data) if reflected else (M.data, values), dtypes, out)
-
-
-def _along_one_axis(M: Matrix, dense: Buffer) -> Buffer:
-    """The values at the entries of an array that broadcasts."""
-    indices = rows_of(M) if dense.shape[0] != 1 else M.cols if dense.shape[1] != 1 else cupy.zeros_like(M.cols)
-    return plain(dense).reshape(-1)[indices]
-
-
-@kernel
-def merge(left: Matrix, right: Matrix, ufunc: np.ufunc, dtypes: Any, keep_zeros: bool = False) -> Matrix | None:
-    if min(order(left), order(right)) != CANONICAL:
-        return None
-    A, B = normalised(left), normalised(right)
-    indices = index_dtype(max(A.cols.itemsize, B.cols.itemsize) > 4)
-    rows, cols = (cupy.concatenate(pair, dtype=indices) for pair in [(rows_of(A), rows_of(B)), (A.cols, B.cols)])
-    permutation, first = sorting(rows, cols, A.m, A.n)
-    cells, kept = cupy.empty_like(permutation), permutation[first]
-    cells[permutation] = first.cumsum() - 1
-    a, b = cupy.zeros(len(kept), dtypes[0]), cupy.zeros(len(kept), dtypes[1])
-    a[cells[: len(A.data)]], b[cells[len(A.data) :]] = A.data.astype(a.dtype), B.data.astype(b.dtype)
-    values = apply(ufunc, (a, b), dtypes)
-    chosen = slice(None) if keep_zeros else cupy.flatnonzero(values)
-    return from_rows(rows[kept[chosen]], cols[kept[chosen]], values[chosen], A.m, A.n)
+    M = peek(matrix) if out is None else surveyed(matrix)[0]  # damage must be found while `out` is whole
+    fused = ufunc is np.multiply
+    if fused:
+        dense = dense.astype(dtypes[2], copy=False)
+    values, pattern = out if fused and out is not None else cupy.empty(len(M.cols), dense.dtype), tiled(M)
+    factors, dtype = (plain(M.data, dense.dtype), dense.dtype) if fused else (None, word(dense))
+    _sample[M.cols.dtype, dtype](pattern.tiles, pattern, factors, _strided(dense), values)
+    M = trimmed(M, verdict(M))
+    values = values if len(values) == len(M.data) else values[: len(M.data)]
+    if fused or ufunc is None:
+        return values
+    return apply(ufunc, (values, M.data) if reflected else (M.data, values), dtypes, out)

@@ -1,84 +1,113 @@
-"""Products of two compressed matrices: expand the products, sort them, add them up, a slab of rows at a time."""
+"""Products of two compressed matrices."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import cupy
 import numpy as np
 
 from ..matrix import Buffer, Matrix
-from .buffers import checked, index_dtype, kernel, owners, spans
-from .convert import from_rows, sorted_entries
-from .index import select
-from .matmul import deliver, products
+from .buffers import INT64, expand, index_dtype, plain, surveyed, with_indices
+from .index import row_span
+from .launch import PREAMBLE, Template, kernel, mailbox, wait
+from .matmul import deliver
 from .reduce import column_deviations
+from .select import dense_pointers, select_marked
+from .sort import sort_rows
+from .stack import stack
+from .tiles import running_sums, tiled_ranges
 
-SLAB = 1 << 25  # products; a row is never cut
+SLAB = 1 << 26  # slots of the table; a row is never cut
+
+_gather_products = Template("spgemm.cu", "gather_products<{}, {}>")
+_partners = cupy.ElementwiseKernel(
+    "I j, raw I indptr", "int64 start, int64 count", "start = indptr[j], count = indptr[j + 1] - start", "spx_partners"
+)
+_table_sizes = cupy.ElementwiseKernel(
+    "raw I indptr, raw int64 before, int64 n",
+    "int64 size",
+    "size = lesser<Size>((before[indptr[i + 1]] - before[indptr[i]]) * 3 / 2, n)",
+    "spx_table_sizes",
+    preamble=PREAMBLE,
+)
 
 
-def _slabs(A: Matrix, B: Matrix, starts: Buffer = None) -> Iterator[tuple[Buffer, Buffer, Buffer]]:
-    """For each product of a slab: its row, and its positions in A and in B."""
-    rows, stops = owners(A.indptr, len(A.cols)), B.indptr[1:][A.cols]
-    starts, before = B.indptr[A.cols] if starts is None else starts, cupy.zeros(len(A.cols) + 1, np.int64)
-    before[1:] = cupy.cumsum(stops - starts, dtype=np.int64)
-    marks = cupy.searchsorted(before[A.indptr], cupy.arange(SLAB, max(int(before[-1]), SLAB), SLAB))
-    cuts = [0, *A.indptr[marks].tolist(), len(A.cols)]
-    for first, last in itertools.pairwise(cuts):
-        _, entries, positions = spans(starts[first:last], stops[first:last])
-        yield rows[entries + first], entries + first, positions
+class _Products:
+    """Every product of an entry of A with one in its row of B."""
+
+    def __init__(self, left: Matrix, B: Matrix, dtype: np.dtype, starts: Buffer = None) -> None:
+        A = with_indices(surveyed(left, expanded=True)[0], B.cols.dtype)
+        own, counts = _partners(A.cols, B.indptr, cupy.empty(len(A.cols), INT64), cupy.empty(len(A.cols), INT64))
+        if starts is not None:
+            own, counts = plain(starts, INT64), counts - (starts - own)
+        self.before = running_sums(counts, mailbox.address)
+        self.pattern = tiled_ranges(self.before, wait().total)
+        self.factors = A.rows, B.cols, plain(A.data, dtype), B.data, own
+        self.launch, self.n = _gather_products[B.cols.dtype, dtype], B.n
+
+    def gather(self, pointers: Buffer, keys: Buffer, sums: Buffer) -> None:
+        for placing in (False,) if keys is None else (True, False):
+            self.launch(self.pattern.tiles, self.pattern, self.factors, (pointers, keys, sums, self.n), placing)
 
 
-def _product(left: Matrix, right: Matrix, dtype: np.dtype, keep: Callable[[Matrix], Buffer], wide: bool) -> Matrix:
-    """The entries of A @ B that `keep` marks in each slab."""
-    A, B, parts = checked(left), checked(right), []
-    for rows, p, q in _slabs(A, B):
-        values = A.data[p].astype(dtype) * B.data[q].astype(dtype)
-        C = sorted_entries(Matrix(None, rows, B.cols[q], values, A.m, B.n), merge=True)
-        parts.append(select(C, keep(C), C.data)[1:4])
-    rows, cols, data = (cupy.concatenate(buffers) for buffers in zip(*parts, strict=True))
-    return from_rows(rows, cols.astype(index_dtype(wide or max(A.cols.itemsize, cols.itemsize) > 4)), data, A.m, B.n)
+def _right(left: Matrix, right: Matrix, dtype: np.dtype) -> Matrix:
+    B = surveyed(right)[0]
+    indices = index_dtype(max(left.cols.itemsize, B.cols.itemsize) > 4, left.m)
+    return with_indices(B, indices).with_data(plain(B.data, dtype))
+
+
+def _product(A: Matrix, B: Matrix, finish: Callable[[Matrix], Matrix], whole: bool = True) -> Matrix:
+    """A @ B, a slab of rows at a time. `finish` gets a slab's table, in which a free slot has column -1."""
+    found = _Products(A, B, B.data.dtype)
+    pointers = running_sums(_table_sizes(A.indptr, found.before, B.n, cupy.empty(A.m, INT64)), mailbox.address)
+    if (slots := wait().total) > SLAB and whole:
+        cuts = sorted({0, *cupy.searchsorted(pointers, cupy.arange(SLAB, slots, SLAB)).tolist(), A.m})
+        del found, pointers
+        parts = [_product(row_span(A, *span), B, finish, False) for span in itertools.pairwise(cuts)]
+        return stack(parts, [(top, 0) for top in cuts[:-1]], A.m, B.n, B.data.dtype, True)
+    keys, sums = cupy.full(slots, -1, B.cols.dtype), cupy.zeros(slots, B.data.dtype)
+    found.gather(pointers, keys, sums)
+    return finish(with_indices(Matrix(pointers, None, keys, sums, A.m, B.n), index_dtype(keys.itemsize > 4, slots)))
 
 
 @kernel
 def spgemm(left: Matrix, right: Matrix, dtype: np.dtype, keep_zeros: bool = False, wide: bool = False) -> Matrix:
-    return _product(left, right, dtype, lambda C: (C.data != 0) | keep_zeros, wide)
+    B = _right(left, right, dtype)
+    C = _product(left, B, lambda T: select_marked(T, T.cols >= 0 if keep_zeros else T.data, T.data))
+    return with_indices(C, index_dtype(wide or B.cols.itemsize > 4, len(C.cols)))
 
 
 @kernel
 def spgemm_topk(left: Matrix, right: Matrix, dtype: np.dtype, k: int, threshold: Any, explicit: bool) -> Matrix:
-    def greatest(C: Matrix) -> Buffer:
+    def greatest(table: Matrix) -> Matrix:
+        C = sort_rows(select_marked(table, table.data, table.data), False, consume=True)
+        rows = expand(C).rows
         # A stable sort, backwards, of the entries backwards: the greatest first, NaN before all, ties in order.
         ranking = (len(C.data) - 1 - cupy.argsort(C.data[::-1].copy(), kind="stable"))[::-1]
-        ranking = ranking[cupy.argsort(C.rows[ranking], kind="stable")]
-        first, last = (cupy.searchsorted(C.rows, C.rows, side) for side in ("left", "right"))
+        ranking = ranking[cupy.argsort(rows[ranking], kind="stable")]
         ranks = cupy.empty_like(ranking)
-        ranks[ranking] = cupy.arange(len(ranking)) - first
-        zeros = C.n - (last - first)
-        if explicit:
-            zeros = -products(C.with_data(C.data == 0), None, np.dtype(np.int64), False)[C.rows]
-        keep = (ranks + (C.data < 0) * zeros < k) & (C.data != 0)
-        return keep if threshold is None else keep & ~(C.data <= threshold)
+        ranks[ranking] = cupy.arange(len(ranking)) - C.indptr[rows]
+        if not explicit:
+            ranks += (C.data < 0) * (C.n - cupy.diff(C.indptr))[rows]
+        return select_marked(C, ranks < k if threshold is None else (ranks < k) & ~(C.data <= threshold), C.data)
 
-    return _product(left, right, dtype, greatest, False)
+    return _product(left, _right(left, right, dtype), greatest)
 
 
 @kernel
 def spgemm_dense(
     left: Matrix, right: Matrix, dtype: np.dtype, out: Buffer = None, accumulate: bool = False, starts: Buffer = None
 ) -> Buffer:
-    A, B = checked(left), checked(right)
-    total = cupy.zeros(A.m * B.n, dtype)
-    for rows, p, q in _slabs(A, B, starts):
-        cells, values = rows.astype(np.int64) * B.n + B.cols[q], A.data[p].astype(dtype) * B.data[q].astype(dtype)
-        total += products(Matrix(None, cells, cells, values, len(total), len(total)), None, dtype, False)
-    return deliver(total.reshape(A.m, B.n), out, accumulate)
+    found, total = _Products(left, _right(left, right, dtype), dtype, starts), cupy.zeros((left.m, right.n), dtype)
+    found.gather(plain(dense_pointers(*total.shape), INT64), None, total)
+    return deliver(total, out, accumulate)
 
 
 @kernel
 def group_deviations(left: Matrix, right: Matrix, labels: Buffer, centres: Buffer) -> Buffer:
-    B = checked(right)
-    groups = labels[owners(B.indptr, len(B.cols))]
+    B = surveyed(right, expanded=True)[0]
+    groups = labels[B.rows]
     cells = (groups * B.n + B.cols)[groups >= 0]
     found = column_deviations(Matrix(None, cells, cells, B.data[groups >= 0], 1, centres.size), centres.reshape(-1))
     return cupy.stack(found, axis=1).reshape(*centres.shape, 2)

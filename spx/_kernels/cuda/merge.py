@@ -1,0 +1,53 @@
+"""Elementwise operations over the union of two patterns."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..matrix import CANONICAL, Buffer, Matrix
+from .buffers import index_dtype, new_matrix, order_in, peek, plain, start_survey, surveyed, with_indices
+from .launch import TILE, Template, blocks_for, kernel, wait
+from .tiles import count_then_fill, with_cuts
+
+_OPERATIONS = np.add, np.subtract, np.multiply  # as in merge.cu
+
+_find_cuts = Template("merge.cu", "find_cuts<Pair<{}>>")
+_merge = Template("merge.cu", "merge<{}, {}>")
+
+
+class Pair(NamedTuple):
+    Ap: Buffer
+    Aj: Buffer
+    Bp: Buffer
+    Bj: Buffer
+    m: int
+    room: int
+    cuts: Buffer = None
+    report: int = 0
+
+    @property
+    def tiles(self) -> int:
+        return blocks_for(self.room + self.m, TILE - 1)
+
+
+def has_loop(ufunc: np.ufunc, dtypes: tuple[np.dtype, ...]) -> bool:
+    return ufunc in _OPERATIONS
+
+
+@kernel
+def merge(left: Matrix, right: Matrix, ufunc: np.ufunc, dtypes: Any, keep_zeros: bool = False) -> Matrix | None:
+    A, B = peek(left), peek(right)
+    start_survey(A), start_survey(B)
+    if (report := wait()).damaged:
+        surveyed(A), surveyed(B)
+    if order_in(report) != CANONICAL:
+        return None
+    room, wide, dtype = len(A.cols) + len(B.cols), max(A.cols.itemsize, B.cols.itemsize) > 4, dtypes[2]
+    A, B = with_indices(A, indices := index_dtype(wide, room)), with_indices(B, indices)
+    arguments = plain(A.data, dtype), plain(B.data, dtype), _OPERATIONS.index(ufunc), bool(keep_zeros)
+    C = count_then_fill(
+        lambda pair, out: _merge[indices, dtype](pair.tiles, pair, *arguments, out),
+        with_cuts(Pair(A.indptr, A.cols, B.indptr, B.cols, int(A.m), room), _find_cuts),
+        lambda: new_matrix(A.m, A.n, wait().total, indices, dtype, True),
+    )
+    return with_indices(C, index_dtype(wide, len(C.cols)))
