@@ -8,12 +8,28 @@ import numpy as np
 import scipy.sparse
 
 from . import operations
-from .measure import Calls, best_time
+from .measure import Calls, best_time, weighted_sum
 from .operations import Inputs, bytes_read
 
 INPUTS = ["stencil-50M", "graph-50M", "text-50M", "cells-50M", "square-50k"]
 BASELINE, TOLERANCE = "CuPy", 1e-4
-__all__ = ["BASELINE", "INPUTS", "LIBRARIES", "TOLERANCE", "Inputs", "bandwidth", "bytes_read"]
+__all__ = ["BASELINE", "INPUTS", "LIBRARIES", "TOLERANCE", "Inputs", "bandwidth", "bytes_read", "fingerprint"]
+PEAK = None
+
+
+def fingerprint(result: Any) -> float:
+    """As in `measure`, but on the device."""
+    cupy = import_module("cupy")
+    if type(result).__module__ == "torch" and result.layout != import_module("torch").strided:
+        result = result.to_sparse_coo()
+        values, coords = cupy.asarray(result._values()), cupy.asarray(result._indices())
+    elif hasattr(result, "tocoo"):
+        result = (result.to_cupyx() if hasattr(result, "to_cupyx") else result).tocoo()
+        values, coords = result.data, (result.row, result.col)
+    else:
+        values = cupy.asarray(result).ravel()
+        return weighted_sum(values, cupy.arange(len(values)))
+    return weighted_sum(values, coords[0].astype(np.int64) * result.shape[-1] + coords[1])
 
 
 class OnDevice:

@@ -44,12 +44,9 @@ def as_host(result: Any) -> Any:
         return result.to_dense(0) if result.ndim == 1 else import_module("graphblas").io.to_scipy_sparse(result)
     if library == "torch":
         if result.layout == import_module("torch").strided:
-            return result.detach().cpu().numpy()
-        result = result.cpu().to_sparse_coo()
+            return result.detach().numpy()
+        result = result.to_sparse_coo()
         return scipy.sparse.coo_array((result._values().numpy(), result._indices().numpy()), shape=result.shape)
-    if library in ("cupy", "cupyx"):
-        return result.get()
-    result = result.to_device("cpu") if library == "spx" else result
     if hasattr(result, "n_batch"):
         return result.todense()
     return result.to_scipy() if hasattr(result, "to_scipy") else result
@@ -66,7 +63,11 @@ def fingerprint(result: Any) -> float:
     else:
         values = np.asarray(result).ravel()
         places = np.arange(len(values))
-    return float(np.abs(np.sum(values * (1.0 + places % 101))))
+    return weighted_sum(values, places)
+
+
+def weighted_sum(values: Any, places: Any) -> float:
+    return float(abs((values * (1.0 + places % 101)).sum()))
 
 
 def size_of(result: Any) -> int:
@@ -122,12 +123,13 @@ def measure(suite: str, library: str, inputs: Any, options: argparse.Namespace) 
                 raise
             print(f"  {library} is not in the race for {name}: {repr(error)[:70]}")
             continue
-        summary = size_of(result), fingerprint(result)
+        summary = size_of(result), getattr(module, "fingerprint", fingerprint)(result)
         del result
         seconds = best_time(calls[name])
         if library == "spx":  # so that the peak counts what would be reused
             spx = import_module("spx")
             spx.set_spare_memory(spx.set_spare_memory(0))
-        peak = getattr(module, "PEAK", allocated_peak)(calls[name], library) if seconds < 2 else 0
+        gauge = getattr(module, "PEAK", allocated_peak)
+        peak = gauge(calls[name], library) if gauge and seconds < 2 else 0
         found[name] = Measurement(seconds, peak, *summary)
     return found

@@ -50,6 +50,11 @@ def use_device(name):
     Place.device, Place.examples = ("cpu", 100) if name == "cpu" else ("cuda", 25 if name == "emulated" else 100)
 
 
+def last_bits():
+    """The tolerance for functions such as hypot, which CUDA rounds in its own way."""
+    return 0 if Place.device == "cpu" else 3e-7
+
+
 def put(x):
     """A dense operand on the device under test, in the same layout where that is contiguous."""
     return move(x, Place.device) if isinstance(x, np.ndarray) else x

@@ -11,7 +11,7 @@ from test_index import draw_key
 
 import spx
 
-from support import check, fetch, property_test, put, threaded
+from support import check, fetch, last_bits, property_test, put, threaded
 
 LAYOUTS = [(n, b, d) for n in range(6) for b in range(n + 1) for d in range(n + 1 - b)]
 
@@ -116,7 +116,7 @@ def test_moving_entries(draw):
     A, D = draw.batched(any_shape(draw))
     axes, flipped = draw.rng.permutation(A.ndim).tolist(), some_axes(draw, A.ndim)
     check(spx.bcoo_transpose(A, permutation=axes), D.transpose(axes))
-    check(abs(A.coalesce().transpose(axes)), abs(D.transpose(axes)))
+    check(abs(A.coalesce().transpose(axes)), abs(D.transpose(axes)), rtol=last_bits())
     check(spx.bcoo_rev(A, flipped), np.flip(D, flipped))
     check(spx.bcoo_reduce_sum(A, axes=flipped), D.sum(tuple(flipped), D.dtype))
     shape = draw.one_of([(D.size,), D.shape[::-1], (1, *D.shape, 1), (*D.shape[:1], int(np.prod(D.shape[1:])))])

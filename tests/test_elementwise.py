@@ -5,7 +5,7 @@ import pytest
 
 import spx
 
-from support import DTYPES, FLOATS, FORMATS, INTEGERS, REALS, check, fetch, meaning, property_test, put
+from support import DTYPES, FLOATS, FORMATS, INTEGERS, REALS, check, fetch, last_bits, meaning, property_test, put
 
 NUMBERS = [dtype for dtype in DTYPES if dtype.kind != "b"]
 COMPARISONS = [operator.eq, operator.ne, operator.lt, operator.gt, operator.le, operator.ge]
@@ -31,7 +31,7 @@ def test_two_sparse_operands(draw, ufunc):
     (A, D), (B, E) = (draw.sparse(shape, dtypes, special=special) for shape in broadcastable(draw))
     result = ufunc(A, B)
     assert spx.issparse(result)
-    check(result, ufunc(D, E))
+    check(result, ufunc(D, E), rtol=last_bits() if ufunc is np.hypot else 0)
 
 
 @pytest.mark.parametrize("compare", COMPARISONS)

@@ -42,7 +42,7 @@ class Native(Operators, Reductions):
     __abs__ = _ufunc_method(np.absolute)
 
     def __matmul__(self: Any, other: Any) -> Any:
-        if type(other) is np.ndarray is type(self.data) and other.ndim:
+        if type(other) is type(self.data) and other.ndim:
             return sparse_dense(self, other)
         return Operators.__matmul__(self, other)
 

@@ -1,8 +1,10 @@
 """CuPy's array API on NumPy. Names and signatures are checked against the installed CuPy's."""
 
 import contextlib
+import ctypes
 import inspect
 import operator
+from functools import partial
 from types import ModuleType, SimpleNamespace
 
 import cupy as real
@@ -95,7 +97,7 @@ class ndarray:
 
     @property
     def data(self):
-        return SimpleNamespace(ptr=self.host.ctypes.data)
+        return SimpleNamespace(ptr=(ptr := self.host.ctypes.data), memset_async=partial(ctypes.memset, ptr))
 
     def get(self):
         return self.host.copy()

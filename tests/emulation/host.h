@@ -126,6 +126,7 @@ inline int __syncthreads_or(int vote) {
 }
 inline void __syncthreads() { __syncthreads_or(0); }
 inline void __syncwarp() { emulation::exchange(0xffffffffu, 0); }
+template <class T> T __ldcs(const T* place) { return *place; }
 inline int __clz(unsigned bits) { return bits ? __builtin_clz(bits) : 32; }
 inline int __ffs(int bits) { return __builtin_ffs(bits); }
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }

@@ -18,7 +18,7 @@ _survey = Template("survey.cu", "survey<{}>")
 
 
 def plain(buffer: Buffer, dtype: Any = None) -> Buffer:
-    return buffer.astype(dtype or buffer.dtype, order="C", copy=False)
+    return buffer.astype(buffer.dtype if dtype is None else dtype, "C", copy=False)
 
 
 def index_dtype(wide: bool, *sizes: int) -> np.dtype:
@@ -50,7 +50,7 @@ def peek(M: Any) -> Matrix:
     """M on contiguous buffers with one index dtype, after the checks that need no look at the device."""
     indptr, rows, cols, data, m, n = M
     major = rows if indptr is None else indptr
-    if data.dtype.str[1:] not in C_TYPES:
+    if data.dtype not in C_TYPES:
         raise TypeError(f"sparse arrays do not support dtype {data.dtype}")
     sound = major.ndim == cols.ndim == data.ndim == 1 and major.dtype.kind in "iu" and cols.dtype.kind in "iu"
     if not sound or len(cols) != len(data) or len(major) != (len(cols) if indptr is None else m + 1):
@@ -99,7 +99,7 @@ def normalised(matrix: Any) -> Matrix:
 
 @kernel
 def expand(matrix: Matrix) -> Matrix:
-    return surveyed(matrix, columns=False, expanded=True)[0]
+    return peek(matrix) if matrix[0] is None else surveyed(matrix, columns=False, expanded=True)[0]
 
 
 @kernel

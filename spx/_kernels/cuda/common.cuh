@@ -30,6 +30,13 @@ template <int BYTES> struct WordOf { typedef unsigned Type; };
 template <> struct WordOf<8> { typedef unsigned long long Type; };
 template <class T> using Word = typename WordOf<sizeof(T)>::Type;
 
+// A load that leaves the caches to the dense operand.
+template <class T> __device__ T read_once(const T* place) {
+  if constexpr (sizeof(T) == 4 || sizeof(T) == 8) return __ldcs(place);
+  else return *place;
+}
+template <class T> __device__ complex<T> read_once(const complex<T>* place) { return *place; }
+
 // The first position in start..stop whose column is at least j.
 template <class Columns> __device__ Size first_at_least(const Columns& cols, Size j, Size start, Size stop) {
   while (start < stop) {
@@ -65,6 +72,21 @@ template <class N> __device__ N sum_before(N value, N& total) {
   }
   __syncthreads();
   return sum - value;
+}
+
+// Of neighbouring lanes with one target, the first takes in the others' values, which spares atomic additions.
+// True for that lane, unless its target is negative. The whole warp must call it.
+template <class I, class T> __device__ bool add_neighbours(I target, T& value) {
+  bool leads = from_lane(target, lane() - 1) != target || lane() == 0 || target < 0;
+  unsigned leaders = __ballot_sync(WHOLE_WARP, leads), later = leaders >> lane() >> 1;
+  if (leaders != WHOLE_WARP) {
+    int run = later ? __ffs(later) : 32 - lane();
+    for (int step = 1; step < 32; step *= 2) {
+      T other = from_lane(value, lane() + step);
+      if (step < run) value += other;
+    }
+  }
+  return leads && target >= 0;
 }
 
 // While change(value) returns true, try to store what it made of *place. Narrow types swap their whole word.

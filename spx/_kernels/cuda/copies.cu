@@ -5,17 +5,14 @@ template <class I, class O, class V>
 __global__ void copy_ranges(Pattern<Size> ranges, const Size* starts, const I* cols, const V* data, O* new_cols, V* new_data) {
   Tile tile(ranges);
   Entries<Size> e(ranges, tile);
-  Size sources[ITEMS];
-  I js[ITEMS];
+  if (!e.any()) return;
+  O js[ITEMS];
   V values[ITEMS];
-  for (int k = 0; k < ITEMS; k++) sources[k] = e.live[k] ? starts[e.row[k]] - ranges.indptr[e.row[k]] : 0;
   for (int k = 0; k < ITEMS; k++) {
-    js[k] = e.live[k] ? cols[sources[k] + tile.position(k)] : 0;
-    values[k] = e.live[k] ? data[sources[k] + tile.position(k)] : V(0);
+    Size p = starts[e.row[k]] + (tile.position(k) - ranges.indptr[e.row[k]]);
+    js[k] = cols[p], values[k] = data[p];
   }
-  for (int k = 0; k < ITEMS; k++) {
-    if (e.live[k]) new_cols[tile.position(k)] = js[k], new_data[tile.position(k)] = values[k];
-  }
+  tile.store(new_cols, js), tile.store(new_data, values);
 }
 
 template <class I, class V> struct Target { I *rows, *cols; V* data; Size room, top, left; };
@@ -27,11 +24,11 @@ __global__ void copy_block(Pattern<I> M, const V* data, Target<I, V> to, Size sh
   V values[ITEMS];
   I more[ITEMS];
   tile.load(data, values);
-  Entries<I> e(M, tile);
-  for (int k = 0; k < ITEMS; k++) more[k] = shifts && e.live[k] ? shifts[e.row[k]] : 0;
+  Entries<I> e(M, tile, shifts || to.rows);
+  for (int k = 0; k < ITEMS; k++) more[k] = shifts && e.any() ? shifts[e.row[k]] : 0;
   for (int k = 0; k < ITEMS; k++) {
     Size place = tile.position(k) + shift + more[k];
-    if (!e.live[k] || outside(place, to.room)) continue;
+    if (!e.live(k) || outside(place, to.room)) continue;
     to.cols[place] = e.col[k] + to.left, to.data[place] = values[k];
     if (to.rows) to.rows[place] = e.row[k] + to.top;
   }

@@ -13,7 +13,7 @@ template <class I, class T> __global__ void spread(Pattern<I> M, const T* data, 
   tile.load(data, values);
   Entries<I> e(M, tile);
   for (int k = 0; k < ITEMS; k++) {
-    if (!e.live[k]) continue;
+    if (!e.live(k)) continue;
     if (assigned) *X.at(e.row[k], e.col[k]) = values[k];
     else add_to(X.at(e.row[k], e.col[k]), negated ? T(-values[k]) : values[k]);
   }
@@ -25,8 +25,8 @@ template <class I, class T> __global__ void sample(Pattern<I> M, const T* factor
   T own[ITEMS], found[ITEMS];
   tile.load(factors, own);
   Entries<I> e(M, tile);
-  for (int k = 0; k < ITEMS; k++) found[k] = e.live[k] ? *X.at(e.row[k], e.col[k]) : T(0);
-  for (int k = 0; k < ITEMS; k++) {
-    if (e.live[k]) out[tile.position(k)] = factors ? T(own[k] * found[k]) : found[k];
-  }
+  if (!e.any()) return;
+  for (int k = 0; k < ITEMS; k++) found[k] = *X.at(e.row[k], e.col[k]);
+  for (int k = 0; k < ITEMS && factors; k++) found[k] = T(own[k] * found[k]);
+  tile.store(out, found);
 }

@@ -40,7 +40,8 @@ def copy_into(target: Buffer, source: Buffer) -> Buffer:
 
 @kernel
 def copy(source: Buffer, dtype: Any = None) -> Buffer:
-    return source.astype(dtype or source.dtype, order="C")
+    # Unlike astype and copy, copyto is a plain memcpy where it can be.
+    return copy_into(cupy.empty(source.shape, dtype or source.dtype), source)
 
 
 @kernel

@@ -64,12 +64,13 @@ __global__ void best_in_columns(Pattern<I> M, const T* data, T* best, I* losers,
   Tile tile(M);
   T values[ITEMS], held[ITEMS];
   tile.load(data, values);
-  Entries<I> e(M, tile);
-  for (int k = 0; k < ITEMS; k++) held[k] = e.live[k] ? best[e.col[k]] : T(0);
+  Entries<I> e(M, tile, false);
+  if (!e.any()) return;
+  for (int k = 0; k < ITEMS; k++) held[k] = best[e.col[k]];
 #pragma unroll
   for (int k = 0; k < ITEMS; k++) {
     T value = values[k];
-    if (!e.live[k]) continue;
+    if (!e.live(k)) continue;
     if (any) {
       best[e.col[k]] = value;
     } else if (losers && Rank::beats(T(0), value)) {

@@ -15,12 +15,15 @@ from ..matrix import Buffer
 BLOCK = 256
 ITEMS = 7  # for each thread; odd, so that neighbours use different banks of shared memory
 TILE = BLOCK * ITEMS
-C_TYPES = {"b1": "bool", "f4": "float", "f8": "double", "c8": "complex<float>", "c16": "complex<double>"} | {
-    f"{kind}{size}": f"{sign} {name}"
+C_TYPES = {np.dtype(code): name for code, name in {"?": "bool", "f": "float", "d": "double"}.items()}
+C_TYPES |= {np.dtype("F"): "complex<float>", np.dtype("D"): "complex<double>"}
+C_TYPES |= {
+    np.dtype(f"{kind}{size}"): f"{sign} {name}"
     for kind, sign in (("i", "signed"), ("u", "unsigned"))
     for size, name in ((1, "char"), (2, "short"), (4, "int"), (8, "long long"))
 }
 _WORDS = {np.dtype(code).itemsize: np.dtype(code) for code in ("i1", "i2", "i4", "i8", "c16")}
+_ARRAYS, _SEQUENCES = (cupy.ndarray, np.ndarray), (tuple, list)
 
 
 class Report(NamedTuple):
@@ -71,12 +74,13 @@ def wait() -> Report:
     return report
 
 
-def _collect(values: Iterable[Any], buffers: list[Buffer]) -> list[Buffer]:
+def _buffers_in(values: Iterable[Any]) -> list[Buffer]:
+    buffers = []
     for value in values:
-        if isinstance(value, cupy.ndarray) or (isinstance(value, np.ndarray) and value.ndim):
+        if isinstance(value, _SEQUENCES):
+            buffers += _buffers_in(value)
+        elif isinstance(value, _ARRAYS) and (value.ndim or isinstance(value, cupy.ndarray)):  # a host scalar may join
             buffers.append(value)
-        elif isinstance(value, (tuple, list)):
-            _collect(value, buffers)
     return buffers
 
 
@@ -85,15 +89,17 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(function)
     def wrapper(*args: Any, **options: Any) -> Any:
-        buffers = _collect((*args, *options.values()), [])
-        for buffer in buffers[1:]:
-            same_device(buffers[0], buffer)
-        with buffers[0].device if buffers else cupy.cuda.Device():
-            try:
-                return function(*args, **options)
-            except (MemoryError, KeyboardInterrupt):
-                wait()  # or the next operation would read this one's report
-                raise
+        buffers = _buffers_in((*args, *options.values()))
+        if {getattr(buffer.device, "id", None) for buffer in buffers} - {cupy.cuda.runtime.getDevice()}:
+            for buffer in buffers:
+                same_device(buffers[0], buffer)
+            with buffers[0].device:
+                return wrapper(*args, **options)
+        try:
+            return function(*args, **options)
+        except (MemoryError, KeyboardInterrupt):
+            wait()  # or the next operation would read this one's report
+            raise
 
     return wrapper
 
@@ -130,7 +136,7 @@ class Template:
         return self.instances[key]
 
     def _compile(self, parameters: tuple[Any, ...]) -> Callable[..., None]:
-        name = self.expression.format(*(C_TYPES[x.str[1:]] if isinstance(x, np.dtype) else x for x in parameters))
+        name = self.expression.format(*(C_TYPES.get(x, x) for x in parameters))
         source = PREAMBLE + "".join(map(_text, ["tiles.cuh", *self.files.split()]))
         function = cupy.RawModule(code=source, name_expressions=[name]).get_function(name)
 

@@ -14,18 +14,9 @@ __global__ void multiply_rows(Pattern<I> M, Sum<T> sum, Carry<T>* carries, const
   Tile tile(M);
   T values[ITEMS];
   I cols[ITEMS];
-  tile.load(M.cols, cols);
   tile.load(data, values);
-  if (M.cols && tile.entries) {
-    T factors[ITEMS];
-    bool damaged = false;
-    for (int k = 0; k < ITEMS; k++) damaged |= outside(cols[k], M.n);
-    if (damaged) {
-      tell(M.report, DAMAGED);
-    } else {
-      for (int k = 0; k < ITEMS; k++) factors[k] = x[cols[k]];
-      for (int k = 0; k < ITEMS; k++) values[k] *= factors[k];
-    }
+  if (tile.load(M.cols, cols, M.n, M.report) && M.cols && tile.entries) {
+    for (int k = 0; k < ITEMS; k++) values[k] *= x[cols[k]];
   }
   reduce_tile(M, tile, values, sum, carries);
 }
@@ -47,28 +38,17 @@ template <class T> __device__ void add_exactly(complex<T>* sum, complex<T> value
 template <class I, class V, class T>
 __global__ void multiply_columns(Pattern<I> M, const V* data, const T* x, T* y, Size copies, bool exact) {
   Tile tile(M);
-  T values[ITEMS], factors[ITEMS];
+  T values[ITEMS];
   tile.load(data, values);
-  Entries<I> e(M, tile);
-  if (x) {
-    for (int k = 0; k < ITEMS; k++) factors[k] = e.live[k] ? x[e.row[k]] : T(0);
-    for (int k = 0; k < ITEMS; k++) values[k] *= factors[k];
+  Entries<I> e(M, tile, x);
+  if (x && e.any()) {
+    for (int k = 0; k < ITEMS; k++) values[k] *= x[e.row[k]];
   }
   y += blockIdx.x % (unsigned)copies * M.n;
 #pragma unroll
   for (int k = 0; k < ITEMS; k++) {
-    // Neighbours in one column are added up within the warp first.
-    I j = e.live[k] ? e.col[k] : -1;
-    bool leads = from_lane(j, lane() - 1) != j || lane() == 0 || j < 0;
-    unsigned leaders = __ballot_sync(WHOLE_WARP, leads), later = leaders >> lane() >> 1;
-    if (leaders != WHOLE_WARP) {
-      int run = later ? __ffs(later) : 32 - lane();
-      for (int step = 1; step < 32; step *= 2) {
-        T other = from_lane(values[k], lane() + step);
-        if (step < run) values[k] += other;
-      }
-    }
-    if (!leads || j < 0) continue;
+    I j = e.live(k) ? e.col[k] : -1;
+    if (!add_neighbours(j, values[k])) continue;
     if (exact) add_exactly(y + j, values[k], y + copies * M.n + j);
     else add_to(y + j, values[k]);
   }
@@ -92,13 +72,11 @@ __global__ void multiply_wide(
   V values[ITEMS];
   tile.load(STAGED ? data : nullptr, values);
   Entries<I> e(M, tile);
-  bool damaged = false;
   for (int k = 0; k < ITEMS; k++) {
     steps[slot(k)] = transposed ? Step{e.row[k], e.col[k]} : Step{e.col[k], e.row[k]};
     if (STAGED) staged[slot(k)] = values[k];
-    damaged |= !e.live[k] && slot(k) < tile.entries;
   }
-  if (__syncthreads_or(damaged)) return;
+  if (__syncthreads_or(!e.any())) return;
 
   int groups = BLOCK / (int)lanes, group = threadIdx.x / (int)lanes;
   int start = tile.entries * group / groups, stop = tile.entries * (group + 1) / groups;

@@ -1,15 +1,24 @@
 // Keeping some entries. A rule says which, and in what column, from an entry's position, row and column.
 
-// Those whose mark is not zero. With no `cols`, the matrix is dense.
-template <class I, class K> struct Marked {
+// A rule that does not read rows spares a compressed matrix the search for them.
+template <bool ROWS> struct Reading { static constexpr bool READS_ROWS = ROWS; };
+
+template <class I, class K> struct Marked : Reading<false> {
   const K* marks;
   const I* cols;
-  Size n;
   __device__ bool keeps(Size p, I, I) const { return marks[p] != K(0); }
-  __device__ I column(Size p, I i, I) const { return cols ? cols[p] : p - i * n; }
+  __device__ I column(Size p, I, I) const { return cols[p]; }
 };
 
-template <class I> struct InRange {
+// For a matrix that stores every cell, and so needs no columns.
+template <class I, class K> struct NonzeroCells : Reading<true> {
+  const K* cells;
+  Size n;
+  __device__ bool keeps(Size p, I, I) const { return cells[p] != K(0); }
+  __device__ I column(Size p, I i, I) const { return p - i * n; }
+};
+
+template <class I> struct InRange : Reading<false> {
   Size start, step, count;
   __device__ bool keeps(Size p, I i, I j) const {
     return !outside(column(p, i, j), count) && column(p, i, j) * step == j - start;
@@ -17,20 +26,20 @@ template <class I> struct InRange {
   __device__ Size column(Size, I, I j) const { return step == 1 ? j - start : (j - start) / step; }
 };
 
-template <class I> struct OnDiagonals {
+template <class I> struct OnDiagonals : Reading<true> {
   Size least, greatest;
   __device__ bool keeps(Size, I i, I j) const { return least <= (Size)j - i && (Size)j - i <= greatest; }
   __device__ I column(Size, I, I j) const { return j; }
 };
 
 // Column j becomes column numbers[j] - 1, unless that is -1.
-template <class I> struct Renumbered {
+template <class I> struct Renumbered : Reading<false> {
   const I* numbers;
   __device__ bool keeps(Size, I, I j) const { return numbers[j]; }
   __device__ I column(Size, I, I j) const { return numbers[j] - 1; }
 };
 
-template <class I> struct LastOfCell {
+template <class I> struct LastOfCell : Reading<true> {
   const I *rows, *cols;
   Size last;
   __device__ bool keeps(Size p, I i, I j) const {
@@ -43,18 +52,19 @@ template <class I> struct LastOfCell {
 template <class Rule, class I, class V>
 __global__ void select_entries(Pattern<I> M, Rule rule, const V* data, Output<I, V> out) {
   Tile tile(M);
-  Entries<I> e(M, tile);
+  Entries<I> e(M, tile, Rule::READS_ROWS || out.rows);
   bool keep[ITEMS] = {};
-  if (tile.entries) {
-    for (int k = 0; k < ITEMS; k++) keep[k] = rule.keeps(tile.position(k), e.row[k], e.col[k]) & e.live[k];
+  if (e.any()) {
+    for (int k = 0; k < ITEMS; k++) keep[k] = rule.keeps(tile.position(k), e.row[k], e.col[k]) & e.live(k);
   }
   Places places(out, keep);
   if (!places.ready) return;
   if (out.indptr) places.point(out.indptr, tile.first_row, tile.rows, tile.starts);
-  if (!tile.entries) return;
+  if (!e.any()) return;
   V values[ITEMS];
+  tile.load(data, values);
   for (int k = 0; k < ITEMS; k++) {
-    values[k] = data && keep[k] ? data[tile.position(k)] : V(tile.position(k) + 1);
+    if (!data) values[k] = V(tile.position(k) + 1);
     e.col[k] = rule.column(tile.position(k), e.row[k], e.col[k]);
   }
   for (int k = 0; k < ITEMS; k++) {

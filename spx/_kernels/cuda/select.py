@@ -11,7 +11,9 @@ from .dense import apply
 from .launch import Template, kernel, mailbox, word
 from .tiles import Pattern, count_then_fill, tiled, with_cuts
 
-_marked = Template("select.cu", "select_entries<Marked<{0}, {2}>, {0}, {1}>")
+_marked, _nonzero_cells = (
+    Template("select.cu", f"select_entries<{rule}<{{0}}, {{2}}>, {{0}}, {{1}}>") for rule in ("Marked", "NonzeroCells")
+)
 _in_range, _on_diagonals, _renumbered, _last_of_cell = (
     Template("select.cu", f"select_entries<{rule}<{{0}}>, {{0}}, {{1}}>")
     for rule in ("InRange", "OnDiagonals", "Renumbered", "LastOfCell")
@@ -23,7 +25,7 @@ def _select(
 ) -> Matrix:
     """The entries that a rule of select.cu keeps, with their `values`, or with their positions in that dtype."""
     data, dtype = (None, values) if isinstance(values, np.dtype) else (values, values.dtype)
-    indices, marks = M.cols.dtype, (rule[0].dtype,) if template is _marked else ()
+    indices, marks = M.cols.dtype, (rule[0].dtype,) if template in (_marked, _nonzero_cells) else ()
     launch = template[indices, dtype if data is None else word(data), *marks]
     return count_then_fill(
         lambda path, out: launch(path.tiles, path, rule, data, out),
@@ -33,7 +35,7 @@ def _select(
 
 
 def select_marked(M: Matrix, marks: Buffer, values: Buffer | np.dtype) -> Matrix:
-    return _select(M, tiled(M, columns=False), _marked, (marks, M.cols, 0), values, M.indptr is not None)
+    return _select(M, tiled(M, columns=False), _marked, (marks, M.cols), values, M.indptr is not None)
 
 
 def select_renumbered(M: Matrix, numbers: Buffer, n: int) -> Matrix:
@@ -77,7 +79,7 @@ def from_dense(dense: Buffer) -> Matrix:
     (m, n), cells = dense.shape, plain(dense).reshape(-1)
     indptr = dense_pointers(m, n)
     pattern = with_cuts(Pattern(indptr, None, None, m, n, m * n, None, mailbox.address))
-    M = _select(Matrix(indptr, None, indptr, cells, m, n), pattern, _marked, (cells, None, n), cells, True)
+    M = _select(Matrix(indptr, None, indptr, cells, m, n), pattern, _nonzero_cells, (cells, n), cells, True)
     return with_indices(M, index_dtype(False, m, n, len(M.data)))
 
 

@@ -32,7 +32,7 @@ template <class I, class V> struct Records { I *keys, *others; V* data; };
 // Move each record to its place. A value is `parts` of type V. The tile is put in order in shared memory
 // first, so that records with one digit are written together.
 template <class I, class V, int KEYS>
-__global__ void __launch_bounds__(BLOCK, 3) move_by_digit(
+__global__ void __launch_bounds__(BLOCK, 2) move_by_digit(
     Records<I, V> from, Records<I, V> to, Size parts, Size n, Size shift, Size bits, const Size* offsets) {
   __shared__ Storage<char, BLOCK * KEYS * (sizeof(V) > sizeof(I) ? sizeof(V) : sizeof(I))> staging;
   __shared__ unsigned char digits[BLOCK * KEYS];

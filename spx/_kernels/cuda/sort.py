@@ -14,7 +14,7 @@ from .products import products
 from .select import last_of_each_cell
 from .tiles import running_sums
 
-KEYS = 12  # for each thread
+KEYS = 16  # for each thread
 _DIGIT_BITS = BLOCK.bit_length() - 1
 
 _count_digits = Template("sort.cu", "count_digits<{}, {}>")

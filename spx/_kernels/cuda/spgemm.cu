@@ -22,31 +22,39 @@ template <class I, class T>
 __global__ void gather_products(Pattern<Size> products, Factors<I, T> factors, Table<I, T> table, bool placing) {
   Tile tile(products);
   Entries<Size> e(products, tile);
-  if (!e.live[0]) return;
-  I rows[ITEMS], cols[ITEMS];
+  if (!e.any()) return;
+  constexpr Word<I> FREE = ~Word<I>(0);
+  Size firsts[ITEMS];
+  Word<I> keys[ITEMS], places[ITEMS], sizes[ITEMS];
   T values[ITEMS];
+  unsigned seeking = 0, longest = 0;
   for (int k = 0; k < ITEMS; k++) {
-    Size p = e.live[k] ? e.row[k] : e.row[0];
-    Size q = factors.starts[p] + (tile.position(e.live[k] ? k : 0) - products.indptr[p]);
-    rows[k] = factors.A_rows[p], cols[k] = factors.B_cols[q];
+    Size p = e.row[k], q = factors.starts[p] + (tile.position(k) - products.indptr[p]), i = factors.A_rows[p];
+    firsts[k] = table.pointers[i], sizes[k] = table.pointers[i + 1] - firsts[k], keys[k] = factors.B_cols[q];
     values[k] = placing ? T(0) : T(factors.A_data[p] * factors.B_data[q]);
+    bool hashed = sizes[k] < table.n;
+    places[k] = hashed ? (keys[k] * 0x9E3779B97F4A7C15ull >> 32) * sizes[k] >> 32 : keys[k];
+    if (!e.live(k) || places[k] >= sizes[k]) firsts[k] = -1;
+    else if (hashed) seeking |= 1 << k, longest = greater<Size>(longest, sizes[k]);
+    else if (placing) table.keys[firsts[k] + places[k]] = keys[k];
   }
+  // A thread's products probe in step, so that their waits overlap.
+  while (seeking && longest--) {
+    Word<I> held[ITEMS];
+    for (int k = 0; k < ITEMS; k++) {
+      Word<I>* place = table.keys + firsts[k] + places[k];
+      if (seeking >> k & 1) held[k] = placing ? atomicMin(place, keys[k]) : *place;
+    }
+    for (int k = 0; k < ITEMS; k++) {
+      if (!(seeking >> k & 1)) continue;
+      if (held[k] == keys[k] || held[k] == FREE) seeking ^= 1 << k;
+      else keys[k] = greater(held[k], keys[k]), places[k] = places[k] + 1 < sizes[k] ? places[k] + 1 : 0;
+    }
+  }
+  if (placing) return;
 #pragma unroll
   for (int k = 0; k < ITEMS; k++) {
-    if (!e.live[k] || outside(cols[k], table.n)) continue;
-    Size first = table.pointers[rows[k]], size = table.pointers[rows[k] + 1] - first, place = cols[k];
-    Word<I> key = cols[k], *keys = table.keys + first;
-    if (size < table.n) {
-      place = (key * 0x9E3779B97F4A7C15ull >> 32) * size >> 32;
-      for (Size probes = size; probes-- && keys[place] != key; place = place + 1 < size ? place + 1 : 0) {
-        if (!placing) continue;
-        Word<I> held = atomicMin(keys + place, key);
-        if (held == key || held == ~Word<I>(0)) break;
-        key = greater(held, key);
-      }
-    } else if (placing) {
-      keys[place] = key;
-    }
-    if (!placing) add_to(table.sums + first + place, values[k]);
+    Size place = firsts[k] < 0 ? -1 : firsts[k] + places[k];
+    if (add_neighbours(place, values[k])) add_to(table.sums + place, values[k]);
   }
 }

@@ -66,7 +66,8 @@ def _product(A: Matrix, B: Matrix, finish: Callable[[Matrix], Matrix], whole: bo
         del found, pointers
         parts = [_product(row_span(A, *span), B, finish, False) for span in itertools.pairwise(cuts)]
         return stack(parts, [(top, 0) for top in cuts[:-1]], A.m, B.n, B.data.dtype, True)
-    keys, sums = cupy.full(slots, -1, B.cols.dtype), cupy.zeros(slots, B.data.dtype)
+    keys, sums = cupy.empty(slots, B.cols.dtype), cupy.zeros(slots, B.data.dtype)
+    keys.data.memset_async(0xFF, keys.nbytes)
     found.gather(pointers, keys, sums)
     return finish(with_indices(Matrix(pointers, None, keys, sums, A.m, B.n), index_dtype(keys.itemsize > 4, slots)))
 

@@ -66,14 +66,32 @@ struct Tile {
     first_entry = first.entry, entries = sound ? last.entry - first.entry : 0;
   }
 
-  // Slots past the end repeat the last entry, so that loads need no branch and are all in flight at once.
-  __device__ Size position(int k) const { return first_entry + lesser(slot(k), entries - 1); }
+  // Slots past the end stand for the last entry, so that loads need no branch and are all in flight at once.
+  __device__ unsigned offset(int k) const { return lesser(slot(k), entries - 1); }
+  __device__ Size position(int k) const { return first_entry + offset(k); }
 
   template <class V, class T> __device__ void load(const V* buffer, T (&values)[ITEMS]) const {
     for (T& value : values) value = T(0);
-    if (buffer && entries) {
-      for (int k = 0; k < ITEMS; k++) values[k] = T(buffer[position(k)]);
+    if (!buffer || !entries) return;
+    const V* own = buffer + first_entry;
+    for (int k = 0; k < ITEMS; k++) values[k] = T(read_once(own + offset(k)));
+  }
+
+  template <class T> __device__ void store(T* buffer, const T (&values)[ITEMS]) const {
+    T* own = buffer + first_entry + threadIdx.x;
+    for (int k = 0; k < ITEMS; k++) {
+      if (slot(k) < entries) own[k * BLOCK] = values[k];
     }
+  }
+
+  // Load indices. False if one is not in 0..length.
+  template <class I> __device__ bool load(const I* buffer, I (&indices)[ITEMS], Size length, Size* report) const {
+    load(buffer, indices);
+    Word<I> highest = 0;
+    for (I index : indices) highest = greater<Word<I>>(highest, index);
+    bool sound = !buffer || !entries || highest < Word<I>(length);
+    if (!sound) tell(report, DAMAGED);
+    return sound;
   }
 
   template <class I> __device__ void load_starts(const Pattern<I>& M) {
@@ -92,41 +110,40 @@ struct Tile {
 
   // Take this thread's ITEMS steps in turn: on_entry(slot, r) or on_end(r), where r counts from `first_row`.
   template <class OnEntry, class OnEnd> __device__ void walk(OnEntry on_entry, OnEnd on_end) const {
-    int step = lesser<int>(threadIdx.x * ITEMS, rows + entries), r = rows_ended(starts, rows, entries, step);
-    int s = step - r, end = starts[r + 1];
-    for (int k = 0; k < ITEMS && step + k < rows + entries; k++) {
+    int first = threadIdx.x * ITEMS, steps = rows + entries - first;
+    if (steps <= 0) return;
+    int r = rows_ended(starts, rows, entries, first), s = first - r, end = starts[r + 1];
+#pragma unroll
+    for (int k = 0; k < ITEMS; k++) {
+      if (k >= steps) break;
       if (s < end) on_entry(s++, r);
       else on_end(r++), end = starts[r + 1];
     }
   }
 };
 
-// The rows and columns of a thread's entries. Both are 0 for one that is not `live`.
+// The rows and columns of a thread's entries. All are in range if it has `any`.
 template <class I> struct Entries {
   I row[ITEMS], col[ITEMS];
-  bool live[ITEMS];
+  int limit;
 
-  __device__ Entries(const Pattern<I>& M, Tile& tile) {
+  __device__ Entries(const Pattern<I>& M, Tile& tile, bool with_rows = true) {
     __shared__ short owners[TILE];
-    tile.load(M.cols, col);
-    tile.load(M.rows, row);
+    bool sound = tile.load(M.cols, col, M.n, M.report) & tile.load(M.rows, row, M.m, M.report);
     if (M.indptr) {
       tile.load_starts(M);
-      if (tile.rows) {
+      for (I& i : row) i = tile.first_row;
+      if (with_rows && tile.rows && tile.entries) {
         tile.walk([&](int s, int r) { owners[s] = r; }, [](int) {});
         __syncthreads();
+        for (int k = 0; k < ITEMS; k++) row[k] += owners[tile.offset(k)];
       }
-      for (int k = 0; k < ITEMS; k++) row[k] = tile.first_row + (tile.rows ? owners[slot(k)] : 0);
     }
-    bool damaged = false;
-    for (int k = 0; k < ITEMS; k++) {
-      bool wild = (M.cols && outside(col[k], M.n)) || (M.rows && outside(row[k], M.m));
-      damaged |= wild && slot(k) < tile.entries;
-      live[k] = !wild && slot(k) < tile.entries;
-      if (!live[k]) row[k] = col[k] = 0;
-    }
-    if (damaged) tell(M.report, DAMAGED);
+    limit = sound ? tile.entries : 0;
   }
+
+  __device__ bool any() const { return limit; }
+  __device__ bool live(int k) const { return slot(k) < limit; }
 };
 
 // A kernel that keeps some entries runs twice: to fill `counts`, one for each tile, and then with their running sums.
