@@ -5,6 +5,7 @@ import math
 import pickle
 import sys
 from argparse import Namespace
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -72,6 +73,9 @@ def test_every_kernel_in_every_dtype_family(cuda, dtype, index_dtype):
         lambda A, X: A @ X,
         lambda A, X: A.sum(axis=0),
         lambda A, X: A.max(axis=1).toarray(),
+        lambda A, X: A.min(axis=0).toarray(),
+        lambda A, X: A.toarray(),
+        lambda A, X: (A @ A.T + A).toarray(),
         lambda A, X: A.diagonal(),
         lambda A, X: spx.sddmm(A, X, X.T).toarray(),
     ):
@@ -199,6 +203,24 @@ def test_cupyx_shares_buffers(real_cupy, format):
     B = spx.asarray(A.to_cupyx())
     assert [x.data.ptr for x in buffers(A)] == [x.data.ptr for x in buffers(B)]
     check(B, DENSE)
+
+
+def test_threads_on_streams_of_their_own(real_cupy):
+    """Each thread must hear only of its own sizes and damage."""
+    cupy = sys.modules["cupy"]
+
+    def work(seed):
+        A = messy("csr", n=300, count=20_000 + seed, seed=seed)
+        with cupy.cuda.Stream(non_blocking=True):
+            B, broken = A.to_device("cuda"), A.to_device("cuda")
+            broken.indices[7] = -1
+            for _ in range(20):
+                check((B @ B.T + B)[::2].tocsc(), (A @ A.T + A)[::2].toarray())
+                with pytest.raises(ValueError, match="index -1"):
+                    broken @ cupy.ones(300)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, range(4)))
 
 
 def test_cuda_tensors(real_cupy):

@@ -94,12 +94,14 @@ static bool run_block(bool backwards) {
   }
 }
 
-template <class... Types, size_t... K> void call(void (*function)(Types...), void** arguments, std::index_sequence<K...>) {
+template <class... Types, size_t... K>
+void call(void (*function)(Types...), void** arguments, std::index_sequence<K...>) {
   function(*(Types*)arguments[K]...);
 }
 
 // Returns 0, 1 if threads diverged at a barrier or in a warp, or 2 if an argument has the wrong size.
-template <class... Types> int launch(void (*function)(Types...), void** arguments, const long* sizes, const long* plan) {
+template <class... Types>
+int launch(void (*function)(Types...), void** arguments, const long* sizes, const long* plan) {
   auto [count, columns, rows, threads, cooperating, backwards] = *(const long(*)[6])plan;
   long expected[] = {sizeof(Types)...};
   if (count != sizeof...(Types) || memcmp(sizes, expected, sizeof expected)) return 2;
@@ -148,5 +150,5 @@ inline unsigned __ballot_sync(unsigned mask, int vote) {
 #define ATOMIC_WORD(T)                                                                        \
   ATOMIC_ADD(T)                                                                               \
   inline T atomicMin(T* place, T value) { return std::exchange(*place, (T)min(*place, value)); } \
-  inline T atomicCAS(T* place, T expected, T value) { return std::exchange(*place, *place == expected ? value : +*place); }
+  inline T atomicCAS(T* place, T old, T value) { return *place == old ? std::exchange(*place, value) : +*place; }
 ATOMIC_ADD(float) ATOMIC_ADD(double) ATOMIC_ADD(int) ATOMIC_WORD(unsigned) ATOMIC_WORD(unsigned long long)

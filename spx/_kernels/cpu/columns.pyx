@@ -275,7 +275,7 @@ cdef cnp.ndarray fold_columns(matrix, cnp.dtype dtype, Fold fold, bint explicit,
     cdef int64_t column_bytes = A.size * slots_of(fold)
     # Where columns are long, picking out bands costs more than larger copies do.
     cdef int64_t copies = affordable_copies(&A, column_bytes // 4 if A.nnz >= 4 * A.n else column_bytes)
-    cdef int threads = light_team(&A, team_size(A.nnz + A.n // 4), column_bytes)
+    cdef int threads = light_team(&A, team_size(A.nnz + A.n // 4), affordable_copies(&A, column_bytes))
     job.fold, job.explicit, job.out_size, job.to_out = fold, explicit, dtype.itemsize, find_cast(working, dtype)
     job.direct = slots_of(fold) == 1 and (copies == 0 or threads == 1) and job.to_out == NULL
     job.fresh = job.direct and copies == 0 and not has_spare(<double>A.n * A.size)

@@ -5,11 +5,11 @@ from libc.stdint cimport INT32_MAX, int32_t, int64_t
 from libc.string cimport memcpy, memset
 
 from .blocks cimport BLOCK, OVERRUN, ROWS, VALUES, Block, expand_rows, next_block
-from .buffers cimport address, allocate, index_type, record, type_of, view
+from .buffers cimport address, allocate, counts_to_offsets, index_type, record, type_of, view
 from .common cimport DAMAGED, OK, Sparse, Table, Task, index_t, item_t, outside, prefetch, share, stream
 from .memory cimport empty
 from .team cimport part_count, run, team_size
-from .tiles cimport Tiling, open_tile, plan_tiles
+from .tiles cimport Tiling, affordable_copies, light_team, open_tile, plan_tiles
 
 from . import tables
 from .buffers import damage, widened
@@ -25,6 +25,9 @@ cdef struct Transpose:
     Tiling tiling
     Sparse C
     char* spare  # cursors of all parts but the last, whose cursors become the row pointers
+    int64_t spares
+    int64_t* firsts  # for each of `stretches` of columns, where its entries begin
+    int64_t stretches
 
 
 cdef inline index_t* cursors_of(const Transpose* job, int64_t part, index_t* _i) noexcept nogil:
@@ -50,15 +53,27 @@ cdef int count_columns(Transpose* job, int64_t part, int thread, index_t* _i, vo
     return OK
 
 
-cdef void counts_to_cursors(Transpose* job, index_t* Cp) noexcept nogil:
-    cdef int64_t j, part, spares = 0 if job.tiling.zones != NULL else job.tiling.parts - 1, n = job.C.m
+cdef int add_up_counts(Transpose* job, int64_t stretch, int thread, index_t* _i, void* _v) noexcept nogil:
+    cdef int64_t j, part, total = 0, n = job.C.m
+    cdef const index_t* counts
+    for part in range(job.spares + 1):
+        counts = cursors_of(job, part, _i)
+        for j in range(share(n, stretch, job.stretches), share(n, stretch + 1, job.stretches)):
+            total += counts[j]
+    job.firsts[stretch] = total
+    return OK
+
+
+cdef int counts_to_cursors(Transpose* job, int64_t stretch, int thread, index_t* _i, void* _v) noexcept nogil:
+    cdef int64_t j, part, spares = job.spares, n = job.C.m
     cdef index_t* spare = <index_t*>job.spare
-    cdef index_t total = 0
-    Cp[0] = 0
-    for j in range(n):
+    cdef index_t* Cp = <index_t*>job.C.indptr
+    cdef index_t total = <index_t>job.firsts[stretch]
+    for j in range(share(n, stretch, job.stretches), share(n, stretch + 1, job.stretches)):
         for part in range(spares):
             spare[part * n + j], total = total, total + spare[part * n + j]
         Cp[j + 1], total = total, total + Cp[j + 1]
+    return OK
 
 
 cdef int place_entries(Transpose* job, int64_t part, int thread, index_t* _i, item_t* _v) noexcept nogil:
@@ -90,11 +105,13 @@ cdef int place_entries(Transpose* job, int64_t part, int thread, index_t* _i, it
     return OK
 
 
-cdef Table COUNT_COLUMNS, PLACE_ENTRIES
+cdef Table COUNT_COLUMNS, ADD_UP_COUNTS, COUNTS_TO_CURSORS, PLACE_ENTRIES
 
 
 def _register(int slot, index_t _i, item_t _v):
     COUNT_COLUMNS[slot] = <Task>count_columns[index_t]
+    ADD_UP_COUNTS[slot] = <Task>add_up_counts[index_t]
+    COUNTS_TO_CURSORS[slot] = <Task>counts_to_cursors[index_t]
     PLACE_ENTRIES[slot] = <Task>place_entries[index_t, item_t]
 
 
@@ -112,15 +129,25 @@ def transpose(matrix):
     if A.nnz > INT32_MAX and not A.wide:
         return transpose(widened(matrix))
     result = allocate(&job.C, True, A.n, A.m, A.nnz, A.wide, type_of(matrix[3]))
-    _plan = plan_tiles(&job.tiling, &A, matrix, team_size(A.nnz), 1 + A.nnz // max(4 * A.n, 1))
-    spare = empty(0 if job.tiling.zones != NULL else (job.tiling.parts - 1) * A.n, index_type(A.wide))
+    cdef int index_size = 8 if A.wide else 4
+    cdef int64_t copies = max(1 + A.nnz // max(4 * A.n, 1), affordable_copies(&A, index_size))
+    cdef int threads = team_size(A.nnz) if copies == 1 else light_team(&A, team_size(A.nnz), copies)
+    _plan = plan_tiles(&job.tiling, &A, matrix, threads, copies)
+    job.spares = 0 if job.tiling.zones != NULL else job.tiling.parts - 1
+    spare = empty(job.spares * A.n, index_type(A.wide))
     job.spare = <char*>address(spare)
     if run(COUNT_COLUMNS[A.slot], &job, job.tiling.parts, job.tiling.threads):
         raise damage(matrix)
-    if A.wide:
-        counts_to_cursors(&job, <int64_t*>job.C.indptr)
-    else:
-        counts_to_cursors(&job, <int32_t*>job.C.indptr)
+    cdef int64_t start = 0
+    threads = team_size((job.spares + 1) * A.n // 4)
+    job.stretches, job.firsts = threads, &start
+    if threads > 1:
+        firsts = empty(threads, cnp.NPY_INT64)
+        job.firsts = <int64_t*>address(firsts)
+        run(ADD_UP_COUNTS[A.slot], &job, threads, threads)
+        counts_to_offsets(job.firsts, threads)
+    memset(job.C.indptr, 0, index_size)
+    run(COUNTS_TO_CURSORS[A.slot], &job, threads, threads)
     if run(PLACE_ENTRIES[A.slot], &job, job.tiling.parts, job.tiling.threads):
         raise damage(matrix)
     return result

@@ -260,11 +260,11 @@ def matmul_transposed(matrix, cnp.ndarray dense, cnp.dtype dtype, cnp.ndarray ou
     job.out, job.accumulate, job.pitch = <char*>address(out), accumulate, job.X.row_bytes
     # Picking out a band costs as much as a vector's whole product, so a vector may have larger copies.
     cdef int64_t affordable = affordable_copies(&A, job.pitch // 4 if job.X.width == 1 else job.pitch)
+    cdef int threads = team_for(&A, &job.X, A.n)
     # Where rows keep to nearby columns, bands need little picking out, and cost less than large copies.
     cdef bint banded = size > max(A.nnz, CACHED) and is_local(&A)
-    cdef int threads = team_for(&A, &job.X, A.n)
     if job.X.width == 1:
-        threads = light_team(&A, threads, job.pitch)
+        threads = light_team(&A, threads, affordable_copies(&A, job.pitch))
     _plan = plan_tiles(&job.tiling, &A, matrix, threads, 0 if banded else affordable)
     refine(&job.tiling, A.n * job.pitch)
     job.first_copy = 1 if job.tiling.zones == NULL else job.tiling.parts

@@ -33,6 +33,11 @@ cdef Workspace workspace_of(const Product* job, int thread) noexcept nogil:
     )
 
 
+cdef int clear_workspace(Product* job, int64_t part, int thread, void* _i, void* _v) noexcept nogil:
+    memset(job.scratch + part * job.spacing, 0, job.spacing)
+    return OK
+
+
 cdef int count_products(Product* job, int64_t part, int thread, index_t* _i, void* _v) noexcept nogil:
     cdef const index_t* Ap = <index_t*>job.A.indptr
     cdef const index_t* Aj = <index_t*>job.A.cols
@@ -155,7 +160,7 @@ cdef tuple open_product(Product* job, left, right, cnp.dtype dtype, bint wide):
     if job.slots > INT32_MAX and not A.wide:
         return open_product(job, left, right, dtype, True)
     scratch = workspace(job.threads * job.spacing, &job.scratch)
-    memset(job.scratch, 0, job.threads * job.spacing)
+    run(<Task>clear_workspace, job, job.threads, job.threads)
     return left, right, before, scratch
 
 

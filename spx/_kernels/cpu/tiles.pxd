@@ -11,7 +11,7 @@ cdef struct Tiling:
     const int64_t* edges  # band k is columns edges[k]..edges[k + 1]
     int64_t widest
 
-cdef int light_team(const Sparse* A, int threads, int64_t column_bytes) noexcept
+cdef int light_team(const Sparse* A, int threads, int64_t copies) noexcept
 cdef object plan_tiles(Tiling* tiling, const Sparse* A, matrix, int threads, int64_t copies, int64_t width=*)
 cdef bint is_local(const Sparse* A) noexcept
 cdef void refine(Tiling* tiling, int64_t copy_bytes) noexcept

@@ -9,7 +9,7 @@ from libc.stdint cimport int32_t, int64_t
 
 from .blocks cimport BLOCK, Block, Zone, open_entries
 from .buffers cimport address
-from .common cimport DAMAGED, OK, Sparse, Task, ceil_div, index_at, index_t, row_start, share
+from .common cimport DAMAGED, OK, Sparse, Task, ceil_div, index_at, index_t, last_row_within, row_start, share
 from .memory cimport empty
 from .team cimport part_count, run, scratch_limit
 
@@ -76,11 +76,12 @@ cdef cnp.ndarray equal_width_edges(const Survey* job, int64_t width, int threads
 
 cdef bint is_local(const Sparse* A) noexcept:
     """Whether, at a few places, a row begins where the one before did: then what it reads is in cache."""
-    cdef int64_t k, i, near = 0
-    for k in range(16 if A.indptr != NULL and A.m > 16 else 0):
-        i = share(A.m - 1, k, 16)
-        if row_start(A, i + 1) < A.nnz:
-            near += -8 < index_at(A.cols, A.wide, row_start(A, i + 1)) - index_at(A.cols, A.wide, row_start(A, i)) < 8
+    cdef int64_t k, i, p, q, near = 0
+    for k in range(16 if A.indptr != NULL and A.m > 16 and A.nnz else 0):
+        i = last_row_within(A, share(A.nnz - 1, k, 16), 0)  # not an empty one, which begins where the next does
+        p, q = row_start(A, i), row_start(A, min(i + 1, A.m))
+        if 0 <= p < q < A.nnz:
+            near += -8 < index_at(A.cols, A.wide, q) - index_at(A.cols, A.wide, p) < 8
     return near > 12
 
 
@@ -91,9 +92,11 @@ cdef int64_t affordable_copies(const Sparse* A, int64_t column_bytes) noexcept:
     return 1 + A.nnz // max(2 * A.n, 1)
 
 
-cdef int light_team(const Sparse* A, int threads, int64_t column_bytes) noexcept:
-    """The threads for a job with one addition for each entry, which picking out bands would slow while in cache."""
-    cdef int64_t copies = affordable_copies(A, column_bytes)
+cdef int light_team(const Sparse* A, int threads, int64_t copies) noexcept:
+    """The threads for a job with little work for each entry, which can afford `copies` of its output.
+
+    Unless rows keep to nearby columns, each band reads every entry, which takes longer than a few copies do.
+    """
     return threads if copies == 0 or threads == 1 or is_local(A) else <int>min(threads, copies)
 
 

@@ -5,7 +5,7 @@ Most kernels share a matrix among blocks as tiles.cuh does. Each .py file launch
 
 from .batches import fold_slots, pad_rows, reshape_coords
 from .buffers import expand, new_array, normalised, order, widened
-from .dense import apply, copy, copy_into, mirror, outer, sample, spread, to_dense
+from .dense import sample, spread, to_dense
 from .extremes import column_extremes, row_arg_extremes, row_extremes
 from .index import look_up, row_span, take_columns, take_rows
 from .matmul import matmul, matmul_transposed, sampled_spgemm, sddmm
@@ -15,3 +15,4 @@ from .select import drop_zeros, from_dense, select_diagonals, select_range, sele
 from .sort import compress, sort_rows, transpose
 from .spgemm import group_deviations, spgemm, spgemm_dense, spgemm_topk
 from .stack import stack
+from .ufuncs import apply, copy, copy_into, mirror, outer

@@ -89,26 +89,14 @@ template <class I, class T> __device__ bool add_neighbours(I target, T& value) {
   return leads && target >= 0;
 }
 
-// While change(value) returns true, try to store what it made of *place. Narrow types swap their whole word.
-template <class T, class Change> __device__ void update(T* place, Change change) {
-  int shift = 8 * ((unsigned long long)place % sizeof(Word<T>));
-  Word<T>* word = (Word<T>*)((char*)place - shift / 8);
-  for (Word<T> seen = *word, expected = ~seen; seen != expected;) {
-    Word<T> before = seen >> shift, after = before;
-    T value;
-    memcpy(&value, &before, sizeof(T));
-    if (!change(value)) return;
-    memcpy(&after, &value, sizeof(T));
-    expected = seen;
-    seen = atomicCAS(word, expected, expected ^ (before ^ after) << shift);
-  }
-}
-
-// *sum += value, atomically.
+// *sum += value. It is atomic, except for integers of 8 and 16 bits.
 template <class T> __device__ void add_to(T* sum, T value) {
-  if constexpr (sizeof(T) < 4) update(sum, [=](T& held) { return held += value, true; });
+  if constexpr (sizeof(T) < 4) *sum += value;
   else if constexpr (T(0.5) == 0) atomicAdd((Word<T>*)sum, (Word<T>)value);
   else atomicAdd(sum, value);
+}
+__device__ inline void add_to(bool* sum, bool value) {
+  if (value) *sum = true;
 }
 template <class T> __device__ void add_to(complex<T>* sum, complex<T> value) {
   add_to((T*)sum, value.real());

@@ -2,7 +2,8 @@
 
 // Row r of `ranges` is filled from the entries that start at starts[r]. The columns become type O.
 template <class I, class O, class V>
-__global__ void copy_ranges(Pattern<Size> ranges, const Size* starts, const I* cols, const V* data, O* new_cols, V* new_data) {
+__global__ void copy_ranges(
+    Pattern<Size> ranges, const Size* starts, const I* cols, const V* data, O* new_cols, V* new_data) {
   Tile tile(ranges);
   Entries<Size> e(ranges, tile);
   if (!e.any()) return;

@@ -7,7 +7,8 @@ template <class T> struct Dense {
 };
 
 // X[i, j] += value, -= value if `negated`, or = value if `assigned`, for each entry.
-template <class I, class T> __global__ void spread(Pattern<I> M, const T* data, Dense<T> X, bool negated, bool assigned) {
+template <class I, class T>
+__global__ void spread(Pattern<I> M, const T* data, Dense<T> X, bool negated, bool assigned) {
   Tile tile(M);
   T values[ITEMS];
   tile.load(data, values);

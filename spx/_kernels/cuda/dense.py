@@ -1,4 +1,4 @@
-"""Elementwise work with dense arrays."""
+"""Writing a matrix's entries into a dense array, and reading one at them."""
 
 from typing import Any
 
@@ -8,50 +8,12 @@ import numpy as np
 from ..matrix import Buffer, Matrix
 from .buffers import new_array, peek, plain, surveyed, trimmed, verdict
 from .launch import Template, kernel, word
+from .sort import merged_cells
 from .tiles import tiled
+from .ufuncs import apply
 
 _spread = Template("dense.cu", "spread<{}, {}>")
 _sample = Template("dense.cu", "sample<{}, {}>")
-
-
-def _as_operand(x: Buffer, dtype: np.dtype) -> Any:
-    return dtype.type(x[()]) if isinstance(x, np.ndarray) else x.astype(dtype, copy=False)
-
-
-@kernel
-def apply(ufunc: np.ufunc, operands: tuple[Buffer, ...], dtypes: tuple[np.dtype, ...], out: Buffer = None) -> Buffer:
-    function = getattr(cupy, ufunc.__name__, None)
-    if function is None or getattr(np, ufunc.__name__, None) is not ufunc:
-        raise NotImplementedError(f"CuPy has no {ufunc.__name__}: use A.to_device('cpu')")
-    operands = tuple(map(_as_operand, operands, dtypes))
-    if ufunc is np.power and dtypes[1].kind == "i" and (operands[1] < 0).any():
-        raise ValueError("Integers to negative integer powers are not allowed.")
-    if out is not None and out.dtype == dtypes[-1]:
-        return function(*operands, out=out)
-    result = function(*operands).astype(dtypes[-1], copy=False)
-    return result if out is None else copy_into(out, result)
-
-
-@kernel
-def copy_into(target: Buffer, source: Buffer) -> Buffer:
-    cupy.copyto(target, source, casting="unsafe")
-    return target
-
-
-@kernel
-def copy(source: Buffer, dtype: Any = None) -> Buffer:
-    # Unlike astype and copy, copyto is a plain memcpy where it can be.
-    return copy_into(cupy.empty(source.shape, dtype or source.dtype), source)
-
-
-@kernel
-def outer(ufunc: np.ufunc, a: Buffer, b: Buffer, dtype: np.dtype) -> Buffer:
-    return apply(ufunc, (a[:, None], b), (dtype,) * 3).reshape(-1)
-
-
-@kernel
-def mirror(square: Buffer) -> Buffer:
-    return cupy.where(cupy.tri(len(square), k=-1, dtype=bool), square.T, square)
 
 
 def _strided(X: Buffer) -> tuple[Any, ...]:
@@ -61,8 +23,11 @@ def _strided(X: Buffer) -> tuple[Any, ...]:
 
 def _spread_onto(matrix: Matrix, out: Buffer, mode: str) -> None:
     M = peek(matrix)
+    M = M.with_data(plain(M.data, out.dtype))
+    if out.dtype.kind != "b" and out.itemsize < 4:  # these have no atomic addition
+        M = merged_cells(M)
     pattern, flags = tiled(M), (mode == "subtract", mode == "assign")
-    _spread[M.cols.dtype, out.dtype](pattern.tiles, pattern, plain(M.data, out.dtype), _strided(out), *flags)
+    _spread[M.cols.dtype, out.dtype](pattern.tiles, pattern, M.data, _strided(out), *flags)
     verdict(M)
 
 

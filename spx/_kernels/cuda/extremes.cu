@@ -57,6 +57,17 @@ __global__ void best_in_rows(
   reduce_tile(M, tile, values, best, carries);
 }
 
+// *best = the better of itself and `value`, atomically. `held` is what it was not long ago.
+template <class Rank, class T> __device__ void improve(T* best, T held, T value) {
+  Word<T> expected, wanted;
+  memcpy(&expected, &held, sizeof(T)), memcpy(&wanted, &value, sizeof(T));
+  while (Rank::beats(value, held)) {
+    Word<T> seen = atomicCAS((Word<T>*)best, expected, wanted);
+    if (seen == expected) return;
+    memcpy(&held, &(expected = seen), sizeof(T));
+  }
+}
+
 // best[j] = the best of itself and column j's entries. If there are `losers`, they count the entries that
 // zero beats. With `any`, best[j] instead becomes any one of the entries.
 template <class Rank, class I, class T>
@@ -75,8 +86,8 @@ __global__ void best_in_columns(Pattern<I> M, const T* data, T* best, I* losers,
       best[e.col[k]] = value;
     } else if (losers && Rank::beats(T(0), value)) {
       if (atomicAdd((Word<I>*)losers + e.col[k], 1) + 1 == M.m) tell(M.report, TOTAL);
-    } else if (Rank::beats(value, held[k])) {
-      update(best + e.col[k], [=](T& now) { return Rank::beats(value, now) && (now = value, true); });
+    } else {
+      improve<Rank>(best + e.col[k], held[k], value);
     }
   }
 }

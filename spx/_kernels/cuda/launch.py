@@ -97,7 +97,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
                 return wrapper(*args, **options)
         try:
             return function(*args, **options)
-        except (MemoryError, KeyboardInterrupt):
+        except BaseException:
             wait()  # or the next operation would read this one's report
             raise
 

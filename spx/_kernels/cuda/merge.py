@@ -37,9 +37,11 @@ def has_loop(ufunc: np.ufunc, dtypes: tuple[np.dtype, ...]) -> bool:
 @kernel
 def merge(left: Matrix, right: Matrix, ufunc: np.ufunc, dtypes: Any, keep_zeros: bool = False) -> Matrix | None:
     A, B = peek(left), peek(right)
-    start_survey(A), start_survey(B)
+    for M in A, B:
+        start_survey(M)
     if (report := wait()).damaged:
-        surveyed(A), surveyed(B)
+        for M in A, B:
+            surveyed(M)  # raises for the damaged one
     if order_in(report) != CANONICAL:
         return None
     room, wide, dtype = len(A.cols) + len(B.cols), max(A.cols.itemsize, B.cols.itemsize) > 4, dtypes[2]

@@ -65,7 +65,8 @@ __global__ void finish_rows(Pattern<I> M, Reducer reducer, const Carry<typename 
   State total{};
   for (Size start = (M.indptr[row] + row) / TILE; start < tile; start += 32 * 32) {
     State part{};
-    for (Size t = start + lane(); t < lesser(start + 32 * 32, tile); t += 32) part = reducer.join(part, carries[t].tail);
+    Size stop = lesser(start + 32 * 32, tile);
+    for (Size t = start + lane(); t < stop; t += 32) part = reducer.join(part, carries[t].tail);
     total = reducer.join(total, part);
   }
   for (int step = 1; step < 32; step *= 2) total = reducer.join(total, from_lane(total, lane() ^ step));

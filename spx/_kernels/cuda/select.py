@@ -7,9 +7,9 @@ import numpy as np
 
 from ..matrix import Buffer, Matrix
 from .buffers import index_dtype, new_matrix, peek, plain, verdict, with_indices
-from .dense import apply
 from .launch import Template, kernel, mailbox, word
 from .tiles import Pattern, count_then_fill, tiled, with_cuts
+from .ufuncs import apply
 
 _marked, _nonzero_cells = (
     Template("select.cu", f"select_entries<{rule}<{{0}}, {{2}}>, {{0}}, {{1}}>") for rule in ("Marked", "NonzeroCells")

@@ -7,9 +7,9 @@ sort passes over only the bits that an axis uses, and takes the whole entry alon
 import cupy
 import numpy as np
 
-from ..matrix import Buffer, Matrix
-from .buffers import INT64, index_dtype, peek, plain, surveyed
-from .launch import BLOCK, PREAMBLE, Template, blocks_for, kernel, word
+from ..matrix import UNSORTED, Buffer, Matrix
+from .buffers import INT64, index_dtype, order_in, peek, plain, surveyed
+from .launch import BLOCK, PREAMBLE, Report, Template, blocks_for, kernel, word
 from .products import products
 from .select import last_of_each_cell
 from .tiles import running_sums
@@ -75,11 +75,19 @@ def transpose(matrix: Matrix) -> Matrix:
     return _compressed((_by_cells if unsorted else _by_rows)(M.swapped()), M)
 
 
-@kernel
-def sort_rows(matrix: Matrix, merge: bool, consume: bool = False) -> Matrix:
-    original, report = surveyed(matrix, expanded=True)
-    M = original
-    if report.falls:
+def _in_order(M: Matrix, report: Report, merge: bool) -> Matrix:
+    if order_in(report) == UNSORTED:
         M = _by_cells(M)
         report = surveyed(M)[1] if merge else report
-    return _compressed(_merged(M) if merge and report.ties else M, None if consume else original)
+    return _merged(M) if merge and report.ties else M
+
+
+def merged_cells(matrix: Matrix) -> Matrix:
+    """The canonical coordinate form."""
+    return _in_order(*surveyed(matrix, expanded=True), merge=True)
+
+
+@kernel
+def sort_rows(matrix: Matrix, merge: bool, consume: bool = False) -> Matrix:
+    M, report = surveyed(matrix, expanded=True)
+    return _compressed(_in_order(M, report, merge), None if consume else M)

@@ -8,7 +8,7 @@ import cupy
 import numpy as np
 
 from ..matrix import Buffer, Matrix
-from .buffers import INT64, expand, index_dtype, plain, surveyed, with_indices
+from .buffers import INT64, expand, index_dtype, plain, summable, surveyed, with_indices
 from .index import row_span
 from .launch import PREAMBLE, Template, kernel, mailbox, wait
 from .matmul import deliver
@@ -36,15 +36,15 @@ _table_sizes = cupy.ElementwiseKernel(
 class _Products:
     """Every product of an entry of A with one in its row of B."""
 
-    def __init__(self, left: Matrix, B: Matrix, dtype: np.dtype, starts: Buffer = None) -> None:
+    def __init__(self, left: Matrix, B: Matrix, starts: Buffer = None) -> None:
         A = with_indices(surveyed(left, expanded=True)[0], B.cols.dtype)
         own, counts = _partners(A.cols, B.indptr, cupy.empty(len(A.cols), INT64), cupy.empty(len(A.cols), INT64))
         if starts is not None:
             own, counts = plain(starts, INT64), counts - (starts - own)
         self.before = running_sums(counts, mailbox.address)
         self.pattern = tiled_ranges(self.before, wait().total)
-        self.factors = A.rows, B.cols, plain(A.data, dtype), B.data, own
-        self.launch, self.n = _gather_products[B.cols.dtype, dtype], B.n
+        self.factors = A.rows, B.cols, plain(A.data, B.data.dtype), B.data, own
+        self.launch, self.n = _gather_products[B.cols.dtype, B.data.dtype], B.n
 
     def gather(self, pointers: Buffer, keys: Buffer, sums: Buffer) -> None:
         for placing in (False,) if keys is None else (True, False):
@@ -54,18 +54,18 @@ class _Products:
 def _right(left: Matrix, right: Matrix, dtype: np.dtype) -> Matrix:
     B = surveyed(right)[0]
     indices = index_dtype(max(left.cols.itemsize, B.cols.itemsize) > 4, left.m)
-    return with_indices(B, indices).with_data(plain(B.data, dtype))
+    return with_indices(B, indices).with_data(plain(B.data, summable(dtype)))
 
 
 def _product(A: Matrix, B: Matrix, finish: Callable[[Matrix], Matrix], whole: bool = True) -> Matrix:
     """A @ B, a slab of rows at a time. `finish` gets a slab's table, in which a free slot has column -1."""
-    found = _Products(A, B, B.data.dtype)
+    found = _Products(A, B)
     pointers = running_sums(_table_sizes(A.indptr, found.before, B.n, cupy.empty(A.m, INT64)), mailbox.address)
     if (slots := wait().total) > SLAB and whole:
         cuts = sorted({0, *cupy.searchsorted(pointers, cupy.arange(SLAB, slots, SLAB)).tolist(), A.m})
         del found, pointers
         parts = [_product(row_span(A, *span), B, finish, False) for span in itertools.pairwise(cuts)]
-        return stack(parts, [(top, 0) for top in cuts[:-1]], A.m, B.n, B.data.dtype, True)
+        return stack(parts, [(top, 0) for top in cuts[:-1]], A.m, B.n, parts[0].data.dtype, True)
     keys, sums = cupy.empty(slots, B.cols.dtype), cupy.zeros(slots, B.data.dtype)
     keys.data.memset_async(0xFF, keys.nbytes)
     found.gather(pointers, keys, sums)
@@ -74,8 +74,11 @@ def _product(A: Matrix, B: Matrix, finish: Callable[[Matrix], Matrix], whole: bo
 
 @kernel
 def spgemm(left: Matrix, right: Matrix, dtype: np.dtype, keep_zeros: bool = False, wide: bool = False) -> Matrix:
-    B = _right(left, right, dtype)
-    C = _product(left, B, lambda T: select_marked(T, T.cols >= 0 if keep_zeros else T.data, T.data))
+    def filled(table: Matrix) -> Matrix:
+        sums = plain(table.data, dtype)
+        return select_marked(table, table.cols >= 0 if keep_zeros else sums, sums)
+
+    C = _product(left, B := _right(left, right, dtype), filled)
     return with_indices(C, index_dtype(wide or B.cols.itemsize > 4, len(C.cols)))
 
 
@@ -100,9 +103,9 @@ def spgemm_topk(left: Matrix, right: Matrix, dtype: np.dtype, k: int, threshold:
 def spgemm_dense(
     left: Matrix, right: Matrix, dtype: np.dtype, out: Buffer = None, accumulate: bool = False, starts: Buffer = None
 ) -> Buffer:
-    found, total = _Products(left, _right(left, right, dtype), dtype, starts), cupy.zeros((left.m, right.n), dtype)
+    found, total = _Products(left, _right(left, right, dtype), starts), cupy.zeros((left.m, right.n), summable(dtype))
     found.gather(plain(dense_pointers(*total.shape), INT64), None, total)
-    return deliver(total, out, accumulate)
+    return deliver(plain(total, dtype), out, accumulate)
 
 
 @kernel
