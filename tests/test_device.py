@@ -154,6 +154,7 @@ def test_damage_is_reported(cuda, format, wild):
 def test_one_huge_row_is_summed_accurately(cuda):
     A = spx.csr_array(np.full((1, 20_000), 0.1)).to_device("cuda")
     assert abs(float(A.sum()) - math.fsum([0.1] * 20_000)) <= 3 * np.spacing(2000.0)
+    assert abs(float(A.T.tocsr().sum(axis=0)[0]) - 2000) <= 16 * np.spacing(2000.0)
     A[0, 12_345] = 1
     assert (A.argmax(), float(A.max())) == (12_345, 1)
 

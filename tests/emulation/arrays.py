@@ -97,7 +97,7 @@ class ndarray:
 
     @property
     def data(self):
-        return SimpleNamespace(ptr=(ptr := self.host.ctypes.data), memset_async=partial(ctypes.memset, ptr))
+        return SimpleNamespace(ptr=(ptr := self.host.ctypes.data), memset_async=partial(ctypes.memset, ptr), mem=self)
 
     def get(self):
         return self.host.copy()
@@ -167,7 +167,7 @@ def module(**kernels):
     )
     stream = SimpleNamespace(synchronize=lambda: None)
     cuda = SimpleNamespace(
-        Device=Device, runtime=runtime, alloc_pinned_memory=bytearray, get_current_stream=lambda: stream
+        Device=Device, runtime=runtime, alloc=lambda size: ndarray(np.empty(size, np.uint8)).data, alloc_pinned_memory=bytearray, get_current_stream=lambda: stream
     )
     vars(cupy).update(kernels, ndarray=ndarray, cuda=cuda, __getattr__=function)
     return cupy

@@ -13,11 +13,14 @@ __device__ void reduce_tile(
     const Pattern<I>& M, Tile& tile, const T (&values)[ITEMS], const Reducer& reducer,
     Carry<typename Reducer::State>* carries) {
   typedef typename Reducer::State State;
-  __shared__ Storage<T, TILE> staged;
+  // Values and row starts share their room, as shared memory is taken from the L1 cache.
+  __shared__ Storage<T, sizeof(T) == 1 ? 2 * TILE + 6 : TILE + 3> staged;
   __shared__ Storage<State, WARPS> tails;
   __shared__ bool closed[WARPS];
-  for (int k = 0; k < ITEMS; k++) staged[slot(k)] = values[k];
-  tile.load_starts(M);
+  for (int k = 0; k < ITEMS; k++) {
+    if (slot(k) < tile.entries) staged[slot(k)] = values[k];
+  }
+  tile.load_starts(M, (short*)staged.bytes + (tile.entries * sizeof(T) + 1) / 2);
 
   State head{}, tail{};
   int first = -1;
@@ -56,19 +59,27 @@ __device__ void reduce_tile(
   }
 }
 
-// A warp for each tile. A row of many tiles is joined in two stages, which keeps a sum accurate.
+// A thread for each tile. Its warp helps with a row of many tiles, in two stages, which keeps a sum accurate.
 template <class Reducer, class I>
 __global__ void finish_rows(Pattern<I> M, Reducer reducer, const Carry<typename Reducer::State>* carries, Size tiles) {
   typedef typename Reducer::State State;
-  Size tile = thread_number() / 32, row = tile < tiles ? carries[tile].row : -1;
-  if (row < 0) return;
-  State total{};
-  for (Size start = (M.indptr[row] + row) / TILE; start < tile; start += 32 * 32) {
-    State part{};
-    Size stop = lesser(start + 32 * 32, tile);
-    for (Size t = start + lane(); t < stop; t += 32) part = reducer.join(part, carries[t].tail);
-    total = reducer.join(total, part);
+  auto join_tails = [&](Size start, Size stop, int step) {
+    State state{};
+    for (Size t = start; t < stop; t += step) state = reducer.join(state, carries[t].tail);
+    return state;
+  };
+  Size tile = thread_number(), row = tile < tiles ? carries[tile].row : -1;
+  Size first = row < 0 ? tile : (M.indptr[row] + row) / TILE;
+  bool many = tile - first > 8;
+  State own = join_tails(many ? tile : first, tile, 1);
+  for (unsigned waiting = __ballot_sync(WHOLE_WARP, many); waiting; waiting &= waiting - 1) {
+    int asker = __ffs(waiting) - 1;
+    State total{};
+    for (Size start = from_lane(first, asker), stop = tile - lane() + asker; start < stop; start += 32 * 32) {
+      total = reducer.join(total, join_tails(start + lane(), lesser(start + 32 * 32, stop), 32));
+    }
+    for (int step = 1; step < 32; step *= 2) total = reducer.join(total, from_lane(total, lane() ^ step));
+    if (lane() == asker) own = total;
   }
-  for (int step = 1; step < 32; step *= 2) total = reducer.join(total, from_lane(total, lane() ^ step));
-  if (lane() == 0) reducer.finish(M, row, reducer.join(total, carries[tile].head));
+  if (row >= 0) reducer.finish(M, row, reducer.join(own, carries[tile].head));
 }

@@ -96,6 +96,11 @@ struct Tile {
 
   template <class I> __device__ void load_starts(const Pattern<I>& M) {
     __shared__ short offsets[TILE + 2];
+    load_starts(M, offsets);
+  }
+
+  // `offsets` is shared memory for rows + 2.
+  template <class I> __device__ void load_starts(const Pattern<I>& M, short* offsets) {
     bool damaged = false;
     for (int r = threadIdx.x; r <= rows; r += BLOCK) {
       const I* pointer = M.indptr + first_row + r;
