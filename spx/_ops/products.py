@@ -29,13 +29,16 @@ def sddmm(P: Sparse, U: Buffer, V: Buffer) -> Sparse:
 
 
 def gram(A: Sparse, given: Any) -> Buffer:
-    """Only the upper triangle is computed: entry (i, j) meets its row from itself on."""
+    """As a rule only the upper triangle is computed: entry (i, j) meets its row from itself on."""
     weights = None if given is None else as_dense(given, A)
     if A.ndim != 2 or (given is not None and (weights is None or weights.shape != A.shape[:1])):
         raise ValueError(f"gram needs a 2-D array and one weight a row, not shapes {A.shape} and {np.shape(given)}")
     A = native(A)
     dtype, kernels = promote(A.dtype, A.dtype if weights is None else weights.dtype), backend(A.data)
     M = canonical_rows(compressed(A, "csr"))
+    lengths = np.diff(M.indptr).astype(np.float64)
+    if weights is None and dtype.kind != "c" and (lengths * lengths).sum() < M.n**2 / 2:
+        return kernels.spgemm_dense(kernels.transpose(M), M, dtype)  # fewer products than cells to mirror
     T = kernels.transpose(M.with_data(np.arange(len(M.data), dtype=M.indptr.dtype, like=M.data)))
     left = T.with_data(kernels.sample(Matrix(T.indptr, None, T.data, T.data, T.m, len(M.data)), M.data[None]))
     if weights is not None:

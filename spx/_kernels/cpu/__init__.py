@@ -13,7 +13,6 @@ from .filling import group_deviations, mirror, spgemm_dense
 from .index import look_up, row_span, take_columns, take_rows
 from .loops import has_loop
 from .memory import new_array
-from .norms import row_distances
 from .ranking import spgemm_topk
 from .sample import sample
 from .select import drop_zeros, from_dense, select_diagonals, select_range, select_where
@@ -29,6 +28,7 @@ matmul_transposed = tuned.load("scatter").matmul_transposed
 merge = tuned.load("merge").merge
 order = tuned.load("order").order
 reshape_coords = tuned.load("ravel").reshape_coords
+row_distances = tuned.load("norms").row_distances
 sampled_spgemm = tuned.load("sddmm").sampled_spgemm
 sddmm = tuned.load("sddmm").sddmm
 sum_rows = tuned.load("sums").sum_rows

@@ -31,7 +31,7 @@ cdef struct Slots:
     const int64_t* lengths
     const int64_t* weights
     const int64_t* offsets
-    int64_t batches, nse, axes, outputs, parts, total
+    int64_t patterns, batches, nse, axes, outputs, parts, total
     int64_t* counts  # of each part's live slots; then where each part begins
     char* flat
     int64_t* kept
@@ -64,18 +64,24 @@ cdef inline int walk_slots(Slots* job, int64_t part, const int64_t axes, index_t
     cdef int64_t slots = job.batches * job.nse, start = share(slots, part, job.parts)
     cdef int64_t stop = share(slots, part + 1, job.parts), out = 0 if job.flat == NULL else job.counts[part]
     cdef int64_t batch = start // max(job.nse, 1), count, live, output, p, k, slot
+    cdef int64_t first, size, checked_from = 0, checked_to = 0
     cdef const index_t* indices
     cdef flat_t* flat
     cdef flat_t offset, total
     cdef flat_t weights[64]
     while start < stop:
         count = min(CHUNK, stop - start, (batch + 1) * job.nse - start)
-        indices = <index_t*>job.indices + (start + (job.owners[batch] - batch) * job.nse) * axes
+        first = start + (job.owners[batch] - batch) * job.nse
+        indices, live = <index_t*>job.indices + first * axes, count
+        if job.total != slots or not checked_from <= first <= checked_to - count:
+            # Where no padding is expected, a whole chunk is checked at once, however small the batches are.
+            size = count if job.total != slots else min(CHUNK, job.patterns * job.nse - first)
+            live, checked_from, checked_to = find_live(job, indices, size, axes, found), first, first + size
+            if live < 0 or (live < size and job.total == slots):
+                return DAMAGED if live < 0 else PADDED
+            live = min(live, count)
         for p in range(0, count * axes, 16):
-            stream(indices + p, 2 * sizeof(index_t))
-        live = find_live(job, indices, count, axes, found)
-        if live < 0 or (live < count and job.total == slots):
-            return DAMAGED if live < 0 else PADDED
+            stream(indices + p, 4 * sizeof(index_t))
         for output in range(0 if job.flat == NULL else job.outputs):
             flat, offset = <flat_t*>job.flat + output * job.total + out, job.offsets[output * job.batches + batch]
             for k in range(axes):
@@ -115,7 +121,7 @@ def fold_slots(
     owners, weights, offsets = plain(owners, INT64), plain(weights, INT64), plain(offsets, INT64)
     job.indices, job.owners, job.lengths = address(indices), <int64_t*>address(owners), <int64_t*>address(bounds)
     job.weights, job.offsets, job.outputs = <int64_t*>address(weights), <int64_t*>address(offsets), weights.shape[0]
-    job.batches, job.nse, job.axes = owners.shape[0], indices.shape[1], indices.shape[2]
+    job.batches, job.patterns, job.nse, job.axes = len(owners), indices.shape[0], indices.shape[1], indices.shape[2]
     cdef int status, threads = team_size(job.batches * (job.nse + 16))
     job.parts, job.kept, job.total = part_count(threads), NULL, job.batches * job.nse
     counts = empty(job.parts, cnp.NPY_INT64)

@@ -29,9 +29,11 @@ if host_machine.cpu_family() == 'x86_64' and cc.has_argument('-march=x86-64-v4')
 endif
 
 # Built for each level; the slowest to compile come first.
-tuned = ['gather', 'scatter', 'order', 'merge', 'sddmm', 'batches', 'slicing', 'sliced_matmul', 'sums', 'ravel']
+tuned = [
+  'gather', 'scatter', 'order', 'merge', 'sddmm', 'batches', 'slicing', 'sliced_matmul', 'sums', 'norms', 'ravel',
+]
 portable = [
-  'spgemm', 'ranking', 'norms', 'filling', 'select', 'index', 'spread', 'sample', 'columns', 'convert', 'copies',
+  'spgemm', 'ranking', 'filling', 'select', 'index', 'spread', 'sample', 'columns', 'convert', 'copies',
   'ufuncs', 'stack', 'extremes', 'casts', 'blocks', 'buffers', 'loops', 'memory', 'operands', 'runs', 'tiles',
   'steering', 'isa', 'team',
 ]

@@ -1,4 +1,4 @@
-"""Sums of distances along compressed rows: their norms, and their spread about a centre."""
+"""Norms of compressed rows, and their spread about a centre. Built once for each instruction set."""
 
 cimport cython
 cimport numpy as cnp
@@ -6,8 +6,10 @@ from libc.stdint cimport int64_t
 
 from .buffers cimport address, plain, type_of, view
 from .common cimport OK, Sparse, Task, first_row, row_start
+from .lanes cimport Doubles
 from .loops cimport clear_errors, collect_errors, report_errors
 from .memory cimport empty
+from .segments cimport SHORT_ROW, masked_sum
 from .team cimport part_count, run, team_size
 
 import numpy as np
@@ -62,18 +64,30 @@ cdef sum_t pairwise(const stored_t* x, int64_t count, sum_t centre, bint squared
     return leaf(x, count, centre, True) if squared else leaf(x, count, centre, False)
 
 
+cdef inline double short_row(const stored_t* x, int64_t count, const bint squared) noexcept nogil:
+    """As `leaf` about zero, with no branch on `count`. It reads SHORT_ROW values."""
+    cdef double terms[SHORT_ROW]
+    cdef int k
+    for k in range(SHORT_ROW):
+        terms[k] = distance[double](<double>x[k], squared)
+    return masked_sum(<double*>terms, min(count, SHORT_ROW), SHORT_ROW, <Doubles*>NULL)
+
+
 cdef int sum_distances(Distances* job, int64_t part, int thread, stored_t* _i, sum_t* _v) noexcept nogil:
     """out[i] = the sum over row i of |Ax[p] - centres[i]|, or of its square."""
     cdef const stored_t* x
     cdef int64_t i, p, count
     cdef sum_t centre = 0
+    cdef int64_t masked_end = job.A.nnz - SHORT_ROW if sum_t is double and job.centres == NULL else -1
     clear_errors()
     for i in range(first_row(&job.A, part, job.parts), first_row(&job.A, part + 1, job.parts)):
         p = row_start(&job.A, i)
         if job.centres != NULL:
             centre = (<sum_t*>job.centres)[i]
         x, count = <stored_t*>job.A.data + p, row_start(&job.A, i + 1) - p
-        if count < 16 and job.squared:
+        if count <= SHORT_ROW and p <= masked_end:
+            (<sum_t*>job.out)[i] = short_row(x, count, True) if job.squared else short_row(x, count, False)
+        elif count < 16 and job.squared:
             (<sum_t*>job.out)[i] = leaf(x, count, centre, True)
         else:
             (<sum_t*>job.out)[i] = pairwise(x, count, centre, job.squared)

@@ -52,33 +52,60 @@ cdef inline void repeat_by_row(Block* block, Dense dense, number_t* gathered, in
         block.row, p, i = i, q, i + 1
 
 
+cdef inline bint gather(const Block* block, Dense dense, bint far, number_t* gathered, index_t* _i) noexcept nogil:
+    """gathered[p] = dense[Ai[p], Aj[p]]. False if an index is out of range."""
+    cdef const index_t* Ai = <index_t*>block.rows
+    cdef const index_t* Aj = <index_t*>block.cols
+    cdef int64_t p, m = block.A.m, n = block.A.n
+    for p in range(min(AHEAD, block.size) if far else 0):
+        prefetch(dense.data + Ai[p] * dense.row_stride + Aj[p] * dense.column_stride, 0, 0)
+    for p in range(block.size):
+        if outside(Ai[p], m) or outside(Aj[p], n):
+            return False
+        if far and p + AHEAD < block.size:
+            prefetch(dense.data + Ai[p + AHEAD] * dense.row_stride + Aj[p + AHEAD] * dense.column_stride, 0, 0)
+        gathered[p] = (<number_t*>(dense.data + Ai[p] * dense.row_stride + Aj[p] * dense.column_stride))[0]
+    return True
+
+
+cdef inline bint gather_columns(
+    const Block* block, Dense dense, bint far, number_t* gathered, index_t* _i
+) noexcept nogil:
+    """As `gather`, where all rows are the same. It can look past the block's end."""
+    cdef const index_t* Aj = <index_t*>block.cols
+    cdef int64_t p, n = block.A.n, prefetch_end = block.A.nnz - block.start - AHEAD if far else 0
+    for p in range(block.size):
+        if outside(Aj[p], n):
+            return False
+        if p < prefetch_end:
+            prefetch(dense.data + Aj[p + AHEAD] * dense.column_stride, 0, 0)
+        gathered[p] = (<number_t*>(dense.data + Aj[p] * dense.column_stride))[0]
+    return True
+
+
 cdef int sample_part(Sample* job, int64_t part, int thread, index_t* _i, number_t* _v) noexcept nogil:
     """out[p] = f(Ax[p], dense[Ai[p], Aj[p]]), where number_t is the dense operand's type."""
     cdef number_t gathered[BLOCK + 8]
     cdef clongdouble_t converted[BLOCK]
     cdef Dense dense = job.dense
     cdef Block block
-    cdef const index_t* Ai
-    cdef const index_t* Aj
     cdef const void* other = <void*>gathered if job.cast == NULL else <void*>converted
     cdef char* out
-    cdef int64_t p, m = job.A.m, n = job.A.n, nnz = job.A.nnz
+    cdef int64_t m = job.A.m, n = job.A.n, nnz = job.A.nnz
     cdef bint far = <double>m * dense.row_stride + <double>n * dense.column_stride > FAR_BYTES
     clear_errors()
-    cdef int wanted = ROWS | VALUES | (RUNS if dense.column_stride == 0 else 0)
+    cdef bint by_column = dense.row_stride == 0 and dense.column_stride != 0 and job.A.indptr != NULL
+    cdef int wanted = VALUES if by_column else ROWS | VALUES | (RUNS if dense.column_stride == 0 else 0)
     open_entries(&block, &job.A, share(nnz, part, job.parts), share(nnz, part + 1, job.parts), wanted)
     while next_block(&block):
-        Ai, Aj, out = <index_t*>block.rows, <index_t*>block.cols, job.out + block.start * job.out_size
-        if Ai == NULL:
-            repeat_by_row(&block, dense, gathered, _i)
-        for p in range(min(AHEAD, block.size) if far and Ai != NULL else 0):
-            prefetch(dense.data + Ai[p] * dense.row_stride + Aj[p] * dense.column_stride, 0, 0)
-        for p in range(0 if Ai == NULL else block.size):
-            if outside(Ai[p], m) or outside(Aj[p], n):
+        out = job.out + block.start * job.out_size
+        if by_column:
+            if not gather_columns(&block, dense, far, gathered, _i):
                 return DAMAGED
-            if far and p + AHEAD < block.size:
-                prefetch(dense.data + Ai[p + AHEAD] * dense.row_stride + Aj[p + AHEAD] * dense.column_stride, 0, 0)
-            gathered[p] = (<number_t*>(dense.data + Ai[p] * dense.row_stride + Aj[p] * dense.column_stride))[0]
+        elif block.rows == NULL:
+            repeat_by_row(&block, dense, gathered, _i)
+        elif not gather(&block, dense, far, gathered, _i):
+            return DAMAGED
         if job.cast != NULL:
             job.cast(gathered, converted, block.size)
         if job.loop.function == NULL:

@@ -5,6 +5,7 @@ from .common cimport CACHE_LINE, Sparse, index_t, leading_zeros, number_t, outsi
 
 cdef enum:
     AHEAD = 3
+    LEAD = 256  # entries of B between a prefetch and its use
     CACHED = 1 << 17  # entries or columns that need no prefetch
 
 cdef enum Method:
@@ -79,6 +80,30 @@ cdef inline void fetch_ahead(
                 prefetch(<char*>space.sums + <int64_t>Bj[q + k] * job.C.size, 1)
 
 
+cdef inline bint add_row(const Product* job, int64_t p, number_t a, number_t* sums, index_t* _i) noexcept nogil:
+    """sums += a * B[Aj[p], :], while the next entry's row is fetched. False if a column is out of range."""
+    cdef const index_t* Aj = <index_t*>job.A.cols
+    cdef const index_t* Bp = <index_t*>job.B.indptr
+    cdef const index_t* Bj = <index_t*>job.B.cols
+    cdef const number_t* Bx = <number_t*>job.B.data
+    cdef int64_t k, q = Bp[Aj[p]], stop = Bp[Aj[p] + 1], n = job.B.n, ahead
+    cdef int64_t next_row = Bp[Aj[min(p + 1, job.A.nnz - 1)]]
+    while q + 8 <= stop:
+        ahead = q + LEAD if q + LEAD < stop else next_row + (q + min(LEAD, stop - Bp[Aj[p]]) - stop)
+        prefetch(Bj + ahead)
+        prefetch(Bx + ahead)
+        for k in range(8):
+            if outside(Bj[q + k], n):
+                return False
+            sums[Bj[q + k]] += a * Bx[q + k]
+        q += 8
+    for k in range(q, stop):
+        if outside(Bj[k], n):
+            return False
+        sums[Bj[k]] += a * Bx[k]
+    return True
+
+
 cdef inline int64_t walk_row(
     const Product* job, Workspace space, int64_t i, int bits, const Method method, const bint fill,
     index_t* _i, number_t* _v,
@@ -102,11 +127,8 @@ cdef inline int64_t walk_row(
             # Every column is marked, so only the sums are left to do.
             if not fill:
                 break
-            for q in range(Bp[Aj[p]], Bp[Aj[p] + 1]):
-                stream(Bx + q, 2)
-                if outside(Bj[q], n):
-                    return -1
-                sums[Bj[q]] += a * Bx[q]
+            if not add_row(job, p, a, sums, _i):
+                return -1
             continue
         for q in range(Bp[Aj[p]], Bp[Aj[p] + 1]):
             slot = Bj[q]

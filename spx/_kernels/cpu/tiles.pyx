@@ -75,13 +75,16 @@ cdef cnp.ndarray equal_width_edges(const Survey* job, int64_t width, int threads
 
 
 cdef bint is_local(const Sparse* A) noexcept:
-    """Whether, at a few places, a row begins where the one before did: then what it reads is in cache."""
+    """Whether, at a few places, a row or a block of coordinates begins near the one before, whose reads are cached."""
     cdef int64_t k, i, p, q, near = 0
     for k in range(16 if A.indptr != NULL and A.m > 16 and A.nnz else 0):
         i = last_row_within(A, share(A.nnz - 1, k, 16), 0)  # not an empty one, which begins where the next does
         p, q = row_start(A, i), row_start(A, min(i + 1, A.m))
         if 0 <= p < q < A.nnz:
             near += -8 < index_at(A.cols, A.wide, q) - index_at(A.cols, A.wide, p) < 8
+    for k in range(16 if A.indptr == NULL and A.nnz > 16 * BLOCK else 0):
+        p = share(A.nnz - BLOCK, k, 16)
+        near += abs(index_at(A.cols, A.wide, p + BLOCK) - <double>index_at(A.cols, A.wide, p)) < A.n // 64
     return near > 12
 
 

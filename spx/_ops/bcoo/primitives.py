@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._kernels import Buffer, Matrix, backend, same_device
+from ..._kernels import CANONICAL, Buffer, Matrix, backend, same_device
 from .. import contract
 from ..dtypes import promote, supported
 from ..operand import Sparse, as_axes, is_sparse, is_wide, one_row
@@ -46,14 +46,22 @@ def fromdense(template: Sparse, X: Buffer, nse: int | None, n_batch: int, n_dens
 
 def values_at(A: Sparse, X: Buffer) -> Buffer:
     """A data buffer that holds X, which broadcasts to A's shape, at each of A's slots."""
+    return _sampled(A, X)[0]
+
+
+def _sampled(A: Sparse, X: Buffer) -> tuple[Buffer, Matrix]:
+    """As `values_at`; and where in X the live slots' blocks lie, as one row."""
     same_device(A.data, X)
     X = X.reshape((1,) * (A.ndim - X.ndim) + X.shape)
     first_dense = A.ndim - A.n_dense
     (cells,), live = fold_slots(leading(A), [[axis for axis in range(first_dense) if X.shape[axis] != 1]])
     rows = X.reshape(math.prod(X.shape[:first_dense]), *X.shape[first_dense:])
+    places = one_row(cells, cells, len(rows))
     if A.n_dense:
-        return fill_slots(A, live, np.broadcast_to(rows.take(cells, axis=0), (len(cells), *A.shape[first_dense:])))
-    return fill_slots(A, live, backend(X).sample(one_row(cells, cells, len(rows)), rows[None]))
+        blocks = np.broadcast_to(rows.take(cells, axis=0), (len(cells), *A.shape[first_dense:]))
+    else:
+        blocks = backend(X).sample(places, rows[None])
+    return fill_slots(A, live, blocks), places
 
 
 def only_first(A: Sparse, data: Buffer) -> Buffer:
@@ -65,8 +73,9 @@ def only_first(A: Sparse, data: Buffer) -> Buffer:
 def extract(A: Sparse, X: Buffer, assume_unique: bool) -> Sparse:
     if X.shape != A.shape:
         raise ValueError(f"the sparse array has shape {A.shape}, but the dense one {X.shape}")
-    data = values_at(A, X.astype(supported(X.dtype), copy=False))
-    return with_data(A, data if assume_unique else only_first(A, data))
+    data, places = _sampled(A, X.astype(supported(X.dtype), copy=False))
+    unique = assume_unique or backend(data).order(places) == CANONICAL
+    return with_data(A, data if unique else only_first(A, data))
 
 
 def ready_for(A: Any, dtype: np.dtype) -> Any:
