@@ -80,7 +80,7 @@ class Inputs:
 
     @cached_property
     def median(self) -> float:
-        return float(np.median(self.A.data.real))
+        return float(np.median(abs(self.A.data)))
 
 
 def bytes_read(given: Inputs, call: str) -> int:

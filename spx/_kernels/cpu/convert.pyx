@@ -18,7 +18,8 @@ cnp.import_array()
 
 cdef enum:
     AHEAD = 16
-    CACHED = 1 << 12  # entries
+    SHORT_ROW = 16
+    CACHED = 1 << 19  # entries whose places need no prefetch
 
 
 cdef struct Transpose:
@@ -40,13 +41,18 @@ cdef int count_columns(Transpose* job, int64_t part, int thread, index_t* _i, vo
     cdef index_t* counts = cursors_of(job, part, _i)
     cdef const index_t* Aj
     cdef Block block
-    cdef int64_t p, n = job.C.m
+    cdef int64_t p, k, n = job.C.m
     open_tile(&block, &job.tiling, part, 0)
     memset(counts + block.low, 0, (block.high - block.low) * sizeof(index_t))
     while next_block(&block):
         Aj = <index_t*>block.cols
-        for p in range(block.size):
+        for p in range(0, block.size - 7, 8):
             stream(Aj + p, sizeof(index_t))
+            for k in range(8):
+                if outside(Aj[p + k], n):
+                    return DAMAGED
+                counts[Aj[p + k]] += 1
+        for p in range(block.size & -8, block.size):
             if outside(Aj[p], n):
                 return DAMAGED
             counts[Aj[p]] += 1
@@ -76,32 +82,46 @@ cdef int counts_to_cursors(Transpose* job, int64_t stretch, int thread, index_t*
     return OK
 
 
+cdef inline bint place_block(
+    const Transpose* job, const Block* block, index_t* cursors, const bint fetching, index_t* _i, item_t* _v
+) noexcept nogil:
+    cdef index_t* Cj = <index_t*>job.C.cols
+    cdef item_t* Cx = <item_t*>job.C.data
+    cdef const index_t* Ai = <index_t*>block.rows
+    cdef const index_t* Aj = <index_t*>block.cols
+    cdef const item_t* Ax = <item_t*>block.values
+    cdef int64_t step, p = 0, q, size = block.size, m = job.C.n
+    cdef index_t i, j
+    while p < size:
+        stream(Aj + p, sizeof(index_t))
+        stream(Ax + p, sizeof(item_t))
+        for step in range(8 if p + 8 + AHEAD <= size and fetching else 0):
+            q = cursors[Aj[p + step + AHEAD]]
+            prefetch(Cj + q, 1)
+            prefetch(Cx + q, 1)
+        for step in range(8):
+            if p + step == size:
+                break
+            i, j = Ai[p + step], Aj[p + step]
+            if outside(i, m):
+                return False
+            q = cursors[j]
+            cursors[j], Cj[q], Cx[q] = <index_t>(q + 1), i, Ax[p + step]
+        p += 8
+    return True
+
+
 cdef int place_entries(Transpose* job, int64_t part, int thread, index_t* _i, item_t* _v) noexcept nogil:
     """Entry (i, j) goes to the next free place of row j of C. The columns were checked when counted."""
     cdef index_t* cursors = cursors_of(job, part, _i)
-    cdef index_t* Cj = <index_t*>job.C.cols
-    cdef item_t* Cx = <item_t*>job.C.data
-    cdef const index_t* Ai
-    cdef const index_t* Aj
-    cdef const item_t* Ax
     cdef Block block
-    cdef int64_t p, q, prefetch_end, m = job.C.n
     open_tile(&block, &job.tiling, part, ROWS | VALUES)
     while next_block(&block):
-        Ai, Aj, Ax = <index_t*>block.rows, <index_t*>block.cols, <item_t*>block.values
-        prefetch_end = 0 if job.C.nnz < CACHED else block.size - AHEAD
-        for p in range(block.size):
-            stream(Aj + p, sizeof(index_t))
-            stream(Ax + p, sizeof(item_t))
-            if p < prefetch_end:
-                q = cursors[Aj[p + AHEAD]]
-                prefetch(Cj + q, 1)
-                prefetch(Cx + q, 1)
-            if outside(Ai[p], m):
-                return DAMAGED
-            q = cursors[Aj[p]]
-            cursors[Aj[p]] = <index_t>(q + 1)
-            Cj[q], Cx[q] = Ai[p], Ax[p]
+        if not (
+            place_block(job, &block, cursors, True, _i, _v) if job.C.nnz > CACHED
+            else place_block(job, &block, cursors, False, _i, _v)
+        ):
+            return DAMAGED
     return OK
 
 
@@ -188,10 +208,23 @@ cdef int compress_part(Rows* job, int64_t part, int thread, index_t* _i, void* _
     """Ap[i] = the first position whose row is at least i."""
     cdef const index_t* Ai = <index_t*>job.A.rows
     cdef int64_t i, k, below, first = share(job.A.m + 1, part, job.parts), p = 0, high = job.A.nnz, middle
+    cdef int64_t last = share(job.A.m + 1, part + 1, job.parts)
+    cdef index_t* Ap = <index_t*>job.out
+    cdef index_t latest
     while p < high:
         middle = (p + high) // 2
         p, high = (middle + 1, high) if Ai[middle] < first else (p, middle)
-    for i in range(first, share(job.A.m + 1, part + 1, job.parts)):
+    if job.A.nnz < SHORT_ROW * job.A.m:
+        # Each entry marks where its row would end, and empty rows then take the mark before.
+        memset(Ap + first, 0, (last - first) * sizeof(index_t))
+        latest = <index_t>p
+        while p < job.A.nnz and first <= Ai[p] < last - 1:
+            Ap[Ai[p] + 1] = <index_t>(p + 1)
+            p += 1
+        for i in range(first, last):
+            Ap[i] = latest = max(latest, Ap[i])
+        return OK
+    for i in range(first, last):
         below = 16
         while below == 16 and p + 16 <= job.A.nnz:
             below = 0
@@ -200,7 +233,7 @@ cdef int compress_part(Rows* job, int64_t part, int thread, index_t* _i, void* _
             p += below
         while below == 16 and p < job.A.nnz and Ai[p] < i:
             p += 1
-        (<index_t*>job.out)[i] = <index_t>p
+        Ap[i] = <index_t>p
     return OK
 
 

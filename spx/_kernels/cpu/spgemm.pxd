@@ -1,5 +1,6 @@
 cimport numpy as cnp
 from libc.stdint cimport int64_t
+from libc.string cimport memcmp
 
 from .common cimport CACHE_LINE, Sparse, index_t, leading_zeros, number_t, outside, prefetch, scrambled, stream
 
@@ -154,6 +155,18 @@ cdef inline int64_t walk_row(
             touched[count] = <index_t>slot
         count += marks[slot] == mark
     return count
+
+
+cdef inline bint repeats_row(const Product* job, int64_t i, index_t* _i) noexcept nogil:
+    """Whether row i of A has the columns of row i - 1, as where a mesh has several unknowns to a node."""
+    cdef const index_t* Ap = <index_t*>job.A.indptr
+    cdef const index_t* Aj = <index_t*>job.A.cols
+    cdef int64_t length = Ap[i + 1] - Ap[i]
+    return (
+        job.before[i + 1] - job.before[i] == job.before[i] - job.before[i - 1]
+        and 0 < length == Ap[i] - Ap[i - 1] and Aj[Ap[i]] == Aj[Ap[i - 1]]
+        and memcmp(Aj + Ap[i], Aj + Ap[i - 1], length * sizeof(index_t)) == 0
+    )
 
 
 cdef inline int64_t walk(
