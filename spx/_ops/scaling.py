@@ -33,7 +33,9 @@ def scale_in_place(A: Sparse, given: Any, axis: int) -> None:
         )
     if not is_writable(A.data):
         raise ValueError("the array's data is read-only")
-    if order_of(A) != CANONICAL and not np.isfinite(factors).all():
+    if A.format != ("csr", "csc")[axis]:
+        order_of(A)  # damaged indices must be found before any value changes
+    if not np.isfinite(factors).all():
         A._become(coalesced(A))  # duplicates must add up before they meet an infinity
     data, factors = A.data[: A.nnz], _along(A, factors.copy(), axis)
     if data.dtype == loop[2] and data.flags.c_contiguous and getattr(data.flags, "aligned", True):
@@ -55,11 +57,11 @@ def _norms(A: Sparse, norm: str, axis: int) -> Buffer:
         sums = flat_sums(with_values(A, sizes, copy=False), (axis,), promote(real, FLOAT64))
         if np.isinf(sums).any() and np.isfinite(sizes).all():
             raise FloatingPointError("overflow in a norm")
-    return (np.sqrt(sums) if norm == "l2" else sums).astype(real, copy=False)
+    return (call(np.sqrt, sums, out=sums) if norm == "l2" else sums).astype(real, copy=False)
 
 
 def _divided(A: Sparse, norms: Buffer, axis: int, copy: bool) -> Sparse:
-    divisors, dtype = _along(A, norms + (norms == 0), 1 - axis), promote(A.data.dtype)
+    divisors, dtype = _along(A, call(np.add, norms, call(np.equal, norms, 0)), 1 - axis), promote(A.data.dtype)
     return with_values(A, sample(A, divisors, np.divide, (dtype,) * 3), copy=copy, order=CANONICAL)
 
 

@@ -7,7 +7,7 @@ from libc.string cimport memset
 
 from .buffers cimport address, allocate, plain
 from .common cimport DAMAGED, OK, Table, Task, index_t, number_t, set_index
-from .spgemm cimport Product, Workspace, open_product, part_start, table_bits, walk, workspace_of
+from .spgemm cimport Product, Workspace, add_up_row, open_product, part_start, table_bits, workspace_of
 from .team cimport run
 
 from . import tables
@@ -67,12 +67,12 @@ cdef int rank_part(Ranking* job, int64_t part, int thread, index_t* _i, number_t
     cdef number_t* values
     cdef index_t* cols
     cdef number_t value, zero = 0
-    cdef int64_t i, p, slot, count, size, room, zeros, products
+    cdef int64_t i, p, slot, count = 0, size, room, zeros, products
     cdef int bits
     for i in range(part_start(product, part), part_start(product, part + 1)):
         products = product.before[i + 1] - product.before[i]
         bits = table_bits(min(products, product.B.n)) if products < product.hash_below else 0
-        count = walk(product, space, i, bits, True, _i, _v)
+        count = add_up_row(product, space, i, bits, count, _i, _v)
         if count < 0:
             return DAMAGED
         sums = <number_t*>(space.table_sums if bits else space.sums)

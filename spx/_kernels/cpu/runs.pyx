@@ -8,7 +8,7 @@ from .blocks cimport values_at
 from .buffers cimport address
 from .common cimport CACHE_LINE, DAMAGED, OK, Sparse, Task, ceil_div, last_row_within, row_start, set_index, share
 from .loops cimport Loop, call_loop, find_loop
-from .memory cimport zeros
+from .memory cimport workspace
 from .team cimport part_count, run, scratch_limit
 
 import numpy as np
@@ -48,6 +48,10 @@ cdef Cut cut_before(const Job* job, int64_t part) noexcept nogil:
     return Cut(i, min(work - ROW_COST * i, row_start(A, i + 1)))
 
 
+cdef inline bint is_within_row(const Sparse* A, Cut cut) noexcept nogil:
+    return cut.row < A.m and cut.position != row_start(A, cut.row)
+
+
 cdef int reduce_window(const Job* job, Cut first, Cut last, const char* values, char* carry) noexcept nogil:
     """Finish the rows that end between two cuts, and add the entries after them to `carry`."""
     cdef const Sparse* A = job.A
@@ -84,6 +88,8 @@ cdef int reduce_part(Job* job, int64_t part, int thread, void* _i, void* _v) noe
     cdef int status
     if first.row > last.row or not 0 <= first.position <= last.position <= A.nnz:
         return DAMAGED
+    if carry != NULL and (A.cast != NULL or is_within_row(A, last)):
+        memset(carry, 0, job.row_bytes)
     while True:
         middle = last
         if A.cast != NULL and last.position - first.position > WINDOW_BYTES // A.size:
@@ -104,23 +110,22 @@ cdef int reduce_rows(
     if cnp.PyArray_SIZE(out) == 0:
         return OK
     cdef Job job
-    cdef int64_t part, row
+    cdef int64_t part
+    cdef Cut cut
+    cdef char* total
     job.kernel, job.operand, job.A, job.accumulate = kernel, operand, A, accumulate
     job.out, job.width = <char*>address(out), cnp.PyArray_SIZE(out) // A.m
     job.row_bytes, job.carries = job.width * A.size, NULL
     job.parts = max(min(part_count(threads), threads * scratch_limit() // 4 // job.row_bytes), threads)
     if job.parts > 1 or (A.cast != NULL and A.nnz > WINDOW_BYTES // A.size):
         job.carry_bytes = ceil_div(job.row_bytes, CACHE_LINE) * CACHE_LINE
-        carries = zeros(job.parts * job.carry_bytes, cnp.NPY_UINT8)
-        job.carries = <char*>address(carries)
+        _carries = workspace(job.parts * job.carry_bytes, &job.carries)
         job.add = find_loop(np.add, (out.dtype,) * 3)
     if run(<Task>reduce_part, &job, job.parts, threads):
         return DAMAGED
     for part in range(1, job.parts):
-        row = cut_before(&job, part).row
-        if row < A.m:
-            call_loop(
-                &job.add, job.width, job.out + row * job.row_bytes, True,
-                job.carries + (part - 1) * job.carry_bytes, True, job.out + row * job.row_bytes,
-            )
+        cut = cut_before(&job, part)
+        if is_within_row(A, cut):
+            total = job.out + cut.row * job.row_bytes
+            call_loop(&job.add, job.width, total, True, job.carries + (part - 1) * job.carry_bytes, True, total)
     return OK

@@ -83,6 +83,14 @@ cdef inline bint gather_columns(
     return True
 
 
+cdef inline void gather_rows(const Block* block, Dense dense, number_t* gathered, index_t* _i) noexcept nogil:
+    """As `gather`, where all columns are the same, and the rows come from checked pointers."""
+    cdef const index_t* Ai = <index_t*>block.rows
+    cdef int64_t p
+    for p in range(block.size):
+        gathered[p] = (<number_t*>(dense.data + Ai[p] * dense.row_stride))[0]
+
+
 cdef int sample_part(Sample* job, int64_t part, int thread, index_t* _i, number_t* _v) noexcept nogil:
     """out[p] = f(Ax[p], dense[Ai[p], Aj[p]]), where number_t is the dense operand's type."""
     cdef number_t gathered[BLOCK + 8]
@@ -104,6 +112,8 @@ cdef int sample_part(Sample* job, int64_t part, int thread, index_t* _i, number_
                 return DAMAGED
         elif block.rows == NULL:
             repeat_by_row(&block, dense, gathered, _i)
+        elif dense.column_stride == 0 and job.A.indptr != NULL:
+            gather_rows(&block, dense, gathered, _i)
         elif not gather(&block, dense, far, gathered, _i):
             return DAMAGED
         if job.cast != NULL:

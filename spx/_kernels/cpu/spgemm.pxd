@@ -180,3 +180,16 @@ cdef inline int64_t walk(
     if job.local:
         return walk_row(job, space, i, 0, REGULAR, fill, _i, _v)
     return walk_row(job, space, i, 0, LIST, fill, _i, _v)
+
+
+cdef inline int64_t add_up_row(
+    const Product* job, Workspace space, int64_t i, int bits, int64_t listed, index_t* _i, number_t* _v
+) noexcept nogil:
+    """Fill row i's sums and list. If the list holds row i - 1's columns, `listed` counts them; if not, it is 0."""
+    cdef int64_t p
+    if bits or not listed or not repeats_row(job, i, _i):
+        return walk(job, space, i, bits, True, _i, _v)
+    for p in range((<index_t*>job.A.indptr)[i], (<index_t*>job.A.indptr)[i + 1]):
+        if not add_row(job, p, (<number_t*>job.A.data)[p], <number_t*>space.sums, _i):
+            return -1
+    return listed

@@ -64,10 +64,10 @@ cdef int64_t part_start(const Product* job, int64_t part) noexcept nogil:
 cdef int count_entries(Product* job, int64_t part, int thread, index_t* _i, void* _v) noexcept nogil:
     """lengths[i] = the number of different columns among row i's products."""
     cdef Workspace space = workspace_of(job, thread)
-    cdef int64_t i, count = 0, products, total = 0, first = part_start(job, part)
+    cdef int64_t i, count = 0, products, total = 0
     cdef int bits
-    for i in range(first, part_start(job, part + 1)):
-        if i == first or not repeats_row(job, i, _i):
+    for i in range(part_start(job, part), part_start(job, part + 1)):
+        if not count or not repeats_row(job, i, _i):
             products = job.before[i + 1] - job.before[i]
             bits = table_bits(min(products, job.B.n)) if products < job.hash_below else 0
             count = walk(job, space, i, bits, False, _i, <double*>NULL)
@@ -88,17 +88,12 @@ cdef int fill_entries(Product* job, int64_t part, int thread, index_t* _i, numbe
     cdef Workspace space = workspace_of(job, thread)
     cdef index_t* keys = <index_t*>space.table_keys
     cdef number_t* sums
-    cdef int64_t i, k, p, slot, count = 0, out = job.counts[part], first = part_start(job, part)
+    cdef int64_t i, k, slot, count = 0, out = job.counts[part]
     cdef int bits
     cdef bint made_zero = False
-    for i in range(first, part_start(job, part + 1)):
+    for i in range(part_start(job, part), part_start(job, part + 1)):
         bits = table_bits((<index_t*>job.lengths)[i]) if job.before[i + 1] - job.before[i] < job.hash_below else 0
-        if bits or i == first or not repeats_row(job, i, _i):
-            count = walk(job, space, i, bits, True, _i, _v)
-        else:  # the list of columns stands
-            for p in range((<index_t*>job.A.indptr)[i], (<index_t*>job.A.indptr)[i + 1]):
-                if not add_row(job, p, (<number_t*>job.A.data)[p], <number_t*>space.sums, _i):
-                    return DAMAGED
+        count = add_up_row(job, space, i, bits, count, _i, _v)
         if count < 0:
             return DAMAGED
         sums = <number_t*>(space.table_sums if bits else space.sums)
