@@ -112,3 +112,9 @@ def test_asarray_to_scipy_and_with_data_share_buffers(format):
         spx.asarray(theirs, dtype=int, copy=False)
     with pytest.raises(ValueError, match="stores 3 entries"):
         A.with_data([1.0])
+
+
+@pytest.mark.parametrize("format", ["csr", "coo"])
+def test_transposing_more_entries_than_the_cache_holds(format, threads):
+    D = np.random.default_rng(0).integers(0, 4, (900, 1000))
+    check(spx.asarray(D, format=format).tocsc(), D)

@@ -33,7 +33,7 @@ def _parts(M: Matrix, dtype: np.dtype) -> list[Matrix]:
 
 def _with_zeros(squares: Buffer, entries: Buffer, means: Buffer, counts: Any) -> Buffer:
     """Add the squared distances of the unstored zeros from the means."""
-    zeros = counts - entries
+    zeros = np.subtract(counts, entries, out=backend(means).new_array(means.shape, means.dtype))
     zeros *= means  # first, so that a mean too large to square does no harm where there are no zeros
     zeros *= means
     zeros += squares

@@ -167,7 +167,11 @@ def module(**kernels):
     )
     stream = SimpleNamespace(synchronize=lambda: None)
     cuda = SimpleNamespace(
-        Device=Device, runtime=runtime, alloc=lambda size: ndarray(np.empty(size, np.uint8)).data, alloc_pinned_memory=bytearray, get_current_stream=lambda: stream
+        Device=Device,
+        runtime=runtime,
+        alloc=lambda size: ndarray(np.empty(size, np.uint8)).data,
+        alloc_pinned_memory=bytearray,
+        get_current_stream=lambda: stream,
     )
     vars(cupy).update(kernels, ndarray=ndarray, cuda=cuda, __getattr__=function)
     return cupy

@@ -2,7 +2,7 @@
 
 The system hands out large blocks as unmapped pages and clears each on first use, which can take longer
 than the kernel that fills them. So a few freed blocks are kept, marked as free for the system to take
-back. They are released to make way for any block that they cannot serve.
+back. All but a few megabytes are released to make way for a block that they cannot serve.
 """
 
 cimport numpy as cnp
@@ -39,6 +39,7 @@ cdef enum:
     MARGIN = 2 * CACHE_LINE  # for the header and the alignment
     HUGE_PAGE = 1 << 21
     OFFERED = 32 << 20  # smaller blocks would be kept by the C library too
+    ALWAYS_KEPT = 16 << 20  # or a call with temporaries of two sizes would never find either
 
 
 cdef struct Header:
@@ -103,7 +104,7 @@ cdef bint has_spare(double size) noexcept:
 
 cdef void* fresh(size_t size, bint zeroed) noexcept:
     cdef void* block
-    release(size)
+    release(min(size, spare_bytes - min(spare_bytes, ALWAYS_KEPT)))
     while True:
         block = system.calloc(system.ctx, size + MARGIN, 1) if zeroed else system.malloc(system.ctx, size + MARGIN)
         if block != NULL or spares == 0:

@@ -85,7 +85,7 @@ cdef int sum_distances(Distances* job, int64_t part, int thread, stored_t* _i, s
         if job.centres != NULL:
             centre = (<sum_t*>job.centres)[i]
         x, count = <stored_t*>job.A.data + p, row_start(&job.A, i + 1) - p
-        if count <= SHORT_ROW and p <= masked_end:
+        if 0 < count <= SHORT_ROW and p <= masked_end:
             (<sum_t*>job.out)[i] = short_row(x, count, True) if job.squared else short_row(x, count, False)
         elif count < 16 and job.squared:
             (<sum_t*>job.out)[i] = leaf(x, count, centre, True)

@@ -38,6 +38,14 @@ cdef inline bint loses(number_t a, index_t i, number_t b, index_t j) noexcept no
     return below(a, b) or (i > j and not below(b, a))
 
 
+cdef inline bint surely_loses(number_t a, index_t i, number_t b, index_t j) noexcept nogil:
+    """As `loses`, but false for NaN. It has no branch, which the ties among counts would defeat."""
+    if number_t is float or number_t is double or number_t is cython.longdouble:
+        return <int>(a < b) + <int>(a <= b) + <int>(i > j) > 1
+    else:
+        return <int>below(a, b) + <int>(not below(b, a)) + <int>(i > j) > 1
+
+
 cdef void offer(number_t* values, index_t* cols, int64_t* size, int64_t room, number_t value, index_t j) noexcept nogil:
     """Add to a heap whose root is its worst entry; once it is full, in place of that one if this is better."""
     cdef int64_t place = size[0], child = 1
@@ -66,6 +74,7 @@ cdef int rank_part(Ranking* job, int64_t part, int thread, index_t* _i, number_t
     cdef number_t* sums
     cdef number_t* values
     cdef index_t* cols
+    cdef index_t j
     cdef number_t value, zero = 0
     cdef int64_t i, p, slot, count = 0, size, room, zeros, products
     cdef int bits
@@ -84,11 +93,12 @@ cdef int rank_part(Ranking* job, int64_t part, int thread, index_t* _i, number_t
         for p in range(count):
             slot = (<index_t*>space.touched)[p]
             value, sums[slot] = sums[slot], zero
-            if 0 < size == room and below(value, values[0]):
+            j = keys[slot] - 1 if bits else <index_t>slot
+            if 0 < size == room and surely_loses(value, j, values[0], cols[0]):
                 continue
             if job.threshold == NULL or below((<number_t*>job.threshold)[0], value):
                 if not (job.explicit and value == zero):
-                    offer(values, cols, &size, room, value, keys[slot] - 1 if bits else <index_t>slot)
+                    offer(values, cols, &size, room, value, j)
         if bits:
             memset(space.table_keys, 0, sizeof(index_t) << bits)
         # Unstored zeros beyond those that fit beside the heap push out negative values.

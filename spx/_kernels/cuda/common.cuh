@@ -89,16 +89,15 @@ template <class I, class T> __device__ bool add_neighbours(I target, T& value) {
   return leads && target >= 0;
 }
 
-// *sum += value. It is atomic, except for integers of 8 and 16 bits.
-template <class T> __device__ void add_to(T* sum, T value) {
-  if constexpr (sizeof(T) < 4) *sum += value;
-  else if constexpr (T(0.5) == 0) atomicAdd((Word<T>*)sum, (Word<T>)value);
-  else atomicAdd(sum, value);
+// *sum += value, which gives what *sum was. It is atomic, except for integers of 8 and 16 bits.
+template <class T> __device__ T add_to(T* sum, T value) {
+  if constexpr (sizeof(T) < 4) return (*sum += value) - value;
+  else if constexpr (T(0.5) == 0) return atomicAdd((Word<T>*)sum, (Word<T>)value);
+  else return atomicAdd(sum, value);
+}
+template <class T> __device__ complex<T> add_to(complex<T>* sum, complex<T> value) {
+  return complex<T>(add_to((T*)sum, value.real()), add_to((T*)sum + 1, value.imag()));
 }
 __device__ inline void add_to(bool* sum, bool value) {
   if (value) *sum = true;
-}
-template <class T> __device__ void add_to(complex<T>* sum, complex<T> value) {
-  add_to((T*)sum, value.real());
-  add_to((T*)sum + 1, value.imag());
 }

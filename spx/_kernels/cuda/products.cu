@@ -21,16 +21,16 @@ __global__ void multiply_rows(Pattern<I> M, Sum<T> sum, Carry<T>* carries, const
   reduce_tile(M, tile, values, sum, carries);
 }
 
-// *sum += value, and *error += what that loses. A loss of a few units in the value's own last place is let go.
-template <class T> __device__ void add_exactly(T* sum, T value, T* error) {
+// *error += what before + value lost to rounding. A few units in the value's own last place are let go.
+template <class T> __device__ void keep_loss(T* error, T before, T value) {
   if constexpr (T(0.5) != 0) {
-    T before = atomicAdd(sum, value), lost = value - ((before + value) - before);
-    if (fabs(before) > 32 * fabs(value) && lost != 0 && isfinite(lost)) atomicAdd(error, lost);
+    T lost = value - ((before + value) - before);
+    if (fabs(before) > 32 * fabs(value) && lost != 0 && isfinite(lost)) add_to(error, lost);
   }
 }
-template <class T> __device__ void add_exactly(complex<T>* sum, complex<T> value, complex<T>* error) {
-  add_exactly((T*)sum, value.real(), (T*)error);
-  add_exactly((T*)sum + 1, value.imag(), (T*)error + 1);
+template <class T> __device__ void keep_loss(complex<T>* error, complex<T> before, complex<T> value) {
+  keep_loss((T*)error, before.real(), value.real());
+  keep_loss((T*)error + 1, before.imag(), value.imag());
 }
 
 // y += A.T @ x; with no x, the column sums. Tiles take turns among `copies` of y, so that fewer wait at a
@@ -45,13 +45,18 @@ __global__ void multiply_columns(Pattern<I> M, const V* data, const T* x, T* y, 
     for (int k = 0; k < ITEMS; k++) values[k] *= x[e.row[k]];
   }
   y += blockIdx.x % (unsigned)copies * M.n;
+  bool adds[ITEMS];
 #pragma unroll
-  for (int k = 0; k < ITEMS; k++) {
-    I j = e.live(k) ? e.col[k] : -1;
-    if (!add_neighbours(j, values[k])) continue;
-    if (exact) add_exactly(y + j, values[k], y + copies * M.n + j);
-    else add_to(y + j, values[k]);
+  for (int k = 0; k < ITEMS; k++) adds[k] = add_neighbours(e.live(k) ? e.col[k] : I(-1), values[k]);
+  if (!exact) {
+    for (int k = 0; k < ITEMS; k++) {
+      if (adds[k]) add_to(y + e.col[k], values[k]);
+    }
+    return;
   }
+  T before[ITEMS];
+  for (int k = 0; k < ITEMS; k++) before[k] = adds[k] ? add_to(y + e.col[k], values[k]) : T(0);
+  for (int k = 0; k < ITEMS; k++) keep_loss(y + copies * M.n + e.col[k], before[k], values[k]);
 }
 
 template <class T, int N> struct alignas(N * sizeof(T)) Pack { T parts[N]; };
