@@ -4,7 +4,7 @@ cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
-from .blocks cimport ROWS, RUNS, VALUES, Block, next_block
+from .blocks cimport BLOCK, ROWS, RUNS, VALUES, Block, next_block
 from .buffers cimport address, view
 from .common cimport (
     CACHE_LINE, DAMAGED, OK, Sparse, Table, Task, ceil_div, clear, index_t, number_t, outside, prefetch, share, stream
@@ -76,19 +76,21 @@ cdef inline bint scatter_row(
     return True
 
 
-cdef inline bint scatter_triplets(const Block* block, const number_t* x, number_t* y, index_t* _i) noexcept nogil:
+cdef inline bint scatter_triplets(
+    const Block* block, const int64_t size, const number_t* x, number_t* y, index_t* _i
+) noexcept nogil:
     """y[Aj[p]] += Ax[p] * x[Ai[p]], a quarter of the block apart: neighbours often wait on one sum."""
     cdef const index_t* Ai = <index_t*>block.rows
     cdef const index_t* Aj = <index_t*>block.cols
     cdef const number_t* Ax = <number_t*>block.values
-    cdef int64_t step, k, p, m = block.A.m, n = block.A.n, size = block.size, quarter = ceil_div(size, 4)
+    cdef int64_t step, k, p, m = block.A.m, n = block.A.n, quarter = ceil_div(size, 4)
     for step in range(quarter):
         stream(Ai + 4 * step, sizeof(index_t))
         stream(Aj + 4 * step, sizeof(index_t))
         stream(Ax + 4 * step, sizeof(number_t))
         for k in range(4):
             p = step + k * quarter
-            if p >= size:
+            if size != BLOCK and p >= size:
                 break
             if outside(Ai[p], m) or outside(Aj[p], n):
                 return False
@@ -105,7 +107,10 @@ cdef int scatter_vector(Scatter* job, int64_t part, int thread, index_t* _i, num
     cdef int64_t i, p, q
     while next_block(&block):
         if block.rows != NULL:
-            if not scatter_triplets(&block, x, y, _i):
+            if not (
+                scatter_triplets(&block, BLOCK, x, y, _i) if block.size == BLOCK  # a known size frees registers
+                else scatter_triplets(&block, block.size, x, y, _i)
+            ):
                 return DAMAGED
             continue
         i, p = block.row - 1, 0
