@@ -159,3 +159,10 @@ def test_the_centered_operator_gives_principal_components():
 def test_errors_name_the_cause(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call(spx.csr_array([[1, 0], [2, 3]]))
+
+
+def test_scaling_by_infinity_keeps_a_canonical_array_s_flags():
+    A = spx.coo_array(np.eye(2))
+    A.scale_rows([np.inf, 2])
+    assert A.unique_indices and A.indices_sorted
+    check(A, np.diag([np.inf, 2]))

@@ -33,10 +33,11 @@ def scale_in_place(A: Sparse, given: Any, axis: int) -> None:
         )
     if not is_writable(A.data):
         raise ValueError("the array's data is read-only")
-    if A.format != ("csr", "csc")[axis]:
-        order_of(A)  # damaged indices must be found before any value changes
     if not np.isfinite(factors).all():
-        A._become(coalesced(A))  # duplicates must add up before they meet an infinity
+        if order_of(A) != CANONICAL:
+            A._become(coalesced(A))  # duplicates must add up before they meet an infinity
+    elif A.format != ("csr", "csc")[axis]:
+        order_of(A)  # damaged indices must be found before any value changes
     data, factors = A.data[: A.nnz], _along(A, factors.copy(), axis)
     if data.dtype == loop[2] and data.flags.c_contiguous and getattr(data.flags, "aligned", True):
         sample(A, factors, np.multiply, loop, False, data)
