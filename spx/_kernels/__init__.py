@@ -8,11 +8,11 @@ import numpy as np
 
 from . import cpu
 from .devices import Device, device_of, is_device, move, same_device, to_host
-from .matrix import CANONICAL, SORTED, UNSORTED, Buffer, Matrix
+from .matrix import CANONICAL, SORTED, UNSORTED, Buffer, Matrix, is_huge
 
 __all__ = [
-    "CANONICAL", "SORTED", "UNSORTED", "Buffer", "Device", "Matrix", "backend", "cpu", "device_of", "is_device", "move",
-    "same_device", "to_host",
+    "CANONICAL", "SORTED", "UNSORTED", "Buffer", "Device", "Matrix", "backend", "cpu", "device_of", "is_device",
+    "is_huge", "move", "same_device", "to_host",
 ]  # fmt: skip
 
 

@@ -11,6 +11,11 @@ Buffer: TypeAlias = Any
 UNSORTED, SORTED, CANONICAL = range(3)
 
 
+def is_huge(length: int, entries: int) -> bool:
+    """Whether a workspace as long as an axis would dwarf the entries."""
+    return length > 8 * entries + 4096
+
+
 class Matrix(NamedTuple):
     """Buffers and sizes of an m x n matrix, which may be unsorted and hold duplicates.
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels import Buffer, Matrix, backend, same_device
+from .._kernels import Buffer, Matrix, backend, is_huge, same_device
 from .dtypes import promote
 from .operand import Shape, Sparse, as_axes, broadcast_shapes, is_sparse, is_wide, stored
-from .order import canonical_rows, check_bounds, is_huge, ready_for, renumber
+from .order import canonical_rows, check_bounds, ready_for, renumber
 from .shape import fold, permute, reshape, unravel
 
 

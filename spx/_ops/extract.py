@@ -4,11 +4,11 @@ import operator
 
 import numpy as np
 
-from .._kernels import CANONICAL, Buffer, backend
+from .._kernels import CANONICAL, Buffer, backend, is_huge
 from .convert import coordinates
 from .index import major_and_minor
 from .operand import Sparse, native, one_row, stored
-from .order import coalesced, is_huge
+from .order import coalesced
 from .values import without_zeros
 
 

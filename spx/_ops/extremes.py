@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels import CANONICAL, Buffer, Matrix, backend
+from .._kernels import CANONICAL, Buffer, Matrix, backend, is_huge
 from .convert import compressed, entries
 from .operand import Axis, Shape, Sparse, dense_result, is_wide, native, one_row, stored
-from .order import canonical_rows, coalesced, is_huge, renumber
+from .order import canonical_rows, coalesced, renumber
 from .reduce import reduced_axes, reduced_shape
 from .shape import fold, unravel
 

@@ -5,15 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._kernels import CANONICAL, SORTED, UNSORTED, Buffer, Matrix, backend
+from .._kernels import CANONICAL, SORTED, UNSORTED, Buffer, Matrix, backend, is_huge
 from .operand import Shape, Sparse, is_wide, one_row, stored
 
 _ENTRIES_PER_BUCKET = 16
-
-
-def is_huge(length: int, entries: int) -> bool:
-    """Whether a workspace as long as an axis would dwarf the entries."""
-    return length > 8 * entries + 4096
 
 
 def renumber(indices: Buffer) -> tuple[Buffer, Buffer]:

@@ -36,8 +36,7 @@ def gram(A: Sparse, given: Any) -> Buffer:
     A = native(A)
     dtype, kernels = promote(A.dtype, A.dtype if weights is None else weights.dtype), backend(A.data)
     M = canonical_rows(compressed(A, "csr"))
-    lengths = np.diff(M.indptr).astype(np.float64)
-    if weights is None and dtype.kind != "c" and (lengths * lengths).sum() < M.n**2 / 2:
+    if weights is None and dtype.kind != "c" and np.square(np.diff(M.indptr).astype(np.float64)).sum() < M.n**2 / 2:
         return kernels.spgemm_dense(kernels.transpose(M), M, dtype)  # fewer products than cells to mirror
     T = kernels.transpose(M.with_data(np.arange(len(M.data), dtype=M.indptr.dtype, like=M.data)))
     left = T.with_data(kernels.sample(Matrix(T.indptr, None, T.data, T.data, T.m, len(M.data)), M.data[None]))

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from .._kernels import CANONICAL, UNSORTED, Buffer, Matrix, backend
+from .._kernels import CANONICAL, UNSORTED, Buffer, Matrix, backend, is_huge
 from .._kernels.devices import full
 from .convert import compressed, coordinates, entries, spread, with_values
 from .dtypes import loop_for
 from .matmul import sparse_sparse
 from .operand import Shape, Sparse, broadcast_shapes, is_wide, one_row
-from .order import canonical_rows, coalesced, is_huge, ordering_keys
+from .order import canonical_rows, coalesced, ordering_keys
 from .shape import broadcast_to, ravel_axes, reshape
 from .values import call, without_zeros
 

@@ -30,19 +30,20 @@ def summable(dtype: np.dtype) -> np.dtype:
     return dtype if dtype.kind in "fc" else INT64
 
 
-def damage(M: Any) -> ValueError:
+def damage(*matrices: Any) -> ValueError:
     """The error for damaged buffers, in the CPU back end's words."""
     try:
-        cpu.order(Matrix(*map(to_host, M[:4]), *M[4:]))
+        for M in matrices:
+            cpu.order(Matrix(*map(to_host, M[:4]), *M[4:]))
     except ValueError as error:
         return error
     return ValueError("the array's buffers were changed while it was being read")
 
 
-def verdict(M: Matrix) -> Report:
-    """Wait for the kernels that read M, and raise if they found damage."""
+def verdict(*matrices: Matrix) -> Report:
+    """Wait for the kernels that read some matrices, and raise if they found damage."""
     if (report := wait()).damaged:
-        raise damage(M)
+        raise damage(*matrices)
     return report
 
 

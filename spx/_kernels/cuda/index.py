@@ -2,7 +2,7 @@
 
 import cupy
 
-from ..matrix import Buffer, Matrix
+from ..matrix import Buffer, Matrix, is_huge
 from .buffers import INT64, index_dtype, normalised, peek, plain, surveyed, verdict, with_indices
 from .launch import PREAMBLE, Template, kernel, mailbox, wait, word
 from .select import select_renumbered
@@ -81,7 +81,7 @@ def row_span(matrix: Matrix, start: int, stop: int) -> Matrix:
 @kernel
 def take_columns(matrix: Matrix, columns: Buffer) -> Matrix:
     M = peek(matrix)
-    if len(columns) <= M.n <= 8 * (len(M.cols) + len(columns)) + 4096:  # a table of the columns is affordable
+    if len(columns) <= M.n and not is_huge(M.n, len(M.cols) + len(columns)):
         numbers = _number_columns(plain(columns, INT64), mailbox.address, cupy.zeros(M.n + 1, M.cols.dtype))
         if not wait().ties:
             return select_renumbered(M, numbers, len(columns))

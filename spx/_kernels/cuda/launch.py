@@ -141,7 +141,7 @@ class Template:
         function = cupy.RawModule(code=source, name_expressions=[name]).get_function(name)
 
         def launch(blocks: int | tuple[int, int], *args: Any) -> None:
-            grid = blocks if isinstance(blocks, tuple) else (blocks or 1,)
+            grid = blocks if isinstance(blocks, tuple) else (blocks,)
             function(grid, (BLOCK,), tuple([_as_struct(x) if isinstance(x, tuple) else x for x in args]))
 
         return launch

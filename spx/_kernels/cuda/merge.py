@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..matrix import CANONICAL, Buffer, Matrix
-from .buffers import index_dtype, new_matrix, order_in, peek, plain, start_survey, surveyed, with_indices
+from .buffers import index_dtype, new_matrix, order_in, peek, plain, start_survey, verdict, with_indices
 from .launch import TILE, Template, blocks_for, kernel, wait
 from .tiles import count_then_fill, with_cuts
 
@@ -39,10 +39,7 @@ def merge(left: Matrix, right: Matrix, ufunc: np.ufunc, dtypes: Any, keep_zeros:
     A, B = peek(left), peek(right)
     for M in A, B:
         start_survey(M)
-    if (report := wait()).damaged:
-        for M in A, B:
-            surveyed(M)  # raises for the damaged one
-    if order_in(report) != CANONICAL:
+    if order_in(verdict(A, B)) != CANONICAL:
         return None
     room, wide, dtype = len(A.cols) + len(B.cols), max(A.cols.itemsize, B.cols.itemsize) > 4, dtypes[2]
     A, B = with_indices(A, indices := index_dtype(wide, room)), with_indices(B, indices)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..matrix import Buffer, Matrix
 from .buffers import peek, plain, summable, verdict
-from .launch import Template
+from .launch import Template, blocks_for
 from .rows import reduce_rows
 from .tiles import tiled
 
@@ -51,7 +51,7 @@ def _wide(M: Matrix, X: Buffer, transposed: bool) -> Buffer:
     pack = _PACK_BYTES // X.itemsize if packed else 1
     width = X.shape[1] // pack
     lanes = min(1 << (width - 1).bit_length(), 32)
-    grid = pattern.tiles, min(max(-(-width // lanes), 1), 65535)
+    grid = pattern.tiles, min(blocks_for(width, lanes), 65535)
     _multiply_wide[M.cols.dtype, M.data.dtype, X.dtype, pack](grid, pattern, M.data, X, Y, width, lanes, transposed)
     return Y
 

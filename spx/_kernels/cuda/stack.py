@@ -7,8 +7,8 @@ import cupy
 import numpy as np
 
 from ..matrix import Buffer, Matrix
-from .buffers import index_dtype, new_matrix, normalised, plain, surveyed, with_indices
-from .launch import Template, kernel, wait, word
+from .buffers import index_dtype, new_matrix, normalised, plain, verdict, with_indices
+from .launch import Template, kernel, word
 from .tiles import tiled
 
 _copy_block = Template("copies.cu", "copy_block<{}, {}>")
@@ -54,7 +54,5 @@ def stack(
         for block in blocks:
             _copy(block, result, start)
             start += len(block[0].data)
-    if wait().damaged:
-        for M in pieces:
-            surveyed(M)
+    verdict(*pieces)
     return result

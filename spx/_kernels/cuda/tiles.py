@@ -40,10 +40,10 @@ def with_cuts(path: Any, find_cuts: Template = _find_cuts) -> Any:
     return path._replace(cuts=cuts)
 
 
-def tiled(M: Matrix, columns: bool = True, report: bool = True) -> Pattern:
+def tiled(M: Matrix, columns: bool = True) -> Pattern:
     """A matrix that has passed `peek`. A kernel then reads and checks its `columns` only if asked."""
-    cols, address = M.cols if columns else None, mailbox.address if report else 0
-    return with_cuts(Pattern(M.indptr, M.rows, cols, int(M.m), int(M.n), len(M.cols), None, address))
+    cols = M.cols if columns else None
+    return with_cuts(Pattern(M.indptr, M.rows, cols, int(M.m), int(M.n), len(M.cols), None, mailbox.address))
 
 
 def tiled_ranges(offsets: Buffer, total: int) -> Pattern:
