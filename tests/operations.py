@@ -9,10 +9,16 @@ import pickle
 import numpy as np
 
 import spx
+from spx._kernels import is_device, move
+
+
+def beside(A, dense):
+    """A dense operand on A's device."""
+    return move(dense, A.device) if is_device(A.data) else dense
 
 
 def ones(A, *columns):
-    return np.ones((A.shape[0], *columns))
+    return beside(A, np.ones((A.shape[0], *columns)))
 
 
 def in_place(change):
@@ -33,14 +39,14 @@ OPERATIONS = {
     "A @ A.T": lambda sp, A: A @ A.T,
     "A + A.T": lambda sp, A: A + A.T,
     "A - A": lambda sp, A: A - A,
-    "A + X": lambda sp, A: A + np.ones(A.shape),
-    "X - A": lambda sp, A: np.ones(A.shape) - A,
+    "A + X": lambda sp, A: A + beside(A, np.ones(A.shape)),
+    "X - A": lambda sp, A: beside(A, np.ones(A.shape)) - A,
     "multiply": lambda sp, A: A.multiply(A.T),
     "scale rows": lambda sp, A: A.multiply(ones(A, 1)),
     "scale columns": lambda sp, A: A.multiply(ones(A)),
     "A * c": lambda sp, A: A * 2,
     "A / c": lambda sp, A: A / 2,
-    "A / X": lambda sp, A: A / np.ones(A.shape),
+    "A / X": lambda sp, A: A / beside(A, np.ones(A.shape)),
     "A / A": lambda sp, A: A / A,
     "-A": lambda sp, A: -A,
     "abs": lambda sp, A: abs(A),
@@ -68,7 +74,7 @@ OPERATIONS = {
     "tocsr": lambda sp, A: A.tocsr(),
     "tocsc": lambda sp, A: A.tocsc(),
     "tocoo": lambda sp, A: A.tocoo(),
-    "from dense": lambda sp, A: type(A)(np.eye(3)),
+    "from dense": lambda sp, A: type(A)(beside(A, np.eye(3))),
     "from triplets": lambda sp, A: type(A)(([1, 2, 3], ([1, 0, 1], [1, 0, 1]))),
     "copy": lambda sp, A: A.copy(),
     "deepcopy": lambda sp, A: copy.deepcopy(A),
@@ -103,27 +109,27 @@ OPERATIONS = {
 BEYOND_SCIPY = {
     "var": lambda sp, A: A.var(axis=0) + A.std(axis=1).ravel(),
     "median": lambda sp, A: A.median(axis=0) + A.any(axis=0),
-    "group_reduce": lambda sp, A: sp.group_reduce(A, np.arange(A.shape[0]) % 2, "var"),
+    "group_reduce": lambda sp, A: sp.group_reduce(A, beside(A, np.arange(A.shape[0]) % 2), "var"),
     "normalize": lambda sp, A: sp.normalize(A),
-    "scale_rows": in_place(lambda A: A.scale_rows(np.ones(A.shape[0], A.dtype))),
+    "scale_rows": in_place(lambda A: A.scale_rows(beside(A, np.ones(A.shape[0], A.dtype)))),
     "sddmm": lambda sp, A: sp.sddmm(A, ones(A, 9), ones(A, 9).T),
     "topk": lambda sp, A: A.topk(2, axis=0),
     "matmul_topk": lambda sp, A: sp.matmul_topk(A, A, 2),
     "gram": lambda sp, A: sp.gram(A),
-    "A @ A into out": lambda sp, A: sp.matmul(A, A, out=np.zeros(A.shape)),
+    "A @ A into out": lambda sp, A: sp.matmul(A, A, out=beside(A, np.zeros(A.shape))),
     "einsum": lambda sp, A: sp.einsum("ij,jk->ki", A, A),
     "plan": lambda sp, A: sp.plan(A).T @ (sp.plan(A) @ ones(A)),
 }
 # These take a 3 x 6 x 6 bcoo_array.
 BATCHED = {
     "todense": lambda A: A.todense(),
-    "A @ X": lambda A: A @ np.ones((3, 6, 9)),
-    "X @ A": lambda A: np.ones((2, 6)) @ A,
+    "A @ X": lambda A: A @ beside(A, np.ones((3, 6, 9))),
+    "X @ A": lambda A: beside(A, np.ones((2, 6))) @ A,
     "A @ A": lambda A: A @ A.mT,
     "A + A": lambda A: A + A.mT,
     "A * A": lambda A: A * A,
-    "A * X": lambda A: A * np.ones(A.shape),
-    "extract": lambda A: spx.bcoo_extract(A, np.ones(A.shape)),
+    "A * X": lambda A: A * beside(A, np.ones(A.shape)),
+    "extract": lambda A: spx.bcoo_extract(A, beside(A, np.ones(A.shape))),
     "sort": lambda A: spx.bcoo_sort_indices(A),
     "coalesce": lambda A: A.coalesce(),
     "sum": lambda A: A.sum(axis=1),
@@ -135,7 +141,9 @@ BATCHED = {
 
 
 def applicable(A, beyond_scipy=True):
-    """scipy's `coo_matrix` cannot be indexed."""
+    """scipy's `coo_matrix` cannot be indexed, and plans are for the CPU."""
     indexable = not (A.format == "coo" and hasattr(A, "getrow"))
-    chosen = OPERATIONS | BEYOND_SCIPY if beyond_scipy else OPERATIONS
+    chosen = OPERATIONS | BEYOND_SCIPY if beyond_scipy else dict(OPERATIONS)
+    if is_device(A.data):
+        chosen.pop("plan", None)
     return {name: operation for name, operation in chosen.items() if indexable or not name.startswith("A[")}

@@ -106,20 +106,21 @@ def test_construction_from_device_buffers_and_subclasses(cuda):
 
 @pytest.mark.filterwarnings("ignore::scipy.sparse.SparseEfficiencyWarning", "ignore::RuntimeWarning")
 @pytest.mark.parametrize("format", FORMATS)
-def test_every_operation_agrees_with_the_cpu_or_refuses_host_operands(cuda, format):
-    A, refused = messy(format), 0
-    candidates = applicable(A)
-    del candidates["plan"]  # it is for the CPU
-    for name, operation in candidates.items():
-        try:
-            result = operation(spx, A.to_device("cuda"))
-        except ValueError as error:
-            assert (name, "spx moves nothing by itself" in str(error)) == (name, True)
-            refused += 1
-        else:
-            expected = operation(spx, A)
-            check(result, expected.toarray() if spx.issparse(expected) else expected, rtol=1e-12)
-    assert 5 < refused < 16
+def test_every_operation_agrees_with_the_cpu(cuda, format):
+    A = messy(format)
+    for operation in applicable(B := A.to_device("cuda")).values():
+        expected = operation(spx, A)
+        check(operation(spx, B), expected.toarray() if spx.issparse(expected) else expected, rtol=1e-12)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_every_operation_refuses_a_dense_operand_on_the_host(cuda, format, monkeypatch):
+    monkeypatch.setattr("operations.beside", lambda A, dense: dense)
+    A = messy(format).to_device("cuda")
+    for name, operation in applicable(A).items():
+        if {"beside", "ones"} & set(operation.__code__.co_names) and name != "from dense":
+            with pytest.raises(ValueError, match="spx moves nothing by itself"):
+                operation(spx, A)
 
 
 def test_nothing_moves_or_reaches_scipy_silently(cuda, tmp_path):

@@ -14,10 +14,9 @@ import pytest
 import spx
 
 from operations import BATCHED, applicable
-from support import FORMATS, buffers, check, messy, threaded
+from support import FORMATS, Place, buffers, check, fetch, messy, put, threaded
 
 pytestmark = pytest.mark.filterwarnings("ignore")
-ROUNDS = int(os.environ.get("SPX_EXAMPLES", 150))
 WILD = [-1, 6, 7, 16, 40, 900, 901, 2**30, -(2**31), 2**31 - 1]
 REFUSALS = ValueError, IndexError, TypeError, NotImplementedError, OverflowError
 BAD_ARCHIVES = zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, tokenize.TokenError, SyntaxError
@@ -28,8 +27,7 @@ def attempt(record_property):
     """Make a call that may be refused. Some of a test's calls must be, and some must not."""
     outcomes = collections.Counter()
 
-    def attempt(function, *arguments, **options):
-        refusals = REFUSALS + BAD_ARCHIVES if function is spx.load_npz else REFUSALS
+    def attempt(refusals, function, *arguments, **options):
         try:
             result = function(*arguments, **options)
         except refusals:
@@ -43,7 +41,7 @@ def attempt(record_property):
 
 
 def rounds():
-    for seed in range(ROUNDS):
+    for seed in range(int(os.environ.get("SPX_EXAMPLES", Place.examples * 3 // 2))):
         rng = np.random.default_rng(seed)
         with threaded(rng.integers(1, 4), rng.choice([8 << 20, 64])):
             yield rng
@@ -55,7 +53,7 @@ def sound(format, rng):
 
 def harmed(buffer, rng):
     """A buffer edited or replaced as a careless user might."""
-    new, harm = np.array(buffer, ndmin=1), rng.integers(12)
+    new, harm = np.array(fetch(buffer), ndmin=1), rng.integers(12)
     if harm >= 7 and new.dtype.kind == "i" and new.size:
         new.flat[rng.integers(new.size, size=rng.integers(1, 3))] = rng.choice(WILD)
         return new
@@ -68,27 +66,29 @@ def use(A):
         check(A.tocoo().toarray(), A.toarray(), rtol=1e-5)
 
 
+@pytest.mark.device
 @pytest.mark.parametrize("format", FORMATS)
 def test_operations_on_damaged_buffers(format, attempt):
     for rng in rounds():
-        A, place = sound(format, rng), rng.integers(3)
-        new = harmed(buffers(A)[place], rng)
+        A, place = sound(format, rng).to_device(Place.device), rng.integers(3)
+        new = put(harmed(buffers(A)[place], rng))
         if format == "coo" and place:
             A.coords = (new, A.coords[1]) if place == 1 else (A.coords[0], new)
         else:
             setattr(A, ("data", "indices", "indptr")[place], new)
         for name, operation in applicable(A).items():
-            if name != "kron" or len(A.data) < 100:
-                attempt(operation, spx, A)
+            if (name != "kron" or len(A.data) < 100) and (name not in ("A - A", "-A") or A.dtype != bool):
+                attempt(ValueError, operation, spx, A)
 
 
+@pytest.mark.device
 def test_operations_on_damaged_batches(attempt):
     for rng in rounds():
-        A = spx.bcoo_array.stack([messy("coo", seed=seed) for seed in rng.integers(99, size=3)])
+        A = spx.bcoo_array.stack([messy("coo", seed=seed) for seed in rng.integers(99, size=3)]).to_device(Place.device)
         A, name = A.coalesce() if rng.integers(2) else A, rng.choice(["data", "indices"])
-        setattr(A, name, harmed(getattr(A, name), rng))
+        setattr(A, name, put(harmed(getattr(A, name), rng)))
         for operation in BATCHED.values():
-            attempt(operation, A)
+            attempt(ValueError, operation, A)
 
 
 @pytest.mark.parametrize("format", [*FORMATS, "bsr", "dia", "bcoo"])
@@ -104,8 +104,8 @@ def test_constructors_and_files_with_damaged_fields(format, attempt):
             data, *indices = (fields[name] for name in names)
             given = (data, indices) if format == "coo" else (data, *indices)
             np.savez(stream := io.BytesIO(), **fields)
-            built = attempt(type(A), given, shape=tuple(fields["shape"]))
-            for B in built, attempt(spx.load_npz, io.BytesIO(stream.getvalue())):
+            built = attempt(REFUSALS, type(A), given, shape=tuple(fields["shape"]))
+            for B in built, attempt(REFUSALS + BAD_ARCHIVES, spx.load_npz, io.BytesIO(stream.getvalue())):
                 if B is not None:
                     use(B)
 
@@ -119,14 +119,15 @@ def test_files_with_damaged_bytes(compressed, attempt):
             content = np.frombuffer(stream.getvalue(), np.uint8).copy()
             content[rng.integers(len(content))] = rng.integers(256)
             content = content[: rng.integers(len(content))] if rng.random() < 0.1 else content
-            if (B := attempt(spx.load_npz, io.BytesIO(content.tobytes()))) is not None:
+            if (B := attempt(REFUSALS + BAD_ARCHIVES, spx.load_npz, io.BytesIO(content.tobytes()))) is not None:
                 check(B, A.toarray())
 
 
+@pytest.mark.device
 @pytest.mark.parametrize("format", FORMATS)
 def test_an_index_out_of_range_is_refused_or_harmless(format):
     """Harmless: the operation never reads that index, or hands it on to a result that refuses it."""
-    A = messy(format)
+    A = messy(format).to_device(Place.device)
     buffers(A)[1][4] = 77
     for name in ["A @ x", "A @ X", "X @ A", "A @ A", "A + A.T", "A + X", "toarray", "max columns", "hstack", "A > c"]:
         with pytest.raises(ValueError, match="77"):

@@ -48,5 +48,5 @@ def nonzeros(A: Sparse) -> tuple[tuple[Buffer, ...], Buffer]:
     """The coordinates and values of the non-zero elements, in C order, on new buffers."""
     A = native(A)
     if A.format == "csc":
-        A = A.tocoo() if is_huge(A.shape[0], A.nnz) else A.tocsr()
+        A = A.tocoo() if is_huge(A.shape[0], A.data.size) else A.tocsr()
     return coordinates(without_zeros(coalesced(A), CANONICAL))

@@ -86,7 +86,7 @@ def arg_extreme(name: str, A: Sparse, axis: Axis, out: Any, explicit: bool, keep
     if everything and explicit and A.nnz == 0:
         raise ValueError(f"Cannot apply {name} to zero matrix when explicit=True.")
     if everything:
-        M = fold(coalesced(A.tocsr() if A.format == "csc" and not is_huge(A.shape[0], A.nnz) else A), [], axes)
+        M = fold(coalesced(A.tocsr() if A.format == "csc" and not is_huge(A.shape[0], A.data.size) else A), [], axes)
         M = canonical_rows(one_row(M.cols, M.data, M.n))
     else:
         M = lines(A, axes)

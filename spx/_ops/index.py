@@ -140,7 +140,7 @@ def _index_coo(A: Sparse, key: Key) -> Any:
     positions, found = match(A, key)
     data = A.data[positions]
     if not key.shape:
-        return data.sum(dtype=data.dtype)
+        return data.sum(dtype=data.dtype.type)
     dtype = np.int64 if key.groups or is_wide(A.coords, *key.shape) else np.int32
     coords = [
         found[axis].astype(dtype, copy=False) if axis in found else np.zeros(len(data), dtype, like=data)

@@ -53,7 +53,7 @@ def _sampled(A: Sparse, X: Buffer) -> tuple[Buffer, Matrix]:
     """As `values_at`; and where in X the live slots' blocks lie, as one row."""
     same_device(A.data, X)
     X = X.reshape((1,) * (A.ndim - X.ndim) + X.shape)
-    first_dense = A.ndim - A.n_dense
+    first_dense = A.ndim - len(split(A).dense)
     (cells,), live = fold_slots(leading(A), [[axis for axis in range(first_dense) if X.shape[axis] != 1]])
     rows = X.reshape(math.prod(X.shape[:first_dense]), *X.shape[first_dense:])
     places = one_row(cells, cells, len(rows))
