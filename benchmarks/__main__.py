@@ -13,7 +13,7 @@ from typing import Any
 
 from .measure import Measurement, measure
 
-SUITES = ["operations", "plans", "fits", "batches", "gradients", "analysis"]
+SUITES = ["operations", "catalogue", "plans", "fits", "batches", "gradients", "analysis"]
 
 
 def parse() -> argparse.Namespace:

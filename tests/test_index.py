@@ -1,3 +1,5 @@
+import random
+
 import numpy as np
 import pytest
 
@@ -78,3 +80,17 @@ def test_iteration(draw):
 def test_bad_keys(key):
     with pytest.raises(IndexError):
         spx.eye_array(3, format="csr")[key]
+
+
+@pytest.mark.parametrize("n", [100, 2**31 - 1, 2**63 - 2])
+def test_slices_of_any_step_along_the_longest_axes(n):
+    rng = random.Random(n)
+    for _ in range(300):
+        step = rng.choice([1, -1]) * min(rng.randrange(1, 40) << rng.randrange(n.bit_length()), n)
+        key = slice(rng.randrange(n), rng.choice([None, rng.randrange(n)]), step)
+        wanted = range(n)[key]
+        columns = sorted(
+            {0, n - 1, *((wanted.start + k * step + d) % n for k in range(-2, 6) for d in (0, 1, step // 2))}
+        )
+        A = spx.csr_array((np.ones(len(columns)), columns, [0, len(columns)]), shape=(1, n))
+        assert A[:, key].indices.tolist() == [wanted.index(j) for j in columns if j in wanted]

@@ -96,7 +96,7 @@ class Compressed(Native, CompressedFlags):
         self.has_sorted_indices = True
 
     def sorted_indices(self: Any) -> Any:
-        return sorted_copy(self)
+        return sorted_copy(self) if order_of(self) == UNSORTED else self.copy()
 
 
 _PARAMETERS = """

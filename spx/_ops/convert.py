@@ -14,7 +14,13 @@ from .order import canonical_rows, order_of, ravel, without_duplicates
 
 def entries(A: Sparse) -> Buffer:
     """The stored values, without the spare room that a compressed array may have at its end."""
-    return A.data if A.format == "coo" else backend(A.data).normalised(stored(A)).data
+    return A.data if A._format == "coo" else backend(A.data).normalised(stored(A)).data
+
+
+def all_entries(A: Sparse) -> Matrix:
+    """The stored values as one row, for a reduction that reads no columns."""
+    data = entries(A)
+    return one_row((A.coords[0] if A._format == "coo" else A.indices)[: len(data)], data, 1)
 
 
 def with_values(A: Sparse, values: Buffer, *, copy: bool = True, order: int = UNSORTED) -> Sparse:

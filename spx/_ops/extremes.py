@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._kernels import CANONICAL, Buffer, Matrix, backend, is_huge
-from .convert import compressed, entries
+from .convert import all_entries, compressed
 from .operand import Axis, Shape, Sparse, dense_result, is_wide, native, one_row, stored
 from .order import canonical_rows, coalesced, renumber
 from .reduce import reduced_axes, reduced_shape
@@ -30,14 +30,14 @@ def lines(A: Sparse, axes: Shape) -> Matrix:
 
 
 def _overall(ufunc: np.ufunc, A: Sparse, explicit: bool) -> Any:
-    data = entries(coalesced(A))
+    indptr, _, cols, data, _, _ = all_entries(coalesced(A))
     count, kernels = len(data), backend(data)
-    cols = (A.coords[0] if A.format == "coo" else A.indices)[:count]
-    if count > _PIECES * 1024:
+    if count > _PIECES * 2048:
         cuts = np.arange(_PIECES + 1, like=data) * count // _PIECES
-        data = kernels.row_extremes(Matrix(cuts.astype(cols.dtype), None, cols, data, _PIECES, 1), ufunc, True)
-    length = len(data) + (count != math.prod(A.shape))
-    return kernels.row_extremes(one_row(cols[: len(data)], data, length), ufunc, explicit)[0]
+        data = kernels.row_extremes(Matrix(cuts.astype(indptr.dtype), None, cols, data, _PIECES, 1), ufunc, True)
+        indptr, _, cols, *_ = one_row(cols[:_PIECES], data, 1)
+    length = len(data) + (count != math.prod(A._shape))
+    return kernels.row_extremes(Matrix(indptr, None, cols, data, 1, length), ufunc, explicit)[0]
 
 
 def _along(ufunc: np.ufunc, A: Sparse, axes: Shape, explicit: bool) -> tuple[Buffer, Buffer]:
@@ -61,7 +61,7 @@ def extreme(ufunc: np.ufunc, A: Sparse, axis: Axis, out: Any, explicit: bool, ke
     """ufunc.reduce: a scalar over all axes, and otherwise COO."""
     _check_options(A, "min/max", out, explicit)
     A, axes = native(A), reduced_axes(A, axis, exclude)
-    if any(A.shape[k] == 0 for k in axes):
+    if 0 in [A._shape[k] for k in axes]:
         raise ValueError("zero-size array to reduction operation")
     shape = reduced_shape(A, axes, keepdims)
     if not shape:
@@ -74,20 +74,38 @@ def extreme(ufunc: np.ufunc, A: Sparse, axis: Axis, out: Any, explicit: bool, ke
     return A._from_coords(shape, unravel(positions, shape, is_wide((), *shape)), data, CANONICAL)
 
 
+def _stored_winner(A: Sparse, largest: bool) -> int | None:
+    """The flat place of a canonical CSR or COO array's extreme, if that is beyond zero."""
+    M = all_entries(A)
+    p = int(backend(M.data).row_arg_extremes(M, largest, True, positions=True)[0])
+    if not len(M.data) or not (M.data[p] > 0 if largest else M.data[p] < 0):
+        return None
+    if A.format == "coo":
+        coords = [indices[p] for indices in A.coords]
+    else:
+        coords = [np.count_nonzero(A.indptr <= p) - 1, A.indices[p]][-A.ndim :]
+    return sum(int(index) * math.prod(A.shape[axis + 1 :]) for axis, index in enumerate(coords))
+
+
 def arg_extreme(name: str, A: Sparse, axis: Axis, out: Any, explicit: bool, keepdims: bool) -> Any:
     """`name` is "argmax" or "argmin"."""
     _check_options(A, name, out, explicit)
     A, axes = native(A), reduced_axes(A, axis)
     everything, shape = len(axes) == A.ndim, reduced_shape(A, axes, keepdims)
-    if any(A.shape[k] == 0 for k in axes):
+    if 0 in [A._shape[k] for k in axes]:
         raise ValueError(
             f"Cannot apply {name} " + ("to an empty matrix." if everything else "along a zero-sized dimension.")
         )
     if everything and explicit and A.nnz == 0:
         raise ValueError(f"Cannot apply {name} to zero matrix when explicit=True.")
     if everything:
-        M = fold(coalesced(A.tocsr() if A.format == "csc" and not is_huge(A.shape[0], A.data.size) else A), [], axes)
-        M = canonical_rows(one_row(M.cols, M.data, M.n))
+        if A.format == "csc":
+            A = A.tocoo() if is_huge(A.shape[0], A.data.size) else A.tocsr()
+        A = coalesced(A)
+        if not shape and (place := _stored_winner(A, name == "argmax")) is not None:
+            return place
+        M = fold(A, [], axes)
+        M = one_row(M.cols, M.data, M.n)
     else:
         M = lines(A, axes)
     flat = backend(A.data).row_arg_extremes(M, name == "argmax", explicit)

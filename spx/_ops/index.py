@@ -122,12 +122,14 @@ def match(A: Sparse, key: Key) -> tuple[Buffer, dict[int, Buffer]]:
             keys, index = keys[: len(coords[0])], keys[len(coords[0]) :]
         elif type(index) is list:
             index = index[0]
-        numbers = np.arange(len(keys), dtype=np.int64 if is_wide((), len(keys)) else np.int32, like=keys)
-        hits = pick_columns(one_row(keys, numbers, bound), index)
-        positions = hits.data if positions is None else positions[hits.data]
-        found = {axis: indices[hits.data] for axis, indices in found.items()}
-        places = unravel(hits.cols, tuple(key.shape[axis] for axis in result_axes), is_wide(A.coords, *key.shape))
-        found |= zip(result_axes, places, strict=True)
+        if type(index) is int:
+            hits, places = np.flatnonzero(keys == index), ()
+        else:
+            numbers = np.arange(len(keys), dtype=np.int64 if is_wide((), len(keys)) else np.int32, like=keys)
+            _, _, flat, hits, _, _ = pick_columns(one_row(keys, numbers, bound), index)
+            places = unravel(flat, tuple(key.shape[axis] for axis in result_axes), is_wide(A.coords, *key.shape))
+        positions = hits if positions is None else positions[hits]
+        found = {axis: indices[hits] for axis, indices in found.items()} | dict(zip(result_axes, places, strict=True))
     if positions is None:
         positions = np.arange(len(A.data), like=A.data)
     for axis in whole:

@@ -132,7 +132,7 @@ def _group_arrays(arrays: dict[int, Buffer], start: int) -> tuple[Shape, list[Gr
         ((axis, array),) = arrays.items()
         return array.shape, [Group([axis], [array.ravel()], list(range(start, start + array.ndim)))]
     try:
-        common = np.broadcast_shapes(*shapes)
+        common = shapes[0] if len(set(shapes)) == 1 else np.broadcast_shapes(*shapes)
     except ValueError:
         listed = " ".join(map(str, shapes))
         raise IndexError(
@@ -143,5 +143,5 @@ def _group_arrays(arrays: dict[int, Buffer], start: int) -> tuple[Shape, list[Gr
         return common, [
             Group([axis], [array.ravel()], span) for (axis, array), span in zip(arrays.items(), spans, strict=True)
         ]
-    flat = [np.broadcast_to(array, common).ravel() for array in arrays.values()]
+    flat = [(array if array.shape == common else np.broadcast_to(array, common)).ravel() for array in arrays.values()]
     return common, [Group(list(arrays), flat, list(range(start, start + len(common))))]

@@ -101,9 +101,8 @@ def stored(A: Sparse) -> Matrix:
 
 def one_row(cols: Buffer, data: Buffer, n: int) -> Matrix:
     count = len(cols)
-    return Matrix(
-        np.array([0, count], np.int64 if count > INT32_MAX else cols.dtype, like=cols), None, cols, data, 1, n
-    )
+    indptr = np.array((0, count), np.int64 if count > INT32_MAX else cols.dtype, like=cols)
+    return _quickly(Matrix, (indptr, None, cols, data, 1, n))
 
 
 def is_wide(indices: Iterable[Buffer], *sizes: int) -> bool:

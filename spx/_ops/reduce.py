@@ -8,12 +8,12 @@ import numpy as np
 
 from .._kernels import Buffer, Matrix, backend
 from .._kernels.devices import ones
-from .convert import astype, coordinates, entries, with_values
+from .convert import all_entries, astype, coordinates, entries, with_values
 from .dtypes import BOOL, FLOAT64, promote, sum_dtype, supported
-from .operand import Axis, Shape, Sparse, as_axes, check_out, deliver, dense_result, native, one_row, stored
+from .operand import Axis, Shape, Sparse, as_axes, check_out, deliver, dense_result, native, stored
 from .order import coalesced, ready_for
 from .shape import ravel_axes
-from .values import call
+from .values import call, is_nonzero
 
 
 def reduced_axes(A: Any, axis: Axis, exclude: bool = False) -> Shape:
@@ -40,8 +40,7 @@ def flat_sums(A: Sparse, axes: Shape, dtype: np.dtype) -> Buffer:
     """The sums of a native array's entries, each cast to `dtype`, in C order of the other axes."""
     kernels, ndim = backend(A.data), len(A.shape)
     if len(axes) == ndim:
-        data = entries(A)
-        return kernels.sum_rows(one_row((A.coords[0] if A.format == "coo" else A.indices)[: len(data)], data, 1), dtype)
+        return kernels.sum_rows(all_entries(A), dtype)
     if ndim == 2:
         return (kernels.sum_rows if axes[0] == (A.format != "csc") else kernels.sum_columns)(stored(A), dtype)
     return kernels.sum_columns(keyed(A, axes), dtype)
@@ -105,24 +104,30 @@ def keyed(A: Sparse, axes: Shape) -> Matrix:
     return Matrix(None, keys, keys, data, addends, size)
 
 
+def _follow_pointers(A: Sparse, axes: Shape) -> bool:
+    """Whether a reduction is of each compressed row or column."""
+    return A._format != "coo" and axes == (A._format == "csr",)
+
+
 def nonzero_counts(A: Sparse, axes: Shape) -> Buffer:
     A = coalesced(native(A))
-    return flat_sums(
-        with_values(A, call(np.not_equal, entries(A), A.dtype.type(0)), copy=False), axes, np.dtype(np.intp)
-    )
+    marks = is_nonzero(A)
+    if _follow_pointers(A, axes) and marks.all():
+        return np.subtract(A.indptr[1:], A.indptr[:-1], dtype=np.intp)
+    return flat_sums(with_values(A, marks, copy=False), axes, np.dtype(np.intp))
 
 
 def count_nonzero(A: Sparse, axis: Axis) -> Any:
     axes = reduced_axes(A, axis)
     if len(axes) == A.ndim:
-        return np.count_nonzero(call(np.not_equal, entries(coalesced(native(A))), A.dtype.type(0)))
+        return np.count_nonzero(is_nonzero(coalesced(native(A))))
     return nonzero_counts(A, axes).reshape([length for k, length in enumerate(A.shape) if k not in axes])
 
 
 def stored_counts(A: Sparse, axis: int) -> Buffer:
     """How many entries a native 2-D array stores along an axis."""
     axes = reduced_axes(A, axis)
-    if A.format != "coo" and axes[0] == (A.format == "csr"):
+    if _follow_pointers(A, axes):
         return np.diff(A.indptr)
     marks = ones(len(entries(A)), BOOL, like=A.data)
     return flat_sums(with_values(A, marks, copy=False), axes, np.dtype(np.intp))

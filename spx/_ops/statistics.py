@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from .._kernels import Buffer, Matrix, backend
-from .convert import compressed, entries
+from .convert import all_entries, compressed
 from .dtypes import FLOAT64, promote, sum_dtype
 from .extremes import lines
-from .operand import Axis, Shape, Sparse, as_dense, native, one_row, stored
+from .operand import Axis, Shape, Sparse, as_dense, native, stored
 from .order import canonical_rows, ready_for, without_duplicates
 from .reduce import keyed, nonzero_counts, summarise
 from .values import call
@@ -44,8 +44,7 @@ def _squares(A: Sparse, axes: Shape, count: float) -> Buffer:
     """The flat sums of squared distances from the means, for a native array without duplicates."""
     kernels, dtype = backend(A.data), _real(promote(A.dtype, FLOAT64))
     if len(axes) == A.ndim:
-        data = entries(A)
-        M, by_rows = one_row((A.coords[0] if A.format == "coo" else A.indices)[: len(data)], data, 1), True
+        M, by_rows = all_entries(A), True
     else:
         by_rows = A.format != "coo" and axes[0] == (A.format == "csr")
         M = kernels.normalised(stored(A) if by_rows else keyed(A, axes))

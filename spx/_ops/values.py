@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels import CANONICAL, Buffer, backend, to_host
+from .._kernels import CANONICAL, Buffer, backend, is_device, to_host
 from .convert import entries, map_merged, with_values
 from .dtypes import BOOL, loop_for, scalar_type
 from .operand import Sparse, is_writable, one_row, stored
@@ -14,8 +14,13 @@ from .order import coalesced, order_of, ready_for
 def call(ufunc: np.ufunc, *operands: Any, loop: tuple[np.dtype, ...] | None = None, out: Buffer = None) -> Buffer:
     """A ufunc of equal-shaped buffers and scalars, on all threads."""
     loop = loop or loop_for(ufunc, *map(scalar_type, operands))
-    arrays = tuple(np.asarray(x, dtype) if np.isscalar(x) else x for x, dtype in zip(operands, loop, strict=False))
-    return backend(max(arrays, key=lambda x: (x.ndim, type(x) is not np.ndarray))).apply(ufunc, arrays, loop, out)
+    arrays = [x if type(x) is np.ndarray or is_device(x) else np.asarray(x, loop[k]) for k, x in enumerate(operands)]
+    return backend(arrays[-1] if is_device(arrays[-1]) else arrays[0]).apply(ufunc, tuple(arrays), loop, out)
+
+
+def is_nonzero(A: Sparse) -> Buffer:
+    """Whether each stored value is. NumPy compares floats much faster than it finds their truth."""
+    return call(np.not_equal, entries(A), A.data.dtype.type(0))
 
 
 def unary(ufunc: np.ufunc, A: Sparse) -> Sparse:

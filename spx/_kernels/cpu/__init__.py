@@ -15,13 +15,14 @@ from .loops import has_loop
 from .memory import new_array
 from .ranking import spgemm_topk
 from .sample import sample
-from .select import drop_zeros, from_dense, select_diagonals, select_range, select_where
 from .spgemm import spgemm
 from .spread import spread, to_dense
 from .stack import stack
 from .ufuncs import apply, outer
 
+drop_zeros = tuned.load("select").drop_zeros
 fold_slots = tuned.load("batches").fold_slots
+from_dense = tuned.load("select").from_dense
 pad_rows = tuned.load("batches").pad_rows
 matmul = tuned.load("gather").matmul
 matmul_transposed = tuned.load("scatter").matmul_transposed
@@ -31,5 +32,8 @@ reshape_coords = tuned.load("ravel").reshape_coords
 row_distances = tuned.load("norms").row_distances
 sampled_spgemm = tuned.load("sddmm").sampled_spgemm
 sddmm = tuned.load("sddmm").sddmm
+select_diagonals = tuned.load("select").select_diagonals
+select_range = tuned.load("select").select_range
+select_where = tuned.load("select").select_where
 sum_rows = tuned.load("sums").sum_rows
 sort_rows = tuned.load("order").sort_rows

@@ -23,7 +23,7 @@ cdef enum:
 cdef struct Extremes:
     Sparse A
     int64_t parts
-    bint explicit
+    bint explicit, positions
     char* out
     Loop loop
     ArgFunction find
@@ -98,7 +98,7 @@ cdef int find_in_rows(Extremes* job, int64_t part, int thread, void* _i, void* _
         settled = best >= 0
         if not settled:
             job.find(A.data + p * A.size, count, &best, NULL)
-        out[i] = index_at(A.cols, A.wide, p + best)
+        out[i] = p + best if job.positions else index_at(A.cols, A.wide, p + best)
         if settled or job.explicit or count == A.n:
             continue
         # The best stored value meets the first unstored zero, in column order, under NumPy's rules.
@@ -129,9 +129,9 @@ def row_extremes(matrix, ufunc, bint explicit):
     return run_rows(<Task>fold_rows, &job, matrix[3], ufunc in (np.maximum, np.fmax), type_of(matrix[3]))
 
 
-def row_arg_extremes(matrix, bint largest, bint explicit):
-    """argmax or argmin along each row. Unstored zeros count unless `explicit`."""
+def row_arg_extremes(matrix, bint largest, bint explicit, bint positions=False):
+    """argmax or argmin along each row. Unstored zeros count unless `explicit`, which may ask for `positions`."""
     cdef Extremes job
     matrix = view(matrix, &job.A)
-    job.explicit, job.find = explicit, find_arg_function(matrix[3].dtype, largest)
+    job.explicit, job.positions, job.find = explicit, positions, find_arg_function(matrix[3].dtype, largest)
     return run_rows(<Task>find_in_rows, &job, matrix[3], largest, cnp.NPY_INTP)

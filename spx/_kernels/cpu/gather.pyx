@@ -17,12 +17,14 @@ from .operands cimport AHEAD, CACHED, REGISTERS, Operand, lane_bytes_for, new_re
 from .runs cimport RowKernel, Run, reduce_rows
 from .segments cimport SHORT_ROW, sum_rows_of_any_length
 
+from ..matrix import UNSORTED, is_huge
 from . import tables, tuned
 from .buffers import damage
+from .convert import compress
 
 cnp.import_array()
 
-cdef object matmul_transposed = tuned.load("scatter").matmul_transposed
+cdef object matmul_transposed = tuned.load("scatter").matmul_transposed, order = tuned.load("order").order
 
 
 cdef int gather_vector(const Run* run, const Operand* X, index_t* _i, number_t* _v) noexcept nogil:
@@ -292,8 +294,13 @@ def matmul(matrix, cnp.ndarray dense, cnp.dtype dtype, cnp.ndarray out=None, bin
 
     `out`, if given, is C-contiguous, of that dtype, and shares no memory with the operands.
     """
-    if (<tuple>matrix)[0] is None:
-        return matmul_transposed(matrix.swapped(), dense, dtype, out, accumulate)
+    indptr, rows, _, data, m, _ = <tuple>matrix
+    if indptr is None:
+        # Where each row's entries lie together, summing several columns in registers repays finding the rows.
+        narrow = dense.ndim == 1 or dense.shape[1] < 2
+        if narrow or is_huge(m, len(data)) or order((None, rows, rows, data, m, m)) == UNSORTED:
+            return matmul_transposed(matrix.swapped(), dense, dtype, out, accumulate)
+        matrix = compress(matrix)
     cdef Sparse A
     cdef Operand X
     matrix = peek(matrix, &A, dtype)

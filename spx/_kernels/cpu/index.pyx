@@ -14,11 +14,12 @@ from .team cimport part_count, run, team_size
 
 import numpy as np
 
-from . import tables
+from . import tables, tuned
 from .buffers import damage, widened
-from .select import select_listed
 
 cnp.import_array()
+
+cdef object select_listed = tuned.load("select").select_listed
 
 cdef enum:
     AHEAD = 8
@@ -79,21 +80,24 @@ cdef int repeat_columns(Take* job, int64_t part, int thread, index_t* _i, number
     """C[:, k] = A[:, j] for each place k at which j is listed. Until C has buffers, only count."""
     cdef const index_t* Ap = <index_t*>job.A.indptr
     cdef const index_t* Aj = <index_t*>job.A.cols
-    cdef bint counting = job.C.indptr == NULL
-    cdef int64_t i, p, k, out = 0 if counting else job.counts[part]
-    for i in range(first_row(&job.A, part, job.parts), first_row(&job.A, part + 1, job.parts)):
-        for p in range(Ap[i], Ap[i + 1]):
-            if outside(Aj[p], job.A.n):
-                return DAMAGED
-            k = job.first[Aj[p]]
-            while k >= 0:
-                if not counting:
-                    (<index_t*>job.C.cols)[out], (<number_t*>job.C.data)[out] = <index_t>k, (<number_t*>job.A.data)[p]
-                out, k = out + 1, job.following[k]
-        if not counting:
-            (<index_t*>job.C.indptr)[i + 1] = <index_t>out
-    if counting:
+    cdef const int64_t* first = job.first
+    cdef index_t* Cp = <index_t*>job.C.indptr
+    cdef int64_t p, k, n = job.A.n, out = 0 if Cp == NULL else job.counts[part]
+    cdef int64_t i = first_row(&job.A, part, job.parts), last = first_row(&job.A, part + 1, job.parts)
+    for p in range(Ap[i], Ap[last]):
+        if outside(Aj[p], n):
+            return DAMAGED
+        k = first[Aj[p]]
+        while k >= 0:
+            if Cp != NULL:
+                while Ap[i + 1] <= p:
+                    Cp[i + 1], i = <index_t>out, i + 1
+                (<index_t*>job.C.cols)[out], (<number_t*>job.C.data)[out] = <index_t>k, (<number_t*>job.A.data)[p]
+            out, k = out + 1, job.following[k]
+    if Cp == NULL:
         job.counts[part] = out
+    for k in range(i, 0 if Cp == NULL else last):
+        Cp[k + 1] = <index_t>out
     return OK
 
 
@@ -122,17 +126,22 @@ cdef int look_up_part(Lookup* job, int64_t part, int thread, index_t* _i, number
         while job.canonical and stop - start > 1:
             half = (stop - start) // 2
             start, stop = (start + half, stop) if Aj[start + half] <= j else (start, stop - half)
-        for p in range(start, stop):
-            matches += Aj[p] == j
-            signs |= Aj[p] | (last - Aj[p])
-        if signs < 0:
-            return DAMAGED
-        p = start
-        while matches:
-            if Aj[p] == j:
-                value = (<number_t*>job.A.data)[p] if position == -1 else value + (<number_t*>job.A.data)[p]
-                position, matches = p if position == -1 else -2, matches - 1
-            p += 1
+        if stop - start > 2 * SHORT:
+            # Counting is vectorised, and leaves only the stretch up to the last match.
+            for p in range(start, stop):
+                matches += Aj[p] == j
+                signs |= Aj[p] | (last - Aj[p])
+            if signs < 0:
+                return DAMAGED
+        else:
+            matches = 2 * SHORT
+        while matches and start < stop:
+            if outside(Aj[start], job.A.n):
+                return DAMAGED
+            if Aj[start] == j:
+                value = (<number_t*>job.A.data)[start] if position == -1 else value + (<number_t*>job.A.data)[start]
+                position, matches = start if position == -1 else -2, matches - 1
+            start += 1
         if job.values != NULL:
             (<number_t*>job.values)[k] = value
         else:

@@ -19,10 +19,14 @@ cdef inline int64_t marked_positions(
     const uint64_t* marks, int64_t size, int32_t* found, int32_t* before
 ) noexcept nogil:
     """List a block's marked positions, and for each word how many come before it."""
-    cdef int64_t w, count = 0
+    cdef int64_t w, k, count = 0
     cdef uint64_t word
     for w in range(ceil_div(size, 64)):
         word, before[w] = marks[w], <int32_t>count
+        if not ~word:
+            for k in range(64):
+                found[count + k] = <int32_t>(64 * w + k)
+            word, count = 0, count + 64
         while word:
             found[count] = <int32_t>(64 * w + lowest_bit(word))
             word &= word - 1

@@ -30,10 +30,11 @@ endif
 
 # Built for each level; the slowest to compile come first.
 tuned = [
-  'gather', 'scatter', 'order', 'merge', 'sddmm', 'batches', 'slicing', 'sliced_matmul', 'sums', 'norms', 'ravel',
+  'gather', 'scatter', 'order', 'merge', 'select', 'sddmm', 'batches', 'slicing', 'sliced_matmul', 'sums', 'norms',
+  'ravel',
 ]
 portable = [
-  'spgemm', 'ranking', 'filling', 'select', 'index', 'spread', 'sample', 'columns', 'convert', 'copies',
+  'spgemm', 'ranking', 'filling', 'index', 'spread', 'sample', 'columns', 'convert', 'copies',
   'ufuncs', 'stack', 'extremes', 'casts', 'blocks', 'buffers', 'loops', 'memory', 'operands', 'runs', 'tiles',
   'steering', 'isa', 'team',
 ]

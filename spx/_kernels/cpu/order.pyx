@@ -1,7 +1,7 @@
 """Checking and restoring the order of entries. Built once for each instruction set."""
 
 cimport numpy as cnp
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy, memmove, memset
 
 from .buffers cimport address, allocate, record, type_of, view
@@ -21,7 +21,7 @@ cdef extern from *:
 cnp.import_array()
 
 cdef enum:
-    STRETCH = 8192  # entries checked while they are in cache
+    STRETCH = 2048  # entries checked while they are in cache
     LANES = 16
     MOST_RANKED = 256
     DIGITS = 2048
@@ -34,30 +34,30 @@ cdef struct Check:
 
 
 cdef int check_compressed(Check* job, int64_t part, int thread, index_t* _i, void* _v) noexcept nogil:
-    """Count neighbours that fall or tie in one flat, vectorised loop, less those that straddle rows."""
+    """Find the least gap between neighbours in flat, vectorised loops, with 1 where a row begins."""
     cdef const index_t* Ap = <index_t*>job.A.indptr
     cdef const index_t* Aj = <index_t*>job.A.cols
     cdef int64_t p, start = share(job.A.nnz, part, job.parts), stop = share(job.A.nnz, part + 1, job.parts), end
     cdef int64_t i = last_row_within(&job.A, max(start, 1) - 1, 0) + 1
-    cdef index_t falls, ties, signs = 0, last = <index_t>(job.A.n - 1), opens
+    cdef index_t gaps[STRETCH]
+    cdef index_t least = 1, signs = 0, last = <index_t>(job.A.n - 1)
     if start == 0 < stop:
         signs, start = Aj[0] | (last - Aj[0]), 1
     while start < stop:
-        end, falls, ties = min(start + STRETCH, stop), 0, 0
+        end = min(start + STRETCH, stop)
         for p in range(start, end):
-            falls += Aj[p] < Aj[p - 1]
-            ties += Aj[p] == Aj[p - 1]
+            gaps[p - start] = Aj[p] - Aj[p - 1]
             signs |= Aj[p] | (last - Aj[p])
         while Ap[i] < end:
-            p, opens = Ap[i], Ap[i + 1] > Ap[i]
-            falls -= opens & (Aj[p] < Aj[p - 1])
-            ties -= opens & (Aj[p] == Aj[p - 1])
+            gaps[<uint64_t>(Ap[i] - start) % STRETCH] = 1  # in bounds even if another thread edits the pointers
             i += 1
-        if falls:
-            job.falls = True
-        if ties:
-            job.ties = True
+        for p in range(end - start):
+            least = min(least, gaps[p])
         start = end
+    if least < 0:
+        job.falls = True
+    if least == 0:
+        job.ties = True
     return DAMAGED if signs < 0 else OK
 
 
@@ -84,7 +84,7 @@ def order(matrix):
     """UNSORTED, SORTED or CANONICAL (sorted without duplicates), row-major. Checks every index."""
     cdef Check job
     matrix = view(matrix, &job.A)
-    cdef int threads = team_size(job.A.nnz // 6 + (job.A.m if job.A.indptr != NULL else job.A.nnz // 6))
+    cdef int threads = team_size(job.A.nnz // 6 + (job.A.m // 2 if job.A.indptr != NULL else job.A.nnz // 6))
     cdef Task task = <Task>check_compressed[int64_t] if job.A.wide else <Task>check_compressed[int32_t]
     if job.A.indptr == NULL:
         task = <Task>check_coordinates[int64_t] if job.A.wide else <Task>check_coordinates[int32_t]

@@ -10,11 +10,12 @@ from .common cimport DAMAGED, OK, Table, Task, index_t, number_t, set_index
 from .spgemm cimport Product, Workspace, add_up_row, open_product, part_start, table_bits, workspace_of
 from .team cimport run
 
-from . import tables
+from . import tables, tuned
 from .buffers import damage
-from .select import drop_zeros
 
 cnp.import_array()
+
+cdef object drop_zeros = tuned.load("select").drop_zeros
 
 
 cdef struct Ranking:

@@ -1,13 +1,17 @@
-"""Keeping some entries: one pass marks them in a bit set, and a second copies the marked ones."""
+"""Keeping some entries: one pass marks them in a bit set, and a second copies the marked ones.
+
+Built once for each instruction set.
+"""
 
 cimport numpy as cnp
-from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint64_t
-from libc.string cimport memset
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
 
 from .blocks cimport BLOCK, OVERRUN, ROWS, VALUES, Block, expand_rows, next_block, open_entries
 from .buffers cimport address, allocate, counts_to_offsets, plain, type_of, view
 from .common cimport (
-    DAMAGED, OK, Sparse, Table, Task, ceil_div, count_bits, index_t, item_t, last_row_within, set_index, share
+    DAMAGED, OK, Sparse, Table, Task, ceil_div, count_bits, index_t, item_t, last_row_within, lowest_bit, set_index,
+    share
 )
 from .loops cimport Loop, call_loop, find_loop
 from .marks cimport as_bits, marked_before, marked_positions
@@ -25,7 +29,7 @@ cdef enum Test:
     VALUE      # f(value, scalar) is true
     LISTED     # the column has a new number in a table
     IN_RANGE   # the column is one of start, start + step, ... (count of them)
-    DIAGONALS  # column - row is one of such a range
+    DIAGONALS  # column - row is one of start, start + 1, ...
 
 
 cdef struct Selection:
@@ -35,7 +39,9 @@ cdef struct Selection:
     const void* scalar
     const void* values  # to copy in place of A's own
     const void* table
-    int64_t start, step, count
+    int64_t start, count
+    uint64_t inverse  # of the step's odd factor, modulo 2**64
+    int twos          # the step's other factors
     int64_t parts
     uint64_t* marks
     int64_t* offsets  # where each part's entries go
@@ -45,13 +51,25 @@ cdef inline int64_t part_start(const Selection* job, int64_t part) noexcept nogi
     return min(share(ceil_div(job.A.nnz, BLOCK), part, job.parts) * BLOCK, job.A.nnz)
 
 
+cdef inline index_t quotient(index_t offset, uint64_t inverse, int twos) noexcept nogil:
+    """offset / step, with no division (Granlund and Montgomery). Only a whole quotient can lie in 0..count."""
+    cdef uint64_t wide = <uint64_t>offset * inverse
+    cdef uint32_t narrow = <uint32_t>offset * <uint32_t>inverse
+    if index_t is int32_t:
+        return <index_t>(narrow >> twos | narrow << (-twos & 31))
+    else:
+        return <index_t>(wide >> twos | wide << (-twos & 63))
+
+
 cdef inline bint mark_indices(const Selection* job, const Block* block, uint8_t* keep, index_t* _i) noexcept nogil:
     cdef const index_t* Ai = <index_t*>block.rows
     cdef const index_t* Aj = <index_t*>block.cols
     cdef const index_t* table = <index_t*>job.table
-    cdef int64_t p, size = block.size, step = max(job.step, -job.step)
-    cdef index_t low = <index_t>min(job.start, job.start + (job.count - 1) * job.step), signs = 0
-    cdef index_t high = <index_t>(low + (job.count - 1) * step), last = <index_t>(job.A.n - 1)
+    cdef int64_t p, size = block.size
+    cdef index_t place, signs = 0, low = <index_t>job.start, last = <index_t>(job.A.n - 1)
+    cdef index_t high = <index_t>(job.start + job.count - 1), count = <index_t>job.count
+    cdef uint64_t inverse = job.inverse
+    cdef int twos = job.twos
     for p in range(size):
         signs |= Aj[p] | (last - Aj[p])
     if signs < 0:
@@ -64,12 +82,10 @@ cdef inline bint mark_indices(const Selection* job, const Block* block, uint8_t*
     elif job.test == DIAGONALS:
         for p in range(size):
             keep[p] = (Aj[p] - Ai[p] >= low) & (Aj[p] - Ai[p] <= high)
-    elif step == 1:
-        for p in range(size):
-            keep[p] = (Aj[p] >= low) & (Aj[p] <= high)
     else:
         for p in range(size):
-            keep[p] = (Aj[p] >= low) & (Aj[p] <= high) & ((Aj[p] - low) % <index_t>step == 0)
+            place = quotient(<index_t>(Aj[p] - low), inverse, twos)
+            keep[p] = (place >= 0) & (place < count)
     return True
 
 
@@ -95,19 +111,22 @@ cdef int mark_part(Selection* job, int64_t part, int thread, index_t* _i, void* 
 
 cdef inline void renumber(const Selection* job, index_t* Cj, int64_t count) noexcept nogil:
     cdef int64_t k
-    cdef index_t start = <index_t>job.start, step = <index_t>job.step
+    cdef index_t start = <index_t>job.start
+    cdef uint64_t inverse = job.inverse
+    cdef int twos = job.twos
     if job.test == LISTED:
         for k in range(count):
             Cj[k] = (<index_t*>job.table)[Cj[k]]
     elif job.test == IN_RANGE:
         for k in range(count):
-            Cj[k] = Cj[k] - start if step == 1 else (Cj[k] - start) // step
+            Cj[k] = quotient(<index_t>(Cj[k] - start), inverse, twos)
 
 
 cdef int copy_part(Selection* job, int64_t part, int thread, index_t* _i, item_t* _v) noexcept nogil:
     """C = the marked entries, in their order. A row's new start is the number of marks before it."""
     cdef const Sparse* A = &job.A
     cdef const index_t* Ap = <index_t*>A.indptr
+    cdef index_t* Cp = <index_t*>job.C.indptr
     cdef index_t* Cj = <index_t*>job.C.cols
     cdef item_t* Cx = <item_t*>job.C.data
     cdef const item_t* values = <item_t*>job.values
@@ -124,13 +143,17 @@ cdef int copy_part(Selection* job, int64_t part, int thread, index_t* _i, item_t
         size, marks = min(BLOCK, stop - start), job.marks + start // 64
         count = marked_positions(marks, size, found, before)
         source = <index_t*>A.cols + start
-        for k in range(count):
-            Cj[out + k] = source[found[k]]
-            Cx[out + k] = one if values == NULL else values[start + found[k]]
+        if count == size and values != NULL:
+            memcpy(Cj + out, source, size * sizeof(index_t))
+            memcpy(Cx + out, values + start, size * sizeof(item_t))
+        else:
+            for k in range(count):
+                Cj[out + k] = source[found[k]]
+                Cx[out + k] = one if values == NULL else values[start + found[k]]
         renumber(job, Cj + out, count)
-        if job.C.indptr != NULL:
+        if Cp != NULL:
             while Ap[i] < start + size:
-                (<index_t*>job.C.indptr)[i] = <index_t>(out + marked_before(marks, before, Ap[i] - start))
+                Cp[i] = <index_t>(out + marked_before(marks, before, Ap[i] - start))
                 i += 1
         elif count:
             if Ap != NULL:
@@ -229,7 +252,9 @@ def select_range(matrix, columns):
     cdef Selection job
     matrix = view(matrix, &job.A)
     job.test, job.count = IN_RANGE, len(columns)
-    job.start, job.step = columns.start if job.count else 0, columns.step if job.count > 1 else 1
+    job.start, step = columns.start if job.count else 0, columns.step if job.count > 1 else 1
+    job.twos = lowest_bit(abs(step))
+    job.inverse = pow(step >> job.twos, -1, 2**64)
     return select(&job, matrix, matrix[3], job.count, job.A.indptr != NULL)
 
 
@@ -238,7 +263,7 @@ def select_listed(matrix, cnp.ndarray table, int64_t count):
     cdef Selection job
     matrix = view(matrix, &job.A)
     table = plain(table, matrix[2].dtype)
-    job.test, job.table, job.start, job.step, job.count = LISTED, address(table), 0, 1, count
+    job.test, job.table, job.start, job.count = LISTED, address(table), 0, count
     return select(&job, matrix, matrix[3], count, job.A.indptr != NULL)
 
 
@@ -247,7 +272,7 @@ def select_diagonals(matrix, least, greatest, bint compressed):
     cdef Selection job
     matrix = view(matrix, &job.A)
     least, greatest = max(least, -job.A.m), min(greatest, job.A.n)
-    job.test, job.start, job.step = DIAGONALS, min(least, job.A.n), 1
+    job.test, job.start = DIAGONALS, min(least, job.A.n)
     job.count = max(greatest - least + 1, 0)
     return select(&job, matrix, matrix[3], job.A.n, compressed)
 

@@ -16,11 +16,12 @@ from .memory cimport empty, workspace
 from .team cimport part_count, run, scratch_limit, team_size
 from .tiles cimport is_local
 
-from . import tables
+from . import tables, tuned
 from .buffers import damage
-from .select import drop_zeros
 
 cnp.import_array()
+
+cdef object drop_zeros = tuned.load("select").drop_zeros
 
 
 cdef Workspace workspace_of(const Product* job, int thread) noexcept nogil:

@@ -4,7 +4,7 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
-from .blocks cimport ROWS, VALUES, Block, next_block, open_entries
+from .blocks cimport ROWS, RUNS, VALUES, Block, next_block, open_entries
 from .buffers cimport Dense, address, open_dense, type_of, view
 from .common cimport DAMAGED, OK, Sparse, Table, Task, clear, first_row, index_t, number_t, outside, row_start, share
 from .memory cimport has_spare, new_array
@@ -41,23 +41,44 @@ cdef struct Spread:
     int64_t parts
 
 
-cdef int spread_blocks(const Spread* job, Block* block, index_t* _i, number_t* _v) noexcept nogil:
+cdef inline void put(number_t* cell, const number_t* value, Mode mode) noexcept nogil:
+    cell[0] = value[0] if mode == ASSIGN else cell[0] - value[0] if mode == SUBTRACT else cell[0] + value[0]
+
+
+cdef inline int spread_as(const Spread* job, Block* block, const Mode mode, index_t* _i, number_t* _v) noexcept nogil:
     """out[Ai[p], Aj[p]] += Ax[p], or -= or =."""
     cdef Dense out = job.out
-    cdef Mode mode = job.mode
+    cdef const index_t* Ap = <index_t*>job.A.indptr
     cdef const index_t* Ai
     cdef const index_t* Aj
     cdef const number_t* Ax
-    cdef number_t* cell
-    cdef int64_t p, m = job.A.m, n = job.A.n
+    cdef char* row
+    cdef int64_t i, p, q, size, m = job.A.m, n = job.A.n
     while next_block(block):
-        Ai, Aj, Ax = <index_t*>block.rows, <index_t*>block.cols, <number_t*>block.values
-        for p in range(block.size):
-            if outside(Ai[p], m) or outside(Aj[p], n):
-                return DAMAGED
-            cell = <number_t*>(out.data + Ai[p] * out.row_stride + Aj[p] * out.column_stride)
-            cell[0] = Ax[p] if mode == ASSIGN else cell[0] - Ax[p] if mode == SUBTRACT else cell[0] + Ax[p]
+        Ai, Aj, Ax, size = <index_t*>block.rows, <index_t*>block.cols, <number_t*>block.values, block.size
+        if Ai != NULL:
+            for p in range(size):
+                if outside(Ai[p], m) or outside(Aj[p], n):
+                    return DAMAGED
+                put(<number_t*>(out.data + Ai[p] * out.row_stride + Aj[p] * out.column_stride), Ax + p, mode)
+            continue
+        i, p = block.row - 1, 0
+        while p < size:
+            i += 1
+            row, q = out.data + i * out.row_stride, min(Ap[i + 1] - block.start, size)
+            while p < q:
+                if outside(Aj[p], n):
+                    return DAMAGED
+                put(<number_t*>(row + Aj[p] * out.column_stride), Ax + p, mode)
+                p += 1
+        block.row = i
     return OK
+
+
+cdef int spread_blocks(const Spread* job, Block* block, index_t* _i, number_t* _v) noexcept nogil:
+    if job.mode == ASSIGN or job.mode == SUBTRACT:
+        return spread_as(job, block, job.mode, _i, _v)
+    return spread_as(job, block, ADD, _i, _v)
 
 
 cdef int spread_rows(Spread* job, int64_t part, int thread, index_t* _i, number_t* _v) noexcept nogil:
@@ -79,7 +100,7 @@ cdef int spread_rows(Spread* job, int64_t part, int thread, index_t* _i, number_
             memcpy(job.out.data + start * pitch, job.source + start * pitch, (stop - start) * pitch)
         elif job.mode == FILL:
             clear(job.out.data + start * pitch, (stop - start) * pitch, job.fresh)
-        open_entries(&block, A, row_start(A, start), row_start(A, stop), ROWS | VALUES)
+        open_entries(&block, A, row_start(A, start), row_start(A, stop), ROWS | RUNS | VALUES)
         block.row = start
         if spread_blocks(job, &block, _i, _v):
             return DAMAGED

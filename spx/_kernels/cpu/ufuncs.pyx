@@ -11,10 +11,17 @@ from .loops cimport Loop, call_loop, clear_errors, collect_errors, find_loop, re
 from .memory cimport empty, new_array
 from .team cimport BYTES_PER_UNIT, part_count, run, team_size
 
+import numpy as np
+
 from .copies import copy_into
 from .loops import has_loop
 
 cnp.import_array()
+
+# The time of a function, in copies of its operand. Those not listed run at the speed of memory.
+cdef dict COSTS = dict.fromkeys((np.divide, np.sqrt), 2) | dict.fromkeys((
+    np.sin, np.tan, np.arcsin, np.arctan, np.sinh, np.tanh, np.arcsinh, np.arctanh, np.expm1, np.log1p, np.power
+), 4)
 
 
 cdef struct Input:
@@ -83,8 +90,11 @@ def apply(ufunc, tuple operands, tuple dtypes, cnp.ndarray out=None):
 
     `out` may be one of the operands. Floating-point errors are reported as NumPy reports them.
     """
-    cdef cnp.ndarray largest = operands[0] if (<cnp.ndarray>operands[0]).ndim else operands[len(operands) - 1]
-    cdef int threads = team_size(cnp.PyArray_SIZE(largest) * (<cnp.dtype>dtypes[0]).itemsize // BYTES_PER_UNIT)
+    cdef cnp.ndarray first = operands[0], last = operands[len(operands) - 1], largest = first if first.ndim else last
+    cdef int64_t work = cnp.PyArray_SIZE(largest) * (<cnp.dtype>dtypes[0]).itemsize // BYTES_PER_UNIT
+    cdef int threads = team_size(work * COSTS.get(ufunc, 1))
+    if threads == 1 and out is None and first.descr is dtypes[0] and last.descr is dtypes[len(operands) - 1]:
+        return ufunc(*operands)
     if threads == 1 or not has_loop(ufunc, dtypes) or not all([is_simple(a) for a in operands]):
         # NumPy finds a loop of mixed dtypes by itself, and may know it under another name for int64.
         signature = dtypes if dtypes[0] == dtypes[len(operands) - 1] else (None, None, None)

@@ -35,8 +35,9 @@ def row_extremes(matrix: Matrix, ufunc: np.ufunc, explicit: bool) -> Buffer:
 
 
 @kernel
-def row_arg_extremes(matrix: Matrix, largest: bool, explicit: bool) -> Buffer:
+def row_arg_extremes(matrix: Matrix, largest: bool, explicit: bool, positions: bool = False) -> Buffer:
     M = peek(matrix)
+    M = M._replace(cols=cupy.arange(len(M.cols), dtype=M.cols.dtype)) if positions else M
     return _along_rows(M, np.maximum if largest else np.minimum, explicit, None, cupy.empty(M.m, np.int64))
 
 
