@@ -37,6 +37,16 @@ def test_group_reduce(draw, how):
     )
 
 
+@pytest.mark.parametrize("how", ["mean", "var"])
+@property_test
+def test_group_reduce_to_mostly_zeros(draw, how):
+    (A, D), ddof = draw.sparse((draw.integer(0, 9), 5), special=True), draw.one_of([0, 1, 2])
+    groups, options = draw.rng.integers(-1, 3, len(D)), {"ddof": ddof} if how == "var" else {}
+    A = spx.hstack([A, spx.csr_array((len(D), 9995), dtype=A.dtype).to_device(A.device)])
+    expected = [getattr(np, how)(np.pad(D[groups == g], [(0, 0), (0, 9995)]), axis=0, **options) for g in range(4)]
+    check(spx.group_reduce(A, put(groups), how, n_groups=4, **options), expected, rtol=1e-4)
+
+
 @property_test
 def test_normalize(draw):
     (A, D), axis, (name, order) = draw.sparse(draw.shape(least=1)), draw.one_of([0, 1]), draw.one_of(NORMS.items())

@@ -6,8 +6,9 @@ import numpy as np
 from scipy.sparse import issparse
 
 from .._kernels import Buffer
-from .._ops import contract, products, scaling, statistics
+from .._ops import contract, products, scaling
 from .._ops import einsum as summation
+from .._ops import groups as grouping
 from .._ops.operand import is_sparse, native, overridable
 from .arguments import beside, read_values
 from .layout import own
@@ -63,7 +64,7 @@ def group_reduce(A: Any, groups: Any, how: str = "sum", *, n_groups: int | None 
     -------
     ndarray of shape (n_groups, n)
     """
-    return statistics.group_reduce(_sparse(A), groups, how, n_groups, ddof)
+    return grouping.group_reduce(_sparse(A), groups, how, n_groups, ddof)
 
 
 @overridable

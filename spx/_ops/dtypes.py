@@ -52,6 +52,14 @@ def sum_dtype(dtype: np.dtype) -> np.dtype:
     return np.zeros(0, dtype).sum().dtype
 
 
+def mean_dtype(dtype: np.dtype) -> np.dtype:
+    return promote(dtype) if dtype.kind in "fc" else FLOAT64
+
+
+def real_dtype(dtype: np.dtype) -> np.dtype:
+    return np.finfo(dtype).dtype
+
+
 @cache
 def quotient_dtype(dtype: np.dtype) -> np.dtype:
     """scipy divides by scalars and sparse arrays in float64 whenever the dividend fits it."""

@@ -9,7 +9,7 @@ import numpy as np
 from .._kernels import Buffer, Matrix, backend
 from .._kernels.devices import ones
 from .convert import all_entries, astype, coordinates, entries, with_values
-from .dtypes import BOOL, FLOAT64, promote, sum_dtype, supported
+from .dtypes import BOOL, mean_dtype, promote, sum_dtype
 from .operand import Axis, Shape, Sparse, as_axes, check_out, deliver, dense_result, native, stored
 from .order import coalesced, ready_for
 from .shape import ravel_axes
@@ -74,7 +74,7 @@ def total(A: Sparse, axis: Axis, dtype: Any, out: Buffer, keepdims: bool, exclud
 
 def mean(A: Sparse, axis: Axis, dtype: Any, out: Buffer, keepdims: bool, exclude: bool, accumulate: bool) -> Any:
     A, axes = native(A), reduced_axes(A, axis, exclude)
-    shape, default = reduced_shape(A, axes, keepdims), supported(A.data.dtype) if A.data.dtype.kind in "fc" else FLOAT64
+    shape, default = reduced_shape(A, axes, keepdims), mean_dtype(A.data.dtype)
     wanted = default if dtype is None else np.dtype(dtype)
     check_reduction_out(A, out, shape, wanted, accumulate)
     working = promote(default, wanted) if wanted.kind in "fc" else default

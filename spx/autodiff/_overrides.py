@@ -12,9 +12,9 @@ from .._kernels.devices import ones
 from .._ops import contract
 from .._ops.bcoo.primitives import read_dimensions
 from .._ops.einsum import Algebra, einsum
+from .._ops.groups import read_groups
 from .._ops.operand import OVERRIDES, as_axes
 from .._ops.products import check_factors
-from .._ops.statistics import read_groups
 from . import _plans as plans
 from ._plans import Operand
 from ._primitives import Factors, solve
