@@ -22,6 +22,7 @@ cnp.import_array()
 
 cdef enum:
     STRETCH = 2048  # entries checked while they are in cache
+    FEW = 6
     LANES = 16
     MOST_RANKED = 256
     DIGITS = 2048
@@ -92,6 +93,19 @@ def order(matrix):
     if run(task, &job, job.parts, threads):
         raise damage(matrix)
     return UNSORTED if job.falls else SORTED if job.ties else CANONICAL
+
+
+cdef inline void sort_few(const index_t* keys, int64_t count, index_t last, index_t* order) noexcept nogil:
+    """As `sort_by_rank`, in registers. Both buffers have room for FEW, and no key is above `last`."""
+    cdef index_t padded[FEW]
+    cdef int p, k, rank
+    for p in range(FEW):
+        padded[p] = keys[p] if p < count else last
+    for p in range(FEW):
+        rank = 0
+        for k in range(FEW):
+            rank += padded[k] <= padded[p] if k < p else padded[k] < padded[p]
+        order[rank] = p
 
 
 cdef void sort_by_rank(const index_t* keys, int64_t count, index_t* order) noexcept nogil:
@@ -173,7 +187,9 @@ cdef int sort_part(Sort* job, int64_t part, int thread, index_t* _i, number_t* _
             falls |= Aj[k] < Aj[k - 1]
         if signs < 0:
             return DAMAGED
-        if falls and count <= MOST_RANKED * VECTOR_BYTES // 16 // sizeof(index_t):
+        if falls and count <= FEW:
+            sort_few(keys, count, last, order)
+        elif falls and count <= MOST_RANKED * VECTOR_BYTES // 16 // sizeof(index_t):
             sort_by_rank(keys, count, order)
         elif falls:
             sort_by_digits(keys, count, 64 - leading_zeros(last), order, order + job.longest)
