@@ -45,14 +45,18 @@ cdef inline int64_t expand_short(
     const index_t* Ap, int64_t i, int64_t start, int64_t size, index_t* rows
 ) noexcept nogil:
     """As `expand`: each row marks its first place, and then the marks are carried forward."""
-    cdef int64_t p
-    cdef index_t latest = <index_t>i
-    memset(rows, 0, size * sizeof(index_t))
+    cdef int64_t quad, k
+    cdef index_t own, latest = <index_t>i
+    memset(rows, 0, (size + 3) * sizeof(index_t))
     while Ap[i + 1] - start < size:
         i += 1
         rows[Ap[i] - start] = <index_t>i
-    for p in range(size):
-        rows[p] = latest = max(latest, rows[p])
+    for quad in range(ceil_div(size, 4)):  # so that only one step in four waits for the last
+        own = 0
+        for k in range(4):
+            own = max(own, rows[4 * quad + k])
+            rows[4 * quad + k] = max(latest, own)
+        latest = max(latest, own)
     return i
 
 
