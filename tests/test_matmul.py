@@ -3,7 +3,7 @@ import pytest
 
 import spx
 
-from support import FLOATS, FORMATS, check, from_entries, property_test, put
+from support import DTYPES, FLOATS, FORMATS, buffers, check, from_entries, meaning, property_test, put
 
 WIDTHS = [1, 2, 3, 7, 20, 0, 4, 8, 16, 33, 60, 130, 300]
 
@@ -61,6 +61,19 @@ def test_sparse_with_sparse(draw):
     check(A @ B, D @ E)
 
 
+@property_test
+def test_products_with_a_diagonal_or_a_permutation(draw):
+    A, D = draw.sparse(draw.one_of([(4, 4), (7, 3), (1, 1), (0, 2), (90, 70)]))
+    on_left, index_dtype = draw.flag(), draw.one_of("il")
+    n = D.shape[not on_left]
+    values, columns = draw.values(n, draw.dtype(DTYPES)), np.roll(np.arange(n), draw.one_of([0, 0, 0, 1]))
+    B = from_entries(draw.one_of(FORMATS), (n, n), (np.arange(n), columns), values, index_dtype).to_device(A.device)
+    C, expected = (B @ A, meaning(B) @ D) if on_left else (A @ B, D @ meaning(B))
+    check(C, expected)
+    assert C.nnz == np.count_nonzero(expected) and C.indices.itemsize == max(buffers(X)[1].itemsize for X in (A, B))
+    assert not any(np.may_share_memory(x, y) for x in buffers(C) for y in buffers(A) + buffers(B))
+
+
 @pytest.mark.parametrize("columns", [10**5, 10**7, 3 * 10**9])
 def test_sparse_with_very_wide_sparse(columns, threads):
     rng = np.random.default_rng(0)
@@ -94,6 +107,7 @@ def test_tensordot_and_dot(draw):
 def test_unstored_zeros_stay_zero_against_inf(format):
     A = spx.asarray([[2.0, 0], [0, 0]], format=format)
     check(A @ np.array([1, np.inf]), [2.0, 0])
+    check(A @ spx.diags_array([1e308, np.inf]), [[np.inf, 0], [0, 0]])
     check(A @ np.array([[1, 1], [np.nan, np.inf]]), [[2.0, 2], [0, 0]])
 
 

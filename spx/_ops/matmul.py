@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from .._kernels import Buffer, Matrix, backend
+from .._kernels import CANONICAL, Buffer, Matrix, backend
 from .contract import batched_matmul, multiply_matrices
 from .convert import can_write_directly, compressed, coordinates, to_dense
 from .dtypes import promote
 from .operand import Shape, Sparse, as_dense, check_out, deliver, is_scalar, is_writable, native, plain_view, stored
 from .order import ready_for
+from .values import call
 
 
 def mismatch(left: Shape, right: Shape) -> ValueError:
@@ -50,19 +51,48 @@ def dense_sparse(X: Buffer, A: Sparse) -> Any:
     return times_dense(A, X.T, transposed=True).T if len(shape) == 2 else times_dense(A, X.T)[0]
 
 
+def _is_diagonal(A: Sparse) -> bool:
+    """Whether A is square, and stores just its diagonal, in order."""
+    indptr, rows, cols, data, m, n = stored(A)
+    if A.ndim != 2 or data.shape != cols.shape or cols.shape != (m,) or m != n:
+        return False
+    steps = np.arange(n + 1, like=data)
+    lines, expected = (rows, steps[:n]) if indptr is None else (indptr, steps)
+    return lines.shape == expected.shape and bool((cols == steps[:n]).all() and (lines == expected).all())
+
+
+def _scaled(A: Sparse, B: Sparse, format: str, dtype: np.dtype) -> Matrix | None:
+    """A @ B by scaling, if one is diagonal and the other canonical. That is many times faster than adding up rows."""
+    if not ((left := _is_diagonal(A)) or _is_diagonal(B)):
+        return None
+    diagonal, other = (A, B) if left else (B, A)
+    kernels = backend(A.data)
+    if other.ndim != 2 or other.format != format or kernels.order(stored(other)) != CANONICAL:
+        return None
+    M = kernels.normalised(stored(other))
+    factors = diagonal.data[:, None] if left == (format == "csr") else diagonal.data[None]
+    with np.errstate(all="ignore"):  # as in any product
+        data = kernels.sample(M, factors, np.multiply, (dtype,) * 3)
+    M = (kernels.widened(M) if stored(diagonal).cols.itemsize > 4 else M).with_data(data)
+    if not call(np.not_equal, data, dtype.type(0)).all():
+        return kernels.drop_zeros(M)
+    return M._replace(indptr=kernels.copy(M.indptr), cols=kernels.copy(M.cols))
+
+
 def sparse_sparse(A: Sparse, B: Sparse) -> Any:
     if A.ndim > 2 or B.ndim > 2:
         return batched_matmul(A, B)
     if A.shape[-1] != B.shape[0]:
         raise mismatch(A.shape, B.shape)
     dtype, shape = promote(A.data.dtype, B.data.dtype), A.shape[:-1] + B.shape[1:]
-    A, B = ready_for(A, dtype), ready_for(B, dtype)
+    A, B, format = ready_for(A, dtype), ready_for(B, dtype), "csc" if A.format == "csc" else "csr"
+    if (C := _scaled(A, B, format, dtype)) is not None:
+        return A._from_matrix(format, shape, C)
     if B.ndim == 1:
         (rows,), data = coordinates(B)
         right = Matrix(None, rows, np.zeros_like(rows), data, B.shape[0], 1), False
     else:
         right = stored(B), B.format == "csc"
-    format = "csc" if A.format == "csc" else "csr"
     if format == "csc":
         C = multiply_matrices(right[0], not right[1], stored(A), False, dtype)
     else:
