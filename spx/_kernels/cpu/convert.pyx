@@ -9,7 +9,7 @@ from .buffers cimport address, allocate, counts_to_offsets, index_type, record, 
 from .common cimport DAMAGED, OK, Sparse, Table, Task, index_t, item_t, outside, prefetch, share, stream
 from .memory cimport empty
 from .team cimport part_count, run, team_size
-from .tiles cimport Tiling, affordable_copies, light_team, open_tile, plan_tiles
+from .tiles cimport Tiling, affordable_copies, is_local, light_team, open_tile, plan_tiles
 
 from . import tables
 from .buffers import damage, widened
@@ -20,6 +20,9 @@ cdef enum:
     AHEAD = 16
     SHORT_ROW = 16
     CACHED = 1 << 19  # entries whose places need no prefetch
+    # Scattered entries put several threads on each line of the result. While that fits in cache, cores that share
+    # none pass the lines to and fro for longer than one takes alone, so a thread needs this many times the work.
+    SHARED_LINES = 10
 
 
 cdef struct Transpose:
@@ -151,7 +154,10 @@ def transpose(matrix):
     result = allocate(&job.C, True, A.n, A.m, A.nnz, A.wide, type_of(matrix[3]))
     cdef int index_size = 8 if A.wide else 4
     cdef int64_t copies = max(1 + A.nnz // max(4 * A.n, 1), affordable_copies(&A, index_size))
-    cdef int threads = team_size(A.nnz) if copies == 1 else light_team(&A, team_size(A.nnz), copies)
+    cdef int threads = team_size(A.nnz)
+    if threads > 1 and not is_local(&A):
+        threads = team_size(A.nnz // SHARED_LINES)
+    threads = threads if copies == 1 else light_team(&A, threads, copies)
     _plan = plan_tiles(&job.tiling, &A, matrix, threads, copies)
     job.spares = 0 if job.tiling.zones != NULL else job.tiling.parts - 1
     spare = empty(job.spares * A.n, index_type(A.wide))
