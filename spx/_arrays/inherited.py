@@ -4,6 +4,7 @@ Everything else (reductions, broadcasting, dense operands, ufuncs) goes through 
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -56,21 +57,26 @@ _SCIPYS = [
     "trunc",
 ]
 _STRUCTURAL = ("copy", "tocoo")  # these keep duplicates
+_DENSE = np.generic, np.ndarray
 
 
+@cache
 def _scipy_class(cls: type) -> Any:
     return next(base for base in cls.__mro__ if base.__module__.startswith("scipy.sparse"))
 
 
+@cache
 def _by_scipy(method: Callable[..., Any]) -> Callable[..., Any]:
     """scipy's method, with its sparse results in the operand's family."""
 
+    merge = method.__name__ not in _STRUCTURAL
+
     def wrapper(self: Any, *args: Any, **options: Any) -> Any:
-        source = self._readable(merge=method.__name__ not in _STRUCTURAL)
+        source = self._readable(merge)
         result = method(source, *args, **options)
         if result is source:
             return self
-        if scipy.sparse.issparse(result):
+        if not isinstance(result, _DENSE) and scipy.sparse.issparse(result):  # the second test is the slow one
             result = self._adopt(result)
             result.__sparse_finalize__(self)
         return result
@@ -152,10 +158,11 @@ class Inherited(Operators, Reductions, Layout):
         return self.tocsr().power(n, dtype)
 
     def __matmul__(self: Any, other: Any) -> Any:
-        if scipy.sparse.issparse(other):
-            keeps = other.ndim == 2 and (self.format == "bsr" or self.format == other.format == "dia")
+        if type(other) is np.ndarray:
+            keeps = self.format in ("bsr", "dia") and other.ndim in (1, 2)
         else:
-            keeps = self.format in ("bsr", "dia") and type(other) is np.ndarray and other.ndim in (1, 2)
+            matrix = scipy.sparse.issparse(other) and other.ndim == 2
+            keeps = matrix and (self.format == "bsr" or self.format == other.format == "dia")
         return self._scipys("__matmul__", other) if keeps else super().__matmul__(other)
 
     def __rmatmul__(self: Any, other: Any) -> Any:

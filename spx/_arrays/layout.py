@@ -159,14 +159,12 @@ class Layout(Placed):
         return array
 
     def _become(self, other: Any) -> None:
-        state = self.__dict__
-        for name in _FLAGS:
-            state.pop(name, None)
-        state.update(
-            (name, other.__dict__[name])
-            for name in ("_shape", *_BUFFERS[self._format], *_FLAGS)
-            if name in other.__dict__
-        )
+        state, given = self.__dict__, other.__dict__
+        for name in ("_shape", *_BUFFERS[self._format], *_FLAGS):
+            if name in given:
+                state[name] = given[name]
+            elif name in state:
+                del state[name]
 
     def _start(self, shape: Shape, maxprint: int | None = None, **buffers: Any) -> None:
         """Set up an instance under construction."""

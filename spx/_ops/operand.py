@@ -111,7 +111,7 @@ def is_wide(indices: Iterable[Buffer], *sizes: int) -> bool:
 
 
 def is_scalar(value: Any) -> bool:
-    return np.isscalar(value) or ((isinstance(value, np.ndarray) or is_device(value)) and value.ndim == 0)
+    return value.ndim == 0 if isinstance(value, np.ndarray) or is_device(value) else np.isscalar(value)
 
 
 def as_dense(value: Any, A: Sparse | None = None) -> Buffer | None:
