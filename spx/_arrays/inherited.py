@@ -14,7 +14,7 @@ from .._kernels import CANONICAL, Matrix, backend
 from .._ops.dtypes import loop_for, quotient_dtype, scalar_type
 from .._ops.operand import is_scalar
 from .._ops.order import coalesced
-from .layout import Layout
+from .layout import Layout, scipy_class
 from .operators import ArraySemantics, Operators
 from .reductions import Reductions
 
@@ -61,11 +61,6 @@ _DENSE = np.generic, np.ndarray
 
 
 @cache
-def _scipy_class(cls: type) -> Any:
-    return next(base for base in cls.__mro__ if base.__module__.startswith("scipy.sparse"))
-
-
-@cache
 def _by_scipy(method: Callable[..., Any]) -> Callable[..., Any]:
     """scipy's method, with its sparse results in the operand's family."""
 
@@ -94,7 +89,7 @@ class Inherited(Operators, Reductions, Layout):
         super().__init_subclass__(**options)
         if cls.__module__ == "spx":
             for name in (*_SCIPYS, *_STRUCTURAL):
-                if method := getattr(_scipy_class(cls), name, None):
+                if method := getattr(scipy_class(cls), name, None):
                     setattr(cls, name, _by_scipy(method))
 
     def _readable(self, merge: bool = True) -> Any:
@@ -103,7 +98,7 @@ class Inherited(Operators, Reductions, Layout):
 
     def _scipys(self: Any, name: str, *args: Any) -> Any:
         args = tuple(_checked(self._adopt(arg)) if scipy.sparse.issparse(arg) else arg for arg in args)
-        return _by_scipy(getattr(_scipy_class(type(self)), name))(self, *args)
+        return _by_scipy(getattr(scipy_class(self), name))(self, *args)
 
     def _keeps_format(self: Any, other: Any, formats: tuple[str, ...]) -> bool:
         """Whether scipy gives this format for an elementwise operation with `other`."""
@@ -170,7 +165,7 @@ class Inherited(Operators, Reductions, Layout):
 
     def count_nonzero(self: Any, axis: Any = None) -> Any:
         if axis is not None:
-            _scipy_class(type(self))((1, 1)).count_nonzero(0)  # refused where the installed scipy refuses it
+            scipy_class(self)((1, 1)).count_nonzero(0)  # refused where the installed scipy refuses it
         return super().count_nonzero(axis)
 
     @property
@@ -201,7 +196,7 @@ class Blocked(Inherited):
         if self._order() == CANONICAL or not merge:
             return self
         merged = self._adopt(self.to_scipy(copy=True))
-        _scipy_class(type(self)).sum_duplicates(merged)
+        scipy_class(self).sum_duplicates(merged)
         return merged
 
     def _in_place(self: Any, name: str) -> None:

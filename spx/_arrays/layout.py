@@ -50,6 +50,11 @@ def _move(source: Any, target: Any) -> Any:
     return target
 
 
+def scipy_class(ours: Any) -> Any:
+    """scipy's counterpart of an spx class or array."""
+    return getattr(scipy.sparse, f"{ours._format}_{'matrix' if ours._is_matrix else 'array'}")
+
+
 def adopt(other: Any, family: dict[str, Any] | None = None) -> Any:
     """An spx array on the buffers of any sparse array, unchecked."""
     if family is None or len(other.shape) != 2:
@@ -195,7 +200,7 @@ class Layout(Placed):
             Of the same format and kind.
         """
         require_host(self, "to_scipy")
-        cls = getattr(scipy.sparse, f"{self._format}_{'matrix' if self._is_matrix else 'array'}")
+        cls = scipy_class(self)
         array = _move(self, cls.__new__(cls))
         return array.copy() if copy else array
 

@@ -166,7 +166,7 @@ def power(A: Sparse, exponent: Any, dtype: Any = None) -> Any:
         A = A.astype(np.int8 if exponent == 2 else np.int_)  # the dtypes of NumPy's ** operator
     if np.real(exponent) > 0:
         shortcut = {2: np.square, 0.5: np.sqrt}.get(exponent) if type(exponent) in (int, float) else None
-        if shortcut is not None and A.data.dtype.kind in "fc":
+        if shortcut is not None and (A.data.dtype.kind in "fc" or type(exponent) is int):
             return values.unary(shortcut, A)
         return values.with_scalar(np.power, A, exponent)
     warn_inefficient(f"Raising a sparse array to the power {exponent} results in a dense matrix.")

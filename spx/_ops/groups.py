@@ -57,7 +57,8 @@ def _at_used_cells(members: Matrix, M: Matrix, sizes: Buffer, divisors: Buffer, 
     opens = ones(len(M.cols) + 1, bool, like=M.cols)
     opens[1:-1] = (M.cols[1:] != M.cols[:-1]) | (M.rows[1:] != M.rows[:-1])
     indptr = np.flatnonzero(opens).astype(M.cols.dtype)
-    groups, cols, cells = M.rows[indptr[:-1]], M.cols[indptr[:-1]], Matrix(indptr, None, *M[2:4], len(indptr) - 1, M.n)
+    groups, cols = M.rows[indptr[:-1]], M.cols[indptr[:-1]]
+    cells = Matrix(indptr, None, M.cols, M.data, len(cols), M.n)
     if how == "mean":
         totals = kernels.sum_rows(cells, promote(M.data.dtype, FLOAT64))
     else:

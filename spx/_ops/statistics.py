@@ -39,7 +39,8 @@ def line_squares(M: Matrix, by_rows: bool, counts: Any) -> Buffer:
         means = (kernels.sum_rows if by_rows else kernels.sum_columns)(M, dtype) / counts
         if by_rows:
             return with_zeros(kernels.row_distances(M, True, means), np.diff(M.indptr).astype(dtype), means, counts)
-        return with_zeros(*kernels.column_deviations(M, means), means, counts)
+        squares, entries = kernels.column_deviations(M, means)
+        return with_zeros(squares, entries, means, counts)
 
     return reduce(np.add, map(of, real_parts(M, dtype)))
 
