@@ -120,7 +120,7 @@ class Native(Operators, Reductions):
         return repr(self) if self.device == "cuda" else super().__str__()
 
     def _in_format(self: Any, format: str, copy: bool) -> Any:
-        if format == self.format:
+        if format == self._format:
             return self.copy() if copy else self
         return convert.to_coo(self, copy) if format == "coo" else convert.to_compressed(self, format)
 
