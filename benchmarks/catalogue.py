@@ -21,7 +21,10 @@ QUADRATIC = "kron", "A[mask]"
 
 
 def fingerprint(result: Any) -> float:
-    """A / A is mostly NaN, which equals nothing."""
+    """NaN, as from A / A or the logarithm of a negative value, counts as zero."""
+    if scipy.sparse.issparse(result):
+        result = result.copy()
+        np.nan_to_num(result.data, copy=False, neginf=0)
     return measure.fingerprint(np.nan_to_num(result) if isinstance(result, np.ndarray) else result)
 
 
