@@ -82,6 +82,14 @@ def test_bad_keys(key):
         spx.eye_array(3, format="csr")[key]
 
 
+@pytest.mark.parametrize("key", [1, (1, 1)])
+def test_an_integer_index_into_damaged_coordinates(key):
+    A = spx.coo_array(np.eye(3))
+    A.coords[0][2] = 77
+    with pytest.raises(ValueError, match="77"):
+        A[key]
+
+
 @pytest.mark.parametrize("n", [100, 2**31 - 1, 2**63 - 2])
 def test_slices_of_any_step_along_the_longest_axes(n):
     rng = random.Random(n)

@@ -123,6 +123,7 @@ def match(A: Sparse, key: Key) -> tuple[Buffer, dict[int, Buffer]]:
         elif type(index) is list:
             index = index[0]
         if type(index) is int:
+            check_bounds([keys], (bound,))
             hits, places = np.flatnonzero(keys == index), ()
         else:
             numbers = np.arange(len(keys), dtype=np.int64 if is_wide((), len(keys)) else np.int32, like=keys)
