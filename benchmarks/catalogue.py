@@ -16,8 +16,6 @@ from .operations import CELLS, Inputs
 INPUTS = ["square-500", "square-50k", "graph-1M"]
 BASELINE, TOLERANCE, PEAK = "scipy", 1e-6, None
 DENSE = "A + X", "X - A", "A / X", "A / A", "toarray"
-# scipy indexes COO by comparing every entry with every index.
-QUADRATIC = "kron", "A[mask]"
 
 
 def fingerprint(result: Any) -> float:
@@ -31,7 +29,9 @@ def fingerprint(result: Any) -> float:
 def calls_of(sp: Any, given: Inputs) -> Calls:
     side = min(given.A.shape)
     A = getattr(sp, given.kind)(given.A[:side, :side])
-    too_large = DENSE * (side**2 > CELLS) + QUADRATIC[: 1 + (A.format == "coo")] * (A.nnz**2 > CELLS)
+    too_large = list(DENSE) if side**2 > CELLS else []
+    if A.nnz**2 > CELLS:  # scipy indexes COO by comparing every entry with every index
+        too_large += ["kron", "A[mask]"] if A.format == "coo" else ["kron"]
     return {name: partial(call, sp, A) for name, call in applicable(A, False).items() if name not in too_large}
 
 

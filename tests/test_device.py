@@ -117,10 +117,12 @@ def test_every_operation_agrees_with_the_cpu(cuda, format):
 def test_every_operation_refuses_a_dense_operand_on_the_host(cuda, format, monkeypatch):
     monkeypatch.setattr("operations.beside", lambda A, dense: dense)
     A = messy(format).to_device("cuda")
-    for name, operation in applicable(A).items():
-        if {"beside", "ones"} & set(operation.__code__.co_names) and name != "from dense":
-            with pytest.raises(ValueError, match="spx moves nothing by itself"):
-                operation(spx, A)
+    mixed = {name: call for name, call in applicable(A).items() if {"beside", "ones"} & set(call.__code__.co_names)}
+    del mixed["from dense"]  # it has no sparse operand
+    assert 5 < len(mixed) < 16
+    for operation in mixed.values():
+        with pytest.raises(ValueError, match="spx moves nothing by itself"):
+            operation(spx, A)
 
 
 def test_nothing_moves_or_reaches_scipy_silently(cuda, tmp_path):

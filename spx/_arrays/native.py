@@ -233,7 +233,7 @@ class Native(Operators, Reductions):
 
     def eliminate_zeros(self: Any) -> None:
         """Remove stored zeros. Buffers that hold any are replaced, not written to."""
-        if not values.is_nonzero(self).all():
+        if not values.is_nonzero(convert.entries(self)).all():
             self._become(values.without_zeros(self, order_of(self)))
 
 

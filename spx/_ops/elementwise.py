@@ -123,7 +123,7 @@ def extreme(ufunc: np.ufunc, A: Sparse, other: Any) -> Any:
         warn_inefficient(f"Taking {ufunc.__name__} with a {sign} number results in a dense matrix.")
         return _sparsified(A, densely(ufunc, A, other), A.format)
     C = values.with_scalar(ufunc, _compressed(A), other)
-    return C if values.is_nonzero(C).all() else values.without_zeros(C, CANONICAL)
+    return C if values.is_nonzero(C.data).all() else values.without_zeros(C, CANONICAL)
 
 
 def compare(ufunc: np.ufunc, A: Sparse, other: Any) -> Any:

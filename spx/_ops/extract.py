@@ -4,11 +4,11 @@ import operator
 
 import numpy as np
 
-from .._kernels import CANONICAL, Buffer, backend, is_huge
+from .._kernels import CANONICAL, Buffer, backend
 from .convert import coordinates
 from .index import major_and_minor
 from .operand import Sparse, native, one_row, stored
-from .order import coalesced
+from .order import coalesced, in_c_order
 from .values import without_zeros
 
 
@@ -46,7 +46,4 @@ def band(A: Sparse, least: int, greatest: int, format: str | None) -> Sparse:
 
 def nonzeros(A: Sparse) -> tuple[tuple[Buffer, ...], Buffer]:
     """The coordinates and values of the non-zero elements, in C order, on new buffers."""
-    A = native(A)
-    if A.format == "csc":
-        A = A.tocoo() if is_huge(A.shape[0], A.data.size) else A.tocsr()
-    return coordinates(without_zeros(coalesced(A), CANONICAL))
+    return coordinates(without_zeros(in_c_order(native(A)), CANONICAL))

@@ -8,7 +8,7 @@ import numpy as np
 from .._kernels import CANONICAL, Buffer, Matrix, backend, is_huge
 from .convert import all_entries, compressed
 from .operand import Axis, Shape, Sparse, dense_result, is_wide, native, one_row, stored
-from .order import canonical_rows, coalesced, renumber
+from .order import canonical_rows, coalesced, in_c_order, renumber
 from .reduce import reduced_axes, reduced_shape
 from .shape import fold, unravel
 
@@ -99,9 +99,7 @@ def arg_extreme(name: str, A: Sparse, axis: Axis, out: Any, explicit: bool, keep
     if everything and explicit and A.nnz == 0:
         raise ValueError(f"Cannot apply {name} to zero matrix when explicit=True.")
     if everything:
-        if A.format == "csc":
-            A = A.tocoo() if is_huge(A.shape[0], A.data.size) else A.tocsr()
-        A = coalesced(A)
+        A = in_c_order(A)
         if not shape and (place := _stored_winner(A, name == "argmax")) is not None:
             return place
         M = fold(A, [], axes)

@@ -12,7 +12,7 @@ from .dtypes import FLOAT64, mean_dtype, promote, real_dtype, sum_dtype
 from .operand import Sparse, as_dense, native
 from .order import canonical_rows, ready_for
 from .statistics import line_squares, real_parts, with_zeros
-from .values import call
+from .values import is_nonzero
 
 _MEANS_PER_VARIANCE = 6  # in time, for each cell of the result
 
@@ -83,7 +83,7 @@ def group_reduce(A: Sparse, groups: Any, how: str, n_groups: int | None, ddof: f
         Matrix(None, rows, labels[rows].astype(rows.dtype), np.ones_like(rows, bool), M.m, count)
     )
     if how == "count":
-        M, dtype = M.with_data(call(np.not_equal, M.data, A.dtype.type(0))), np.dtype(np.intp)
+        M, dtype = M.with_data(is_nonzero(M.data)), np.dtype(np.intp)
     if how in ("sum", "count"):
         return kernels.spgemm_dense(members, M, promote(dtype, FLOAT64) if dtype.kind in "fc" else dtype).astype(
             dtype, copy=False

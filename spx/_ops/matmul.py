@@ -11,7 +11,7 @@ from .convert import can_write_directly, compressed, coordinates, to_dense
 from .dtypes import promote
 from .operand import Shape, Sparse, as_dense, check_out, deliver, is_scalar, is_writable, native, plain_view, stored
 from .order import ready_for
-from .values import call
+from .values import is_nonzero
 
 
 def mismatch(left: Shape, right: Shape) -> ValueError:
@@ -74,7 +74,7 @@ def _scaled(A: Sparse, B: Sparse, format: str, dtype: np.dtype) -> Matrix | None
     with np.errstate(all="ignore"):  # as in any product
         data = kernels.sample(M, factors, np.multiply, (dtype,) * 3)
     M = (kernels.widened(M) if stored(diagonal).cols.itemsize > 4 else M).with_data(data)
-    if not call(np.not_equal, data, dtype.type(0)).all():
+    if not is_nonzero(data).all():
         return kernels.drop_zeros(M)
     return M._replace(indptr=kernels.copy(M.indptr), cols=kernels.copy(M.cols))
 

@@ -94,6 +94,13 @@ def coalesced(A: Sparse) -> Sparse:
     return A._from_matrix(A.format, A.shape, backend(A.data).sort_rows(stored(A), True), CANONICAL)
 
 
+def in_c_order(A: Sparse) -> Sparse:
+    """A native array as canonical CSR or COO."""
+    if A.format == "csc":
+        A = A.tocoo() if is_huge(A.shape[0], A.data.size) else A.tocsr()
+    return coalesced(A)
+
+
 def without_duplicates(A: Sparse) -> tuple[Sparse, bool]:
     """As `coalesced`, but a transpose of a coalesced array is checked and left as it is. Also whether it is sorted."""
     if A._format == "coo" and (axes := A._sorted_by) and not A.indices_sorted and len(A.coords) == len(axes):

@@ -104,15 +104,15 @@ def keyed(A: Sparse, axes: Shape) -> Matrix:
     return Matrix(None, keys, keys, data, addends, size)
 
 
-def _follow_pointers(A: Sparse, axes: Shape) -> bool:
+def follows_pointers(A: Sparse, axes: Shape) -> bool:
     """Whether a reduction is of each compressed row or column."""
     return A._format != "coo" and axes == (A._format == "csr",)
 
 
 def nonzero_counts(A: Sparse, axes: Shape) -> Buffer:
     A = coalesced(native(A))
-    marks = is_nonzero(A)
-    if _follow_pointers(A, axes) and marks.all():
+    marks = is_nonzero(entries(A))
+    if follows_pointers(A, axes) and marks.all():
         return np.subtract(A.indptr[1:], A.indptr[:-1], dtype=np.intp)
     return flat_sums(with_values(A, marks, copy=False), axes, np.dtype(np.intp))
 
@@ -120,14 +120,14 @@ def nonzero_counts(A: Sparse, axes: Shape) -> Buffer:
 def count_nonzero(A: Sparse, axis: Axis) -> Any:
     axes = reduced_axes(A, axis)
     if len(axes) == A.ndim:
-        return np.count_nonzero(is_nonzero(coalesced(native(A))))
+        return np.count_nonzero(is_nonzero(entries(coalesced(native(A)))))
     return nonzero_counts(A, axes).reshape([length for k, length in enumerate(A.shape) if k not in axes])
 
 
 def stored_counts(A: Sparse, axis: int) -> Buffer:
     """How many entries a native 2-D array stores along an axis."""
     axes = reduced_axes(A, axis)
-    if _follow_pointers(A, axes):
+    if follows_pointers(A, axes):
         return np.diff(A.indptr)
     marks = ones(len(entries(A)), BOOL, like=A.data)
     return flat_sums(with_values(A, marks, copy=False), axes, np.dtype(np.intp))

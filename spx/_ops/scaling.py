@@ -6,12 +6,12 @@ import numpy as np
 
 from .._kernels import CANONICAL, Buffer, backend
 from .convert import entries, with_values
-from .dtypes import FLOAT64, loop_for, promote
+from .dtypes import FLOAT64, loop_for, promote, real_dtype
 from .extremes import lines
 from .mixed import sample
 from .operand import Sparse, as_axes, as_dense, is_writable, native, stored
 from .order import coalesced, order_of
-from .reduce import flat_sums
+from .reduce import flat_sums, follows_pointers
 from .values import call
 
 
@@ -46,12 +46,12 @@ def scale_in_place(A: Sparse, given: Any, axis: int) -> None:
 
 
 def _norms(A: Sparse, norm: str, axis: int) -> Buffer:
-    kernels, real = backend(A.data), np.finfo(A.dtype).dtype
+    kernels, real = backend(A.data), real_dtype(A.dtype)
     if A.dtype.kind == "c" or norm == "max":
         A = with_values(A, call(np.absolute, entries(A)), copy=False)
     if norm == "max":
         return kernels.row_extremes(lines(A, (axis,)), np.maximum, False)
-    if A.format != "coo" and axis == (A.format == "csr"):
+    if follows_pointers(A, (axis,)):
         sums = kernels.row_distances(stored(A), norm == "l2")
     else:
         sizes = call(np.square if norm == "l2" else np.absolute, entries(A))

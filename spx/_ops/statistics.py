@@ -12,7 +12,7 @@ from .dtypes import FLOAT64, mean_dtype, promote, real_dtype
 from .extremes import lines
 from .operand import Axis, Shape, Sparse, stored
 from .order import without_duplicates
-from .reduce import keyed, nonzero_counts, summarise
+from .reduce import follows_pointers, keyed, nonzero_counts, summarise
 
 
 def real_parts(M: Matrix, dtype: np.dtype) -> list[Matrix]:
@@ -49,7 +49,7 @@ def _squares(A: Sparse, axes: Shape, count: float) -> Buffer:
     """`line_squares` over the axes of a native array without duplicates."""
     if len(axes) == A.ndim:
         return line_squares(all_entries(A), True, count)
-    by_rows = A.format != "coo" and axes[0] == (A.format == "csr")
+    by_rows = follows_pointers(A, axes)
     return line_squares(backend(A.data).normalised(stored(A) if by_rows else keyed(A, axes)), by_rows, count)
 
 

@@ -18,9 +18,9 @@ def call(ufunc: np.ufunc, *operands: Any, loop: tuple[np.dtype, ...] | None = No
     return backend(arrays[-1] if is_device(arrays[-1]) else arrays[0]).apply(ufunc, tuple(arrays), loop, out)
 
 
-def is_nonzero(A: Sparse) -> Buffer:
-    """Whether each stored value is. NumPy compares floats much faster than it finds their truth."""
-    return call(np.not_equal, entries(A), A.data.dtype.type(0))
+def is_nonzero(data: Buffer) -> Buffer:
+    """Whether each value is. NumPy compares floats much faster than it finds their truth."""
+    return call(np.not_equal, data, data.dtype.type(0))
 
 
 def unary(ufunc: np.ufunc, A: Sparse) -> Sparse:

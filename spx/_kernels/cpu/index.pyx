@@ -14,6 +14,7 @@ from .team cimport part_count, run, team_size
 
 import numpy as np
 
+from ..matrix import is_huge
 from . import tables, tuned
 from .buffers import damage, widened
 
@@ -126,22 +127,17 @@ cdef int look_up_part(Lookup* job, int64_t part, int thread, index_t* _i, number
         while job.canonical and stop - start > 1:
             half = (stop - start) // 2
             start, stop = (start + half, stop) if Aj[start + half] <= j else (start, stop - half)
-        if stop - start > 2 * SHORT:
-            # Counting is vectorised, and leaves only the stretch up to the last match.
-            for p in range(start, stop):
-                matches += Aj[p] == j
-                signs |= Aj[p] | (last - Aj[p])
-            if signs < 0:
-                return DAMAGED
-        else:
-            matches = 2 * SHORT
-        while matches and start < stop:
-            if outside(Aj[start], job.A.n):
-                return DAMAGED
-            if Aj[start] == j:
-                value = (<number_t*>job.A.data)[start] if position == -1 else value + (<number_t*>job.A.data)[start]
-                position, matches = start if position == -1 else -2, matches - 1
-            start += 1
+        for p in range(start, stop):
+            matches += Aj[p] == j
+            signs |= Aj[p] | (last - Aj[p])
+        if signs < 0:
+            return DAMAGED
+        p = start
+        while matches:
+            if Aj[p] == j:
+                value = (<number_t*>job.A.data)[p] if position == -1 else value + (<number_t*>job.A.data)[p]
+                position, matches = p if position == -1 else -2, matches - 1
+            p += 1
         if job.values != NULL:
             (<number_t*>job.values)[k] = value
         else:
@@ -207,7 +203,7 @@ def take_columns(matrix, cnp.ndarray columns):
     cdef Take job
     matrix, columns = view(matrix, &job.A), plain(columns, INT64)
     cdef int64_t k, count = columns.shape[0], n = job.A.n
-    if n > 8 * (job.A.nnz + count) + 4096:
+    if is_huge(n, job.A.nnz + count):
         # No table as long as a huge axis: number the listed columns, and give all others one number.
         listed, columns = np.unique(columns, return_inverse=True)
         numbers = listed.searchsorted(matrix[2])
