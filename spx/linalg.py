@@ -9,13 +9,17 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse.linalg as _scipys
+from scipy.sparse import issparse as _issparse
 
 from ._arrays.borrowed import borrow as _borrow
 from ._arrays.compressed import csc_array as _csc_array
 from ._arrays.devices import require_host as _require_host
+from ._arrays.layout import own as _own
 from ._arrays.linear_operators import CenteredOperator
 from ._ops import contract as _contract
+from ._ops import norms as _norms
 from ._ops.operand import overridable as _overridable
+from ._ops.reduce import reduced_axes as _reduced_axes
 
 _BY_PRODUCTS = "bicg bicgstab cg cgs eigs eigsh gcrotmk gmres lgmres lsmr lsqr minres qmr svds tfqmr".split()  # noqa: SIM905
 _ITERATIVE = [*_BY_PRODUCTS, "expm_multiply", "funm_multiply_krylov", "lobpcg", "onenormest"]
@@ -23,6 +27,29 @@ _ITERATIVE = [*_BY_PRODUCTS, "expm_multiply", "funm_multiply_krylov", "lobpcg", 
 _names = _borrow(_scipys, __name__, _ITERATIVE, _BY_PRODUCTS)
 globals().update(_names)
 __all__ = [*_names, "CenteredOperator"]
+
+
+@_overridable
+def norm(x: Any, ord: float | str | None = None, axis: int | tuple[int, int] | None = None) -> Any:
+    """Return a norm of a sparse array, or of each of its rows or columns.
+
+    All but the spectral norm run on spx's kernels, on a GPU too. Integers are widened first, so they do not wrap.
+
+    Parameters
+    ----------
+    x : sparse array
+    ord : float or "fro", optional
+        As in `numpy.linalg.norm`, without a matrix's -2 and "nuc". By default, the root of the sum of squares.
+    axis : int or pair of int, optional
+        The axis along which vectors lie, or the axes of the rows and of the columns.
+
+    Returns
+    -------
+    scalar or ndarray
+    """
+    if not _issparse(x) or (ord == 2 and len(_reduced_axes(x, axis)) == 2):
+        return _names["norm"](x, ord, axis)
+    return _norms.norm(_own(x), ord, axis)
 
 
 @_overridable

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 import scipy.sparse.csgraph
@@ -6,7 +8,7 @@ from threadpoolctl import threadpool_info
 
 import spx
 
-from support import check, from_entries
+from support import FORMATS, check, fetch, from_entries, property_test
 
 
 def blas_threads():
@@ -54,3 +56,47 @@ def test_algorithms_see_checked_merged_operands_and_change_nothing():
     A.indices[0] = 10**6
     with pytest.raises(ValueError, match="1000000"):
         spx.csgraph.connected_components(A)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@property_test
+def test_vector_norms(draw):
+    (A, D), axis = draw.sparse(draw.shape(least=1), special=True), draw.one_of([0, 1, -1])
+    order = draw.one_of([None, 0, 1, 2, 3, 0.5, -1, np.inf, -np.inf])
+    np.testing.assert_allclose(fetch(spx.linalg.norm(A, order, axis)), np.linalg.norm(D, order, axis), rtol=1e-4)
+
+
+@property_test
+def test_matrix_norms(draw):
+    (A, D), axis = draw.sparse(draw.shape(least=1), special=True), draw.one_of([None, (0, 1), (-1, 0)])
+    order = draw.one_of([None, "fro", 1, -1, np.inf, -np.inf])
+    np.testing.assert_allclose(fetch(spx.linalg.norm(A, order, axis)), np.linalg.norm(D, order, axis), rtol=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["array", "matrix"])
+@pytest.mark.parametrize("format", [*FORMATS, "bsr", "dia", "dok", "lil"])
+def test_norms_have_scipys_dtypes_and_shapes(format, kind):
+    D = np.array([[3, 0, -4, 0], [0, 1, 2, 0], [0, 0, 0, 0], [5, 0, 0, 1]])
+    for dtype, order, axis in itertools.product("lfdD", [None, 1, 2, np.inf], [None, 0, 1]):
+        theirs = getattr(scipy.sparse, f"{format}_{kind}")(D.astype(dtype))
+        found, expected = (sp.linalg.norm(theirs, order, axis) for sp in (spx, scipy.sparse))
+        assert type(found) is type(expected)
+        check(found, expected, rtol=1e-5)
+
+
+def test_norms_of_small_integers_do_not_wrap():
+    A = spx.csr_array(np.array([[-128, 96]], np.int8))
+    assert [spx.linalg.norm(A, order, 1)[0] for order in (1, 2, np.inf)] == [224, 160, 128]
+
+
+def test_the_norm_of_many_entries(threads):
+    check(spx.linalg.norm(spx.csr_array(np.full((400, 400), 0.1, np.float32))), np.float32(40), rtol=2e-7)
+
+
+@pytest.mark.parametrize(
+    ("order", "axis", "error"),
+    [("fro", 1, ValueError), (3, None, ValueError), (1, (0, 0), ValueError), (1, 2, ValueError), (1, 0.5, TypeError)],
+)
+def test_a_norm_that_does_not_exist(A, order, axis, error):
+    with pytest.raises(error, match=r"order|axis"):
+        spx.linalg.norm(A, order, axis)

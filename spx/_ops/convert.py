@@ -11,6 +11,8 @@ from .dtypes import promote, supported
 from .operand import Sparse, is_wide, native, one_row, plain_view, stored
 from .order import canonical_rows, order_of, ravel, without_duplicates
 
+_PIECES = 64
+
 
 def entries(A: Sparse) -> Buffer:
     """The stored values, without the spare room that a compressed array may have at its end."""
@@ -21,6 +23,15 @@ def all_entries(A: Sparse) -> Matrix:
     """The stored values as one row, for a reduction that reads no columns."""
     data = entries(A)
     return one_row((A.coords[0] if A._format == "coo" else A.indices)[: len(data)], data, 1)
+
+
+def in_pieces(A: Sparse) -> Matrix:
+    """As `all_entries`, but many values are cut into several rows, for threads to share."""
+    M = all_entries(A)
+    if (count := len(M.data)) <= _PIECES * 2048:
+        return M
+    cuts = np.arange(_PIECES + 1, like=M.data) * count // _PIECES
+    return M._replace(indptr=cuts.astype(M.indptr.dtype), m=_PIECES)
 
 
 def with_values(A: Sparse, values: Buffer, *, copy: bool = True, order: int = UNSORTED) -> Sparse:

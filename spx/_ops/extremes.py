@@ -6,13 +6,11 @@ from typing import Any
 import numpy as np
 
 from .._kernels import CANONICAL, Buffer, Matrix, backend, is_huge
-from .convert import all_entries, compressed
+from .convert import all_entries, compressed, in_pieces
 from .operand import Axis, Shape, Sparse, dense_result, is_wide, native, one_row, stored
-from .order import canonical_rows, coalesced, in_c_order, renumber
+from .order import canonical_rows, coalesced, in_c_order, renumber, without_duplicates
 from .reduce import reduced_axes, reduced_shape
 from .shape import fold, unravel
-
-_PIECES = 64  # of a reduction over everything, to share among threads
 
 
 def _check_options(A: Sparse, name: str, out: Any, explicit: bool) -> None:
@@ -30,14 +28,12 @@ def lines(A: Sparse, axes: Shape) -> Matrix:
 
 
 def _overall(ufunc: np.ufunc, A: Sparse, explicit: bool) -> Any:
-    indptr, _, cols, data, _, _ = all_entries(coalesced(A))
-    count, kernels = len(data), backend(data)
-    if count > _PIECES * 2048:
-        cuts = np.arange(_PIECES + 1, like=data) * count // _PIECES
-        data = kernels.row_extremes(Matrix(cuts.astype(indptr.dtype), None, cols, data, _PIECES, 1), ufunc, True)
-        indptr, _, cols, *_ = one_row(cols[:_PIECES], data, 1)
-    length = len(data) + (count != math.prod(A._shape))
-    return kernels.row_extremes(Matrix(indptr, None, cols, data, 1, length), ufunc, explicit)[0]
+    M, kernels = in_pieces(without_duplicates(A)[0]), backend(A.data)
+    explicit = explicit or len(M.data) == math.prod(A._shape)
+    if M.m > 1:
+        M = one_row(M.cols[: M.m], kernels.row_extremes(M, ufunc, True), 1)
+    with_a_zero = Matrix(M.indptr, None, M.cols, M.data, 1, len(M.data) + 1)
+    return kernels.row_extremes(with_a_zero, ufunc, explicit)[0]
 
 
 def _along(ufunc: np.ufunc, A: Sparse, axes: Shape, explicit: bool) -> tuple[Buffer, Buffer]:

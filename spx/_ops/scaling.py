@@ -6,13 +6,15 @@ import numpy as np
 
 from .._kernels import CANONICAL, Buffer, backend
 from .convert import entries, with_values
-from .dtypes import FLOAT64, loop_for, promote, real_dtype
-from .extremes import lines
+from .dtypes import FLOAT64, loop_for, promote
 from .mixed import sample
-from .operand import Sparse, as_axes, as_dense, is_writable, native, stored
+from .norms import vector_norms
+from .operand import Sparse, as_axes, as_dense, is_writable, native
 from .order import coalesced, order_of
-from .reduce import flat_sums, follows_pointers
+from .reduce import follows_pointers
 from .values import call
+
+_ORDERS = {"l1": 1, "l2": 2, "max": np.inf}
 
 
 def _along(A: Sparse, factors: Buffer, axis: int) -> Buffer:
@@ -45,29 +47,13 @@ def scale_in_place(A: Sparse, given: Any, axis: int) -> None:
         backend(data).copy_into(data, sample(A, factors, np.multiply, loop))
 
 
-def _norms(A: Sparse, norm: str, axis: int) -> Buffer:
-    kernels, real = backend(A.data), real_dtype(A.dtype)
-    if A.dtype.kind == "c" or norm == "max":
-        A = with_values(A, call(np.absolute, entries(A)), copy=False)
-    if norm == "max":
-        return kernels.row_extremes(lines(A, (axis,)), np.maximum, False)
-    if follows_pointers(A, (axis,)):
-        sums = kernels.row_distances(stored(A), norm == "l2")
-    else:
-        sizes = call(np.square if norm == "l2" else np.absolute, entries(A))
-        sums = flat_sums(with_values(A, sizes, copy=False), (axis,), promote(real, FLOAT64))
-        if np.isinf(sums).any() and np.isfinite(sizes).all():
-            raise FloatingPointError("overflow in a norm")
-    return (call(np.sqrt, sums, out=sums) if norm == "l2" else sums).astype(real, copy=False)
-
-
 def _divided(A: Sparse, norms: Buffer, axis: int, copy: bool) -> Sparse:
     divisors, dtype = _along(A, call(np.add, norms, call(np.equal, norms, 0)), 1 - axis), promote(A.data.dtype)
     return with_values(A, sample(A, divisors, np.divide, (dtype,) * 3), copy=copy, order=CANONICAL)
 
 
 def normalize(A: Sparse, norm: str, axis: int) -> Sparse:
-    if norm not in ("l1", "l2", "max"):
+    if norm not in _ORDERS:
         raise ValueError(f"norm must be 'l1', 'l2' or 'max', not {norm!r}")
     if A.ndim != 2:
         raise ValueError(f"normalize needs two dimensions, but the array has shape {A.shape}")
@@ -75,9 +61,11 @@ def normalize(A: Sparse, norm: str, axis: int) -> Sparse:
     B = B if B.dtype.kind in "fc" else with_values(B, entries(B).astype(FLOAT64), copy=B is A)
     try:
         with np.errstate(over="raise", under="raise"):
-            norms = _norms(B, norm, axis)
+            norms = vector_norms(B, _ORDERS[norm], (axis,))
+        if not follows_pointers(B, (axis,)) and np.isinf(norms).any() and np.isfinite(entries(B)).all():
+            raise FloatingPointError("a sum down columns reports no overflow by itself")
     except FloatingPointError:  # values too large or too small to square: bring them near 1 first
         with np.errstate(under="ignore"):
-            B = _divided(B, _norms(B, "max", axis), axis, B is A)
-            norms = _norms(B, norm, axis)
+            B = _divided(B, vector_norms(B, np.inf, (axis,)), axis, B is A)
+            norms = vector_norms(B, _ORDERS[norm], (axis,))
     return _divided(B, norms, axis, B is A)
