@@ -11,51 +11,18 @@ import numpy as np
 import scipy.sparse
 
 from .._kernels import CANONICAL, Matrix, backend
-from .._ops.dtypes import loop_for, quotient_dtype, scalar_type
+from .._ops.dtypes import loop_for, promote, quotient_dtype, scalar_type
 from .._ops.operand import is_scalar
 from .._ops.order import coalesced
 from .layout import Layout, scipy_class
 from .operators import ArraySemantics, Operators
 from .reductions import Reductions
 
+_UFUNCS = "arcsin arcsinh arctan arctanh ceil deg2rad expm1 floor log1p rad2deg rint sign sin sinh sqrt tan tanh trunc"
 _SCIPYS = [
-    "__abs__",
-    "__getitem__",
-    "__neg__",
-    "__round__",
-    "arcsin",
-    "arcsinh",
-    "arctan",
-    "arctanh",
-    "ceil",
-    "conjugate",
-    "deg2rad",
-    "diagonal",
-    "expm1",
-    "floor",
-    "getcol",
-    "getrow",
-    "getrowview",
-    "log1p",
-    "rad2deg",
-    "reshape",
-    "rint",
-    "sign",
-    "sin",
-    "sinh",
-    "sqrt",
-    "tan",
-    "tanh",
-    "toarray",
-    "tobsr",
-    "tocsc",
-    "tocsr",
-    "todia",
-    "todok",
-    "tolil",
-    "transpose",
-    "trunc",
-]
+    "__abs__", "__getitem__", "__neg__", "__round__", "conjugate", "diagonal", "getcol", "getrow", "getrowview",
+    "reshape", "toarray", "tobsr", "tocsc", "tocsr", "todia", "todok", "tolil", "transpose", *_UFUNCS.split(),
+]  # fmt: skip
 _STRUCTURAL = ("copy", "tocoo")  # these keep duplicates
 _DENSE = np.generic, np.ndarray
 
@@ -64,10 +31,14 @@ _DENSE = np.generic, np.ndarray
 def _by_scipy(method: Callable[..., Any]) -> Callable[..., Any]:
     """scipy's method, with its sparse results in the operand's family."""
 
-    merge = method.__name__ not in _STRUCTURAL
+    name = method.__name__
+    merge, rounds = name not in _STRUCTURAL, name == "__round__"
+    ufunc = getattr(np, name) if name in _UFUNCS.split() else np.rint if rounds else None
 
     def wrapper(self: Any, *args: Any, **options: Any) -> Any:
         source = self._readable(merge)
+        if ufunc and source.dtype.char in ("?" if rounds else "?bB"):  # NumPy would give float16
+            source = source.astype(loop_for(ufunc, source.dtype)[0], copy=False)
         result = method(source, *args, **options)
         if result is source:
             return self
@@ -76,7 +47,7 @@ def _by_scipy(method: Callable[..., Any]) -> Callable[..., Any]:
             result.__sparse_finalize__(self)
         return result
 
-    wrapper.__name__, wrapper.__doc__ = method.__name__, method.__doc__
+    wrapper.__name__, wrapper.__doc__ = name, method.__doc__
     return wrapper
 
 
@@ -106,45 +77,83 @@ class Inherited(Operators, Reductions, Layout):
             return False
         return self.format != "dia" or other.format == "dia"
 
+    def _add_or_subtract(self: Any, name: str, other: Any) -> Any:
+        if self.format == "dia" and self.dtype != other.dtype:  # scipy would add into one operand's dtype
+            dtype = promote(self.dtype, other.dtype)
+            return self.astype(dtype, copy=False)._scipys(name, other.astype(dtype, copy=False))
+        return self._scipys(name, other)
+
     def __add__(self: Any, other: Any) -> Any:
         if self._keeps_format(other, ("bsr", "dia", "dok")) or (self.format == "dok" and is_scalar(other)):
-            return self._scipys("__add__", other)
+            return self._add_or_subtract("__add__", other)
         return super().__add__(other)
 
     def __radd__(self: Any, other: Any) -> Any:
         return self._adopt(other) + self if scipy.sparse.issparse(other) else self.__add__(other)
 
     def __sub__(self: Any, other: Any) -> Any:
-        return self._scipys("__sub__", other) if self._keeps_format(other, ("bsr", "dia")) else super().__sub__(other)
+        if self._keeps_format(other, ("bsr", "dia")):
+            return self._add_or_subtract("__sub__", other)
+        return super().__sub__(other)
 
     def __rsub__(self: Any, other: Any) -> Any:
         return self._adopt(other) - self if scipy.sparse.issparse(other) else super().__rsub__(other)
 
     def multiply(self: Any, other: Any) -> Any:
-        if is_scalar(other) or self._keeps_format(other, ("bsr", "dia")):
-            return self._scipys("multiply", other)
-        return super().multiply(other)
+        if is_scalar(other):
+            by_scipy = self.format != "lil" or self.dtype.kind in "fc"  # LIL holds Python's ints, which never wrap
+        elif self._keeps_format(other, ("bsr", "dia")):  # DIA drops a diagonal that the other lacks, NaN and all
+            by_scipy = self.format == "bsr" or (np.isfinite(self.data).all() and np.isfinite(other.data).all())
+        else:
+            return super().multiply(other)
+        return self._scipys("multiply", other) if by_scipy else super().multiply(other).asformat(self.format)
 
     def __truediv__(self: Any, other: Any) -> Any:
         if not is_scalar(other):
             return super().__truediv__(other)
-        if self.format in ("dok", "lil") and self.dtype.kind in "fc":
-            return self._scipys("__truediv__", other)
-        if self.format in ("dok", "lil") or other == 0:
+        if other == 0 or (self.format in ("dok", "lil") and self.dtype.kind not in "fc"):
             return super().__truediv__(other).asformat(self.format)
+        if self.format in ("dok", "lil"):
+            return self._scipys("__truediv__", other)
         result = self.astype(loop_for(np.divide, quotient_dtype(self.dtype), scalar_type(other))[2])
         result.data /= other
         return result
 
-    def __itruediv__(self: Any, other: Any) -> Any:
-        if self.format in ("dok", "lil") or not is_scalar(other):
-            return super().__itruediv__(other)  # type: ignore[misc]
-        self.data /= other
+    def _overwrite(self: Any, result: Any) -> Any:
+        """Take on a result, as LIL or DOK. The dtype widens where scipy would truncate the values."""
+        if result.shape != self.shape:
+            raise ValueError(f"a result of shape {result.shape} does not fit in place of shape {self.shape}")
+        if np.can_cast(result.dtype, self.dtype, "same_kind"):
+            result = result.astype(self.dtype, copy=False)
+        self._become(scipy_class(self)(result))
         return self
+
+    def _scale_in_place(self: Any, ufunc: np.ufunc, other: Any) -> Any:
+        if not is_scalar(other):
+            return NotImplemented
+        if self.format in ("dok", "lil"):
+            return self._overwrite(self * other if ufunc is np.multiply else self / other)
+        self._become(self._readable())
+        ufunc(self.data, other, out=self.data)
+        return self
+
+    def __imul__(self: Any, other: Any) -> Any:
+        return self._scale_in_place(np.multiply, other)
+
+    def __itruediv__(self: Any, other: Any) -> Any:
+        return self._scale_in_place(np.divide, other)
+
+    def __iadd__(self: Any, other: Any) -> Any:
+        return self._overwrite(self + other) if self.format == "lil" else NotImplemented
+
+    def __isub__(self: Any, other: Any) -> Any:
+        return self._overwrite(self - other) if self.format == "lil" else NotImplemented
 
     def astype(self: Any, dtype: Any, casting: str = "unsafe", copy: bool = True) -> Any:
         if self.dtype == dtype:
             return self.copy() if copy else self
+        if self.format == "dok" and np.dtype(dtype).kind in "iu":  # scipy refuses a value that would wrap
+            return self.tocoo().astype(dtype, casting).todok()
         return self._scipys("astype", dtype, casting, copy)
 
     def power(self: Any, n: Any, dtype: Any = None) -> Any:
