@@ -8,6 +8,7 @@ import pytest
 
 import spx
 
+from support import DTYPES as ALL_DTYPES
 from support import check
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore::scipy.sparse.SparseEfficiencyWarning")
@@ -95,3 +96,38 @@ def test_duplicate_blocks_add_up_before_they_meet_infinity():
     A = spx.bsr_array(([[[2.0]], [[-1.0]]], [0, 0], [0, 2]))
     A *= np.inf
     check(A, [[np.inf]])
+
+
+@pytest.mark.parametrize("dtype", ALL_DTYPES)
+def test_lists_become_csr(dtype):
+    A = spx.lil_array(D := dense(dtype))
+    A[0, 0] = D[0, 0] = 1  # stored as one of NumPy's scalars, where the others are Python's
+    check(A.tocsr(), D)
+    assert A.tocsr().indices.dtype == np.int32 and spx.lil_array((1, 2**31)).tocsr().indices.dtype == np.int64
+
+
+@pytest.mark.parametrize(
+    ("columns", "values", "message"),
+    [
+        ([1], [1.0] * 100_000, "row 1 lists 1 columns and 100000 values"),
+        ([0, 2], [], "row 1 lists 2 columns and 0 values"),
+        ([2**32], [1.0], "row 1 has index 4294967296"),
+        ([-1], [1.0], "row 1 has index -1"),
+    ],
+)
+def test_damaged_lists_are_refused(columns, values, message):
+    A = spx.lil_array(np.eye(3))
+    A.rows[1], A.data[1] = columns, values
+    for call in (A.tocsr, A.tocoo, A.transpose, A.sum):
+        with pytest.raises(ValueError, match=message):
+            call()
+    A.rows = np.tile(A.rows, 1000)
+    with pytest.raises(ValueError, match="3 lists each, not 3000 and 3"):
+        A.tocsr()
+
+
+def test_a_listed_value_must_fit_the_dtype():
+    A = spx.lil_array(np.eye(2, dtype=np.int8))
+    A.data[1][0] = 300
+    with pytest.raises(OverflowError, match="300 is out of bounds for int8"):
+        A.tocsr()

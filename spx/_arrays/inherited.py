@@ -11,6 +11,7 @@ import numpy as np
 import scipy.sparse
 
 from .._kernels import CANONICAL, Matrix, backend
+from .._kernels.cpu.lists import from_lists
 from .._ops.dtypes import loop_for, promote, quotient_dtype, scalar_type
 from .._ops.operand import is_scalar
 from .._ops.order import coalesced
@@ -60,7 +61,7 @@ class Inherited(Operators, Reductions, Layout):
         super().__init_subclass__(**options)
         if cls.__module__ == "spx":
             for name in (*_SCIPYS, *_STRUCTURAL):
-                if method := getattr(scipy_class(cls), name, None):
+                if getattr(method := getattr(cls, name, None), "__module__", "").startswith("scipy."):
                     setattr(cls, name, _by_scipy(method))
 
     def _readable(self, merge: bool = True) -> Any:
@@ -143,12 +144,6 @@ class Inherited(Operators, Reductions, Layout):
     def __itruediv__(self: Any, other: Any) -> Any:
         return self._scale_in_place(np.divide, other)
 
-    def __iadd__(self: Any, other: Any) -> Any:
-        return self._overwrite(self + other) if self.format == "lil" else NotImplemented
-
-    def __isub__(self: Any, other: Any) -> Any:
-        return self._overwrite(self - other) if self.format == "lil" else NotImplemented
-
     def astype(self: Any, dtype: Any, casting: str = "unsafe", copy: bool = True) -> Any:
         if self.dtype == dtype:
             return self.copy() if copy else self
@@ -229,6 +224,20 @@ class Blocked(Inherited):
         self._in_place("eliminate_zeros")
 
 
+class Listed(Inherited):
+    """What LIL does not leave to scipy."""
+
+    def tocsr(self: Any, copy: bool = False) -> Any:
+        """Convert to CSR, checking the lists of each row."""
+        return self._from_matrix("csr", self.shape, from_lists(self.rows, self.data, *self.shape, self.dtype))
+
+    def __iadd__(self: Any, other: Any) -> Any:
+        return self._overwrite(self + other)
+
+    def __isub__(self: Any, other: Any) -> Any:
+        return self._overwrite(self - other)
+
+
 class bsr_array(ArraySemantics, Blocked, scipy.sparse.bsr_array):
     """A block sparse row array. See `scipy.sparse.bsr_array`; results are spx's classes."""
 
@@ -247,7 +256,7 @@ class dok_array(ArraySemantics, Inherited, scipy.sparse.dok_array):
     __module__ = "spx"
 
 
-class lil_array(ArraySemantics, Inherited, scipy.sparse.lil_array):
+class lil_array(ArraySemantics, Listed, scipy.sparse.lil_array):
     """An array stored as lists of rows. See `scipy.sparse.lil_array`; results are spx's classes."""
 
     __module__ = "spx"

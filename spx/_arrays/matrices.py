@@ -6,7 +6,7 @@ import scipy.sparse
 
 from .compressed import Compressed
 from .coordinate import Coordinate
-from .inherited import Blocked, Inherited
+from .inherited import Blocked, Inherited, Listed
 from .native import NativeMatrix
 from .operators import MatrixSemantics
 
@@ -52,7 +52,7 @@ class dok_matrix(MatrixSemantics, Inherited, scipy.sparse.dok_matrix):
     __module__ = "spx"
 
 
-class lil_matrix(MatrixSemantics, Inherited, scipy.sparse.lil_matrix):
+class lil_matrix(MatrixSemantics, Listed, scipy.sparse.lil_matrix):
     """`lil_array` with the semantics of `scipy.sparse.lil_matrix`."""
 
     __module__ = "spx"

@@ -36,7 +36,7 @@ tuned = [
 portable = [
   'spgemm', 'ranking', 'filling', 'index', 'spread', 'sample', 'columns', 'convert', 'copies',
   'ufuncs', 'stack', 'extremes', 'casts', 'blocks', 'buffers', 'loops', 'memory', 'operands', 'runs', 'tiles',
-  'steering', 'isa', 'team',
+  'lists', 'steering', 'isa', 'team',
 ]
 
 cython = find_program('cython')
