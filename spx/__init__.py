@@ -39,8 +39,8 @@ from ._arrays.compressed import csc_array, csr_array
 from ._arrays.coordinate import coo_array
 from ._arrays.creation import asarray, diags_array, eye_array, random_array
 from ._arrays.files import load_npz, save_npz
+from ._arrays.guarded import bsr_array, dia_array, dok_array, lil_array
 from ._arrays.indices import ravel_multi_index, unravel_index
-from ._arrays.inherited import bsr_array, dia_array, dok_array, lil_array
 from ._config import get_num_threads, set_num_threads, set_spare_memory, show_config
 from ._matrix_api import *  # noqa: F403
 

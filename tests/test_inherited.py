@@ -131,3 +131,42 @@ def test_a_listed_value_must_fit_the_dtype():
     A.data[1][0] = 300
     with pytest.raises(OverflowError, match="300 is out of bounds for int8"):
         A.tocsr()
+
+
+@pytest.mark.parametrize("far", [np.int32(2**31 - 1), np.int32(-(2**31)), np.int64(2**32), np.int64(-(2**63))])
+def test_a_diagonal_far_outside_holds_nothing(far):
+    A, identity = spx.dia_array((np.ones((2, 2000)), [0, 1]), shape=(2000, 2000)), spx.eye_array(2000)
+    A.offsets = np.array([0, far], far.dtype)
+    check(A @ np.arange(2000.0), np.arange(2000.0))
+    for B in (A.tocsr(), A @ A, identity @ A, A.T):
+        assert (identity != B).nnz == 0
+    assert A.offsets[1] == far
+
+
+def test_damaged_diagonals_are_refused():
+    with pytest.raises(ValueError, match="fit int32"):
+        spx.dia_array((np.ones(3), np.array([2**32])), shape=(3, 3))
+    A = spx.eye_array(3)
+    A.data = np.ones((1000, 3))
+    for call in (A.tocsr, A.toarray, A.sum, lambda: A @ np.ones(3), lambda: spx.eye_array(3) @ A):
+        with pytest.raises(ValueError, match="does not fit offsets"):
+            call()
+
+
+def test_the_flags_of_damaged_blocks():
+    A = spx.bsr_array(np.eye(3))
+    A.indptr[1] = -(10**8)
+    with pytest.raises(ValueError, match="indptr"):
+        assert A.has_sorted_indices
+
+
+def test_what_diagonals_hold_outside_the_array_stays_hidden():
+    rng = np.random.default_rng(0)
+    for _ in range(100):
+        (m, n), data = rng.integers(1, 7, 2), rng.integers(1, 9, (3, rng.integers(1, 10)))
+        A = spx.dia_array((data, rng.permutation(np.arange(-8, 8))[:3]), shape=(m, n))
+        D = sum(np.eye(m, n, k, int) * np.pad(row, (0, n))[:n] for k, row in zip(A.offsets, data, strict=True))
+        check(A.T, D.T)
+        check(A @ A.T, D @ D.T)
+        A.resize(m + 2, n + 2)
+        check(A, np.pad(D, (0, 2)))

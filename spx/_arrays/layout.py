@@ -213,11 +213,14 @@ class Layout(Placed):
 class CompressedFlags(Layout):
     """scipy's cached flags. They inform users; no result rests on them."""
 
+    def _order(self: Any) -> int:
+        return order_of(self)
+
     @property
     def has_sorted_indices(self: Any) -> bool:
         """Whether the indices are sorted. Found on first use, then cached."""
         if "_has_sorted_indices" not in self.__dict__:
-            self._has_sorted_indices = order_of(self) >= SORTED
+            self._has_sorted_indices = self._order() >= SORTED
         return self._has_sorted_indices
 
     @has_sorted_indices.setter
@@ -230,7 +233,7 @@ class CompressedFlags(Layout):
         if not self.__dict__.get("_has_sorted_indices", True):
             return False
         if "_has_canonical_format" not in self.__dict__:
-            self.has_canonical_format = order_of(self) == CANONICAL
+            self.has_canonical_format = self._order() == CANONICAL
         return self._has_canonical_format
 
     @has_canonical_format.setter

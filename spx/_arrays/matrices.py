@@ -6,7 +6,8 @@ import scipy.sparse
 
 from .compressed import Compressed
 from .coordinate import Coordinate
-from .inherited import Blocked, Inherited, Listed
+from .guarded import Blocked, Diagonal, Listed
+from .inherited import Inherited
 from .native import NativeMatrix
 from .operators import MatrixSemantics
 
@@ -40,7 +41,7 @@ class bsr_matrix(MatrixSemantics, Blocked, scipy.sparse.bsr_matrix):
     __module__ = "spx"
 
 
-class dia_matrix(MatrixSemantics, Inherited, scipy.sparse.dia_matrix):
+class dia_matrix(MatrixSemantics, Diagonal, scipy.sparse.dia_matrix):
     """`dia_array` with the semantics of `scipy.sparse.dia_matrix`."""
 
     __module__ = "spx"

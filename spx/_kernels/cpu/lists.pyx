@@ -2,6 +2,7 @@
 
 cimport cython
 cimport numpy as cnp
+from cpython.object cimport PyObject
 from libc.stdint cimport INT32_MAX, int64_t
 
 from .buffers cimport address, allocate
@@ -27,22 +28,28 @@ cdef inline int store(cnp.ndarray array, int type_num, int64_t p, value) except 
     return 0
 
 
+cdef inline list list_at(cnp.ndarray lists, int64_t i):
+    return <list?>(<PyObject**>cnp.PyArray_GETPTR1(lists, i))[0]
+
+
 @cython.boundscheck(True)
-def from_lists(object[:] columns, object[:] values, int64_t m, int64_t n, cnp.dtype dtype):
+def from_lists(cnp.ndarray columns not None, cnp.ndarray values not None, int64_t m, int64_t n, cnp.dtype dtype):
     """The compressed matrix with C[i, columns[i][k]] = values[i][k]. Lengths and indices are checked."""
-    if not columns.shape[0] == values.shape[0] == m:
-        raise ValueError(f"rows and data must hold {m} lists each, not {columns.shape[0]} and {values.shape[0]}")
+    if not (cnp.PyArray_ISOBJECT(columns) and cnp.PyArray_ISOBJECT(values) and columns.ndim == values.ndim == 1):
+        raise ValueError("rows and data must be 1-D arrays of lists, with dtype object")
+    if not len(columns) == len(values) == m:
+        raise ValueError(f"rows and data must hold {m} lists each, not {len(columns)} and {len(values)}")
     cdef Sparse C
     cdef list row, data
     cdef int64_t i, j, k, count, p = 0, nnz = 0
     for i in range(m):
-        nnz += len(<list?>columns[i])
+        nnz += len(list_at(columns, i))
     cdef int type_num = READ_AS.get(dtype.char, dtype.type_num)
     result = allocate(&C, True, m, n, nnz, max(m, n, nnz) > INT32_MAX, type_num)
     cdef cnp.ndarray read = result[3]
     set_index(C.indptr, C.wide, 0, 0)
     for i in range(m):
-        row, data = columns[i], values[i]
+        row, data = list_at(columns, i), list_at(values, i)
         count = len(row)
         if count != len(data) or count > nnz - p:
             raise ValueError(f"row {i} lists {count} columns and {len(data)} values")
