@@ -160,13 +160,27 @@ def test_the_flags_of_damaged_blocks():
         assert A.has_sorted_indices
 
 
-def test_what_diagonals_hold_outside_the_array_stays_hidden():
+def ragged_diagonals(rng, m, n, offsets):
+    """Diagonals that may lie outside the array, stop short of its edge or run past it."""
+    data = rng.integers(1, 9, (len(offsets), rng.integers(10))).astype(rng.choice(list("bld")))
+    layers = [np.eye(m, n, k, data.dtype) * np.pad(row, (0, n))[:n] for k, row in zip(offsets, data, strict=True)]
+    return spx.dia_array((data, offsets), shape=(m, n)), sum(layers, np.zeros((m, n), data.dtype))
+
+
+def test_diagonals_of_any_length():
     rng = np.random.default_rng(0)
-    for _ in range(100):
-        (m, n), data = rng.integers(1, 7, 2), rng.integers(1, 9, (3, rng.integers(1, 10)))
-        A = spx.dia_array((data, rng.permutation(np.arange(-8, 8))[:3]), shape=(m, n))
-        D = sum(np.eye(m, n, k, int) * np.pad(row, (0, n))[:n] for k, row in zip(A.offsets, data, strict=True))
-        check(A.T, D.T)
-        check(A @ A.T, D @ D.T)
+    for _ in range(300):
+        m, n = rng.integers(1, 7, 2)
+        choices = [rng.permutation(np.arange(-4, 4))[: rng.integers(4)] for _ in range(2)]
+        (A, D), (B, E) = (ragged_diagonals(rng, m, n, choices[k]) for k in rng.integers(2, size=2))
+        for call in (operator.add, operator.sub, operator.mul, lambda A, B: A @ B.T):
+            check(result := call(A, B), call(D, E))
+            assert result.format == "dia"
         A.resize(m + 2, n + 2)
         check(A, np.pad(D, (0, 2)))
+
+
+def test_duplicate_blocks_add_up_before_a_cast_or_a_test():
+    A = spx.bsr_array((np.int8([100, 100, 1, -1]).reshape(4, 1, 1), [0, 0, 1, 1], [0, 4]))
+    check(spx.bsr_array(A, dtype=float), [[-56.0, 0]])
+    assert [indices.tolist() for indices in A.nonzero()] == [[0], [0]]

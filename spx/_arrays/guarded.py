@@ -11,15 +11,17 @@ from .._kernels.cpu.lists import from_lists
 from .._ops.dtypes import promote
 from .arguments import is_shape
 from .inherited import Inherited
-from .layout import CompressedFlags
+from .layout import CompressedFlags, own
 from .operators import ArraySemantics
 
 
 class Blocked(Inherited, CompressedFlags):
     """BSR, whose indices scipy's compiled code trusts."""
 
-    def __init__(self: Any, arg1: Any, *args: Any, **options: Any) -> None:
-        super().__init__(arg1, *args, **options)  # type: ignore[call-arg]
+    def __init__(self: Any, arg1: Any, shape: Any = None, dtype: Any = None, *args: Any, **options: Any) -> None:
+        if dtype is not None and scipy.sparse.issparse(arg1):  # duplicates add up first
+            arg1 = own(arg1).astype(dtype, copy=False)
+        super().__init__(arg1, shape, dtype, *args, **options)  # type: ignore[call-arg]
         self._order()
 
     def _order(self: Any) -> int:
@@ -81,17 +83,24 @@ class Diagonal(Inherited):
         self._become(self._readable())
         self._scipy_class.resize(self, *shape)
 
+    def _widened(self: Any, dtype: np.dtype, width: int) -> Any:
+        twin = copy.copy(self)
+        twin.data = np.zeros((len(self.data), width), dtype)
+        twin.data[:, : self.data.shape[1]] = self.data
+        return twin
+
     def _scipys(self: Any, name: str, *args: Any) -> Any:
-        if not args or getattr(other := args[0], "format", None) != "dia":
+        if not args or getattr(args[0], "format", None) != "dia":
             return super()._scipys(name, *args)
-        dtype = promote(self.dtype, other.dtype)
+        A, B = self._readable(), self._adopt(args[0])._readable()
         if name == "__matmul__":
-            offsets = np.add.outer(self._readable().offsets, self._adopt(other)._readable().offsets, dtype=np.int64)
-            if not ((-self.shape[0] < offsets) & (offsets < other.shape[1])).any():  # scipy fails on no diagonals
-                return (self.tocsr() @ other).todia()
-        elif self.dtype != other.dtype:  # scipy adds into one operand's dtype
-            return self.astype(dtype, copy=False)._scipys(name, other.astype(dtype, copy=False))
-        return super()._scipys(name, other)
+            offsets = np.add.outer(A.offsets, B.offsets, dtype=np.int64)
+            if not ((-A.shape[0] < offsets) & (offsets < B.shape[1])).any():  # scipy fails to make no diagonals
+                return (A.tocsr() @ B).todia()
+        elif (A.dtype, A.data.shape[1]) != (B.dtype, B.data.shape[1]):  # scipy takes one operand's for both
+            common = promote(A.dtype, B.dtype), max(A.data.shape[1], B.data.shape[1])
+            A, B = A._widened(*common), B._widened(*common)
+        return Inherited._scipys(A, name, B)
 
     def _misleads_scipy(self: Any, factor: Any) -> bool:
         """It drops a diagonal that the other operand lacks, though zero times infinity is NaN."""
