@@ -68,6 +68,8 @@ OPERATIONS = {
     "argmax": lambda sp, A: A.argmax(),
     "argmin rows": lambda sp, A: A.argmin(axis=1),
     "count_nonzero": lambda sp, A: A.count_nonzero(axis=0),
+    "norm": lambda sp, A: sp.linalg.norm(A),
+    "row norms": lambda sp, A: sp.linalg.norm(A, axis=1),
     "diagonal": lambda sp, A: A.diagonal(1),
     "trace": lambda sp, A: A.trace(),
     "toarray": lambda sp, A: A.toarray(),

@@ -77,3 +77,16 @@ def test_an_empty_axis():
         A.max(axis=0)
     with pytest.warns(RuntimeWarning):
         assert np.isnan(A.mean(axis=0)).all()
+
+
+@pytest.mark.device
+@pytest.mark.parametrize("format", FORMATS)
+def test_extremes_of_entries_cut_into_pieces(format, monkeypatch):
+    monkeypatch.setattr("spx._ops.convert._PIECES", 2)
+    D = np.random.default_rng(0).integers(-3, 4, (80, 90)).astype(float)
+    for value in (3, 9, -9, np.nan):
+        D[70, 5] = value
+        A = spx.asarray(put(D), format=format)
+        for name in ("max", "min", "argmax", "argmin"):
+            check(getattr(A, name)(), getattr(D, name)())
+        check(spx.linalg.norm(A), np.linalg.norm(D), rtol=1e-14)

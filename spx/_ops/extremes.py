@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._kernels import CANONICAL, Buffer, Matrix, backend, is_huge
-from .convert import all_entries, compressed, in_pieces
+from .convert import compressed, in_pieces
 from .operand import Axis, Shape, Sparse, dense_result, is_wide, native, one_row, stored
 from .order import canonical_rows, coalesced, in_c_order, renumber, without_duplicates
 from .reduce import reduced_axes, reduced_shape
@@ -72,8 +72,9 @@ def extreme(ufunc: np.ufunc, A: Sparse, axis: Axis, out: Any, explicit: bool, ke
 
 def _stored_winner(A: Sparse, largest: bool) -> int | None:
     """The flat place of a canonical CSR or COO array's extreme, if that is beyond zero."""
-    M = all_entries(A)
-    p = int(backend(M.data).row_arg_extremes(M, largest, True, positions=True)[0])
+    M, find = in_pieces(A), backend(A.data).row_arg_extremes
+    winners = find(M, largest, True, positions=True)
+    p = int((winners if M.m == 1 else find(one_row(winners, M.data[winners], len(M.data)), largest, True))[0])
     if not len(M.data) or not (M.data[p] > 0 if largest else M.data[p] < 0):
         return None
     if A.format == "coo":

@@ -9,6 +9,8 @@ from scipy.sparse import issparse
 from .._kernels import Buffer, is_device, same_device, to_host
 from .operand import Shape, Sparse
 
+_INTEGERS = frozenset((int, np.int32, np.int64))
+
 
 class Group(NamedTuple):
     """Index arrays that pick positions together."""
@@ -78,7 +80,10 @@ def _placed(item: Any, like: Buffer) -> Any:
 
 
 def parse(key: Any, A: Sparse) -> Key:
-    shape, items = A.shape, [_as_index(item) for item in (key if isinstance(key, tuple) else (key,))]
+    shape, given = A.shape, key if isinstance(key, tuple) else (key,)
+    if len(given) == len(shape) and _INTEGERS.issuperset(map(type, given)):  # loops over cells ask for little else
+        return Key(list(map(wrap_index, map(int, given), shape)), (), {}, [])
+    items = [_as_index(item) for item in given]
     if is_device(A.data) or any(map(is_device, items)):
         items = [_placed(item, A.data) for item in items]
     ellipses = sum(item is Ellipsis for item in items)
