@@ -30,10 +30,11 @@ test-all: $(VENV)/extra-torch $(VENV)/extra-jax $(VENV)/group-ecosystem
 test-cuda: build $(VENV)/group-emulation
 	$(python) -m pytest -q -n auto --device emulated $(ARGS)
 
-# With a GPU: the same tests on real CuPy, then the GPU benchmark.
+# With a GPU: the same tests on real CuPy, then the GPU benchmark, on the families tuned on and on others.
 test-gpu: $(VENV)/extra-$(CUDA) $(VENV)/extra-torch $(VENV)/group-test
 	$(python) -m pytest -q --device cuda $(ARGS)
 	$(python) -m benchmarks gpu
+	$(python) -m benchmarks gpu -i blocks-50M banded-50M hollow-50M tall-50M square-50M
 
 # The same tests under bounds checks, AddressSanitizer and UBSan, whose own mappings rule out a memory cap.
 test-checked:

@@ -20,7 +20,8 @@ from .reductions import Reductions
 _UFUNCS = "arcsin arcsinh arctan arctanh ceil deg2rad expm1 floor log1p rad2deg rint sign sin sinh sqrt tan tanh trunc"
 _SCIPYS = [
     "__abs__", "__getitem__", "__neg__", "__round__", "conjugate", "diagonal", "getcol", "getrow", "getrowview",
-    "nonzero", "reshape", "toarray", "tobsr", "tocsc", "tocsr", "todia", "todok", "tolil", "transpose", *_UFUNCS.split(),
+    "nonzero", "reshape", "toarray", "tobsr", "tocsc", "tocsr", "todia", "todok", "tolil", "transpose",
+    *_UFUNCS.split(),
 ]  # fmt: skip
 _STRUCTURAL = ("copy", "tocoo")  # these keep duplicates
 _DENSE = np.generic, np.ndarray
