@@ -58,19 +58,25 @@ def test_algorithms_see_checked_merged_operands_and_change_nothing():
         spx.csgraph.connected_components(A)
 
 
+def check_norm(A, D, order, axis):
+    """NumPy's float32 sums drift, so the dense array is widened."""
+    expected = np.linalg.norm(D.astype(np.result_type(D, float)), order, axis)
+    np.testing.assert_allclose(fetch(spx.linalg.norm(A, order, axis)), expected, rtol=1e-6)
+
+
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @property_test
 def test_vector_norms(draw):
     (A, D), axis = draw.sparse(draw.shape(least=1), special=True), draw.one_of([0, 1, -1])
     order = draw.one_of([None, 0, 1, 2, 3, 0.5, -1, np.inf, -np.inf])
-    np.testing.assert_allclose(fetch(spx.linalg.norm(A, order, axis)), np.linalg.norm(D, order, axis), rtol=1e-4)
+    check_norm(A, D, order, axis)
 
 
 @property_test
 def test_matrix_norms(draw):
     (A, D), axis = draw.sparse(draw.shape(least=1), special=True), draw.one_of([None, (0, 1), (-1, 0)])
     order = draw.one_of([None, "fro", 1, -1, np.inf, -np.inf])
-    np.testing.assert_allclose(fetch(spx.linalg.norm(A, order, axis)), np.linalg.norm(D, order, axis), rtol=1e-5)
+    check_norm(A, D, order, axis)
 
 
 @pytest.mark.parametrize("kind", ["array", "matrix"])

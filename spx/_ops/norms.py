@@ -50,7 +50,7 @@ def vector_norms(A: Sparse, p: float, axes: Shape) -> Buffer:
         return kernels.row_extremes(lines(A, axes), np.maximum if p > 0 else np.minimum, False)
     sums = _power_sums(A, p, axes)
     if p < 0:  # a zero's power is infinite
-        sums += np.where(nonzero_counts(A, axes) < float(math.prod(A.shape[k] for k in axes)), np.inf, 0)
+        sums = np.where(nonzero_counts(A, axes) < float(math.prod(A.shape[k] for k in axes)), sums + np.inf, sums)
     if p != 1:
         sums = call(np.sqrt, sums) if p == 2 else call(np.power, sums, 1 / p)
     return sums.astype(real_dtype(dtype), copy=False) if dtype.kind in "fc" else sums
