@@ -184,3 +184,9 @@ def test_duplicate_blocks_add_up_before_a_cast_or_a_test():
     A = spx.bsr_array((np.int8([100, 100, 1, -1]).reshape(4, 1, 1), [0, 0, 1, 1], [0, 4]))
     check(spx.bsr_array(A, dtype=float), [[-56.0, 0]])
     assert [indices.tolist() for indices in A.nonzero()] == [[0], [0]]
+
+
+def test_assigning_three_sparse_dimensions_to_dok():
+    A, D, value = spx.dok_array((4, 4)), np.zeros((4, 4)), np.arange(8.0).reshape(2, 1, 4)
+    A[[[0], [2]], ::-1], D[[[0], [2]], ::-1] = spx.coo_array(value), value
+    check(A, D)

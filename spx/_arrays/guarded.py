@@ -107,6 +107,20 @@ class Diagonal(Inherited):
         return scipy.sparse.issparse(factor) and not (np.isfinite(self.data).all() and np.isfinite(factor.data).all())
 
 
+class Keyed(Inherited):
+    """DOK."""
+
+    def __setitem__(self: Any, key: Any, value: Any) -> None:
+        if getattr(value, "format", None) == "coo" and value.ndim > 2:  # scipy would fold it wrongly
+            value = value.toarray()
+        self._scipy_class.__setitem__(self, key, value)
+
+    def astype(self: Any, dtype: Any, casting: str = "unsafe", copy: bool = True) -> Any:
+        if self.dtype != dtype and np.dtype(dtype).kind in "iu":  # scipy refuses a value that would wrap
+            return self.tocoo().astype(dtype, casting).todok()
+        return super().astype(dtype, casting, copy)
+
+
 class Listed(Inherited):
     """LIL, the lengths of whose lists scipy's compiled code trusts."""
 
@@ -138,7 +152,7 @@ class dia_array(ArraySemantics, Diagonal, scipy.sparse.dia_array):
     __module__ = "spx"
 
 
-class dok_array(ArraySemantics, Inherited, scipy.sparse.dok_array):
+class dok_array(ArraySemantics, Keyed, scipy.sparse.dok_array):
     """An array stored as a dictionary. See `scipy.sparse.dok_array`; results are spx's classes."""
 
     __module__ = "spx"

@@ -146,8 +146,6 @@ class Inherited(Operators, Reductions, Layout):
     def astype(self: Any, dtype: Any, casting: str = "unsafe", copy: bool = True) -> Any:
         if self.dtype == dtype:
             return self.copy() if copy else self
-        if self.format == "dok" and np.dtype(dtype).kind in "iu":  # scipy refuses a value that would wrap
-            return self.tocoo().astype(dtype, casting).todok()
         return self._scipys("astype", dtype, casting, copy)
 
     def power(self: Any, n: Any, dtype: Any = None) -> Any:

@@ -6,8 +6,7 @@ import scipy.sparse
 
 from .compressed import Compressed
 from .coordinate import Coordinate
-from .guarded import Blocked, Diagonal, Listed
-from .inherited import Inherited
+from .guarded import Blocked, Diagonal, Keyed, Listed
 from .native import NativeMatrix
 from .operators import MatrixSemantics
 
@@ -47,7 +46,7 @@ class dia_matrix(MatrixSemantics, Diagonal, scipy.sparse.dia_matrix):
     __module__ = "spx"
 
 
-class dok_matrix(MatrixSemantics, Inherited, scipy.sparse.dok_matrix):
+class dok_matrix(MatrixSemantics, Keyed, scipy.sparse.dok_matrix):
     """`dok_array` with the semantics of `scipy.sparse.dok_matrix`."""
 
     __module__ = "spx"
