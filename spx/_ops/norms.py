@@ -51,8 +51,10 @@ def vector_norms(A: Sparse, p: float, axes: Shape) -> Buffer:
     sums = _power_sums(A, p, axes)
     if p < 0:  # a zero's power is infinite
         sums = np.where(nonzero_counts(A, axes) < float(math.prod(A.shape[k] for k in axes)), sums + np.inf, sums)
-    if p != 1:
-        sums = call(np.sqrt, sums) if p == 2 else call(np.power, sums, 1 / p)
+    if p == 2:
+        call(np.sqrt, sums, out=sums)
+    elif p != 1:
+        call(np.power, sums, 1 / p, out=sums)
     return sums.astype(real_dtype(dtype), copy=False) if dtype.kind in "fc" else sums
 
 
