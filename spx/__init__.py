@@ -13,11 +13,13 @@ from scipy.sparse import (
     sparray,
 )
 
-from . import _matrix_api
-from ._arrays import batched_functions as _batched_functions
-from ._arrays.analysis import einsum, gram, group_reduce, matmul_topk, normalize, sddmm, tensordot
-from ._arrays.arithmetic import add, matmul, subtract
-from ._arrays.assembly import (
+from ._api import array_function as _array_function  # noqa: F401 - fills NumPy's dispatch table
+from ._api import bcoo as _bcoo
+from ._api import matrix_names as _matrix_names
+from ._api.analysis import einsum, gram, group_reduce, matmul_topk, normalize, sddmm, tensordot
+from ._api.arithmetic import add, matmul, subtract
+from ._api.bcoo import *  # noqa: F403
+from ._api.construct import (
     block_array,
     block_diag,
     bmat,
@@ -33,16 +35,18 @@ from ._arrays.assembly import (
     triu,
     vstack,
 )
-from ._arrays.batched import bcoo_array
-from ._arrays.batched_functions import *  # noqa: F403
-from ._arrays.compressed import csc_array, csr_array
-from ._arrays.coordinate import coo_array
-from ._arrays.creation import asarray, diags_array, eye_array, random_array
-from ._arrays.files import load_npz, save_npz
-from ._arrays.guarded import bsr_array, dia_array, dok_array, lil_array
-from ._arrays.indices import ravel_multi_index, unravel_index
+from ._api.creation import asarray, diags_array, eye_array, random_array
+from ._api.indices import ravel_multi_index, unravel_index
+from ._api.io import load_npz, save_npz
+from ._api.matrix_names import *  # noqa: F403
+from ._arrays.bcoo import bcoo_array
+from ._arrays.bsr import bsr_array
+from ._arrays.coo import coo_array
+from ._arrays.csr_csc import csc_array, csr_array
+from ._arrays.dia import dia_array
+from ._arrays.dok import dok_array
+from ._arrays.lil import lil_array
 from ._config import get_num_threads, set_num_threads, set_spare_memory, show_config
-from ._matrix_api import *  # noqa: F403
 
 __version__ = "0.1.0"
 
@@ -99,8 +103,8 @@ __all__ = [
     "unravel_index",
     "vstack",
 ]  # fmt: skip
-__all__ += _batched_functions.__all__
-__all__ += _matrix_api.__all__
+__all__ += _bcoo.__all__
+__all__ += _matrix_names.__all__
 
 # A worker of Dask's meets spx's arrays only as chunks, with no call in which to set Dask up.
 if "distributed.worker" in _sys.modules:
@@ -110,7 +114,7 @@ if "distributed.worker" in _sys.modules:
 def __getattr__(name: str) -> _Any:
     """What needs `scipy.sparse.linalg` or is optional is imported on first use."""
     if name == "plan":
-        return _import_module(f"{__name__}._arrays.linear_operators").plan
+        return _import_module(f"{__name__}.linalg._operators").plan
     if name in ("autodiff", "csgraph", "linalg"):
         return _import_module(f"{__name__}.{name}")
     raise AttributeError(f"module 'spx' has no attribute {name!r}")

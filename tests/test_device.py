@@ -81,7 +81,7 @@ def test_every_kernel_in_every_dtype_family(cuda, dtype, index_dtype):
     ):
         check(call(B, put(X)), call(A, X))
     C = A.tocoo().tocsr()
-    M, N = (spx._ops.operand.stored(x) for x in (C, C.to_device("cuda")))
+    M, N = (spx._ops.core.operand.stored(x) for x in (C, C.to_device("cuda")))
     check(cuda.sampled_spgemm(N, N, N, C.dtype), cpu.sampled_spgemm(M, M, M, C.dtype))
 
 

@@ -8,7 +8,7 @@ import spx
 
 from support import ROOT, run_python
 
-LAYERS = ["_kernels", "_ops", "_arrays"]
+LAYERS = ["_kernels", "_ops", "_arrays", "_api"]
 
 
 def test_import_pulls_in_no_optional_library():

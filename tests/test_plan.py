@@ -88,7 +88,7 @@ def test_threads_share_a_plan():
 
 
 def test_long_solves_lay_their_matrix_out(monkeypatch):
-    from spx._ops import prepared
+    from spx._ops.matmul import prepared
 
     made, slice_rows = [], prepared.slice_rows
     monkeypatch.setattr(prepared, "slice_rows", lambda *arguments: made.append(1) or slice_rows(*arguments))

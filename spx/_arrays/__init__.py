@@ -1,1 +1,1 @@
-"""The classes, and the public functions that make their instances."""
+"""The classes."""

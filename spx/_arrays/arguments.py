@@ -7,8 +7,10 @@ import numpy as np
 from scipy.sparse import issparse
 
 from .._kernels import Buffer, backend, is_device, same_device
-from .._ops.dtypes import supported
-from .._ops.operand import INT32_MAX, Shape, as_dense, as_shape, check_shape, is_wide
+from .._ops.core.axes import Shape, as_shape, check_shape
+from .._ops.core.dense import as_dense
+from .._ops.core.dtypes import supported
+from .._ops.core.operand import INT32_MAX, is_wide
 
 
 def beside(A: Any, given: Any) -> Buffer:

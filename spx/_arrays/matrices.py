@@ -4,11 +4,14 @@ from typing import Any
 
 import scipy.sparse
 
-from .compressed import Compressed
-from .coordinate import Coordinate
-from .guarded import Blocked, Diagonal, Keyed, Listed
-from .native import NativeMatrix
-from .operators import MatrixSemantics
+from .bsr import Blocked
+from .coo import Coordinate
+from .csr_csc import Compressed
+from .dia import Diagonal
+from .dok import Keyed
+from .lil import Listed
+from .mixins.native import NativeMatrix
+from .mixins.operators import MatrixSemantics
 
 
 class csr_matrix(MatrixSemantics, NativeMatrix, Compressed, scipy.sparse.csr_matrix):

@@ -10,9 +10,9 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from .._kernels import is_device, to_host
 from .._kernels.devices import full
-from .._ops.contract import matmul_axes
-from .._ops.operand import as_shape
-from .._ops.shape import infer_shape
+from .._ops.core.axes import as_shape
+from .._ops.matmul.contract import matmul_axes
+from .._ops.structure.shape import infer_shape
 from ._primitives import gather
 from ._registry import Primitive, Spec, broadcasting, spec_of
 from ._traced import is_any_sparse

@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays.batched import bcoo_array
-from .._arrays.batched_functions import pattern_of_product
+from .._api.bcoo import pattern_of_product
+from .._arrays.bcoo import bcoo_array
 from .._kernels.devices import ones
-from .._ops import contract
 from .._ops.bcoo.primitives import read_dimensions
-from .._ops.einsum import Algebra, einsum
-from .._ops.groups import read_groups
-from .._ops.operand import OVERRIDES, as_axes
-from .._ops.products import check_factors
+from .._ops.core.axes import as_axes
+from .._ops.core.dispatch import OVERRIDES
+from .._ops.matmul import contract
+from .._ops.matmul.einsum import Algebra, einsum
+from .._ops.matmul.selective import check_factors
+from .._ops.reduce.groups import read_groups
 from . import _plans as plans
 from ._plans import Operand
 from ._primitives import Factors, solve

@@ -11,11 +11,13 @@ import numpy as np
 
 from .._kernels import CANONICAL, Buffer, backend
 from .._kernels.devices import full
-from .._ops import contract, shape
 from .._ops.bcoo import layout, order
-from .._ops.convert import coordinates
-from .._ops.operand import Shape, is_sparse, one_row, stored
-from .._ops.order import check_bounds, coalesced, order_of, ordering_keys
+from .._ops.core.axes import Shape
+from .._ops.core.canonical import check_bounds, coalesced, order_of, ordering_keys
+from .._ops.core.convert import coordinates
+from .._ops.core.operand import is_sparse, one_row, stored
+from .._ops.matmul import contract
+from .._ops.structure import shape
 from ._primitives import Pattern, gather, sddmm, spgemm, spmm
 from ._registry import PLAIN, framework_of, permute, reshape, together
 

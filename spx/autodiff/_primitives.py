@@ -15,9 +15,10 @@ import scipy.sparse.linalg
 
 from .._kernels import Buffer, Matrix, backend
 from .._kernels.devices import ones
-from .._ops.dtypes import BOOL, promote
-from .._ops.operand import Shape, broadcast_shapes, is_wide
-from .._ops.order import canonical_rows
+from .._ops.core.axes import Shape, broadcast_shapes
+from .._ops.core.canonical import canonical_rows
+from .._ops.core.dtypes import BOOL, promote
+from .._ops.core.operand import is_wide
 from ._registry import Primitive, Spec, broadcasting
 
 

@@ -10,13 +10,16 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from .._arrays.layout import own
+from .._arrays.base import own
 from .._kernels.devices import ones
-from .._ops import contract
-from .._ops.convert import entries
-from .._ops.operand import FOREIGN, as_dense, broadcast_shapes, is_sparse, native, plain_view
-from .._ops.reduce import reduced_axes, reduced_shape
-from .._ops.ufuncs import keeps_zero
+from .._ops.core.axes import broadcast_shapes
+from .._ops.core.convert import entries
+from .._ops.core.dense import as_dense, plain_view
+from .._ops.core.dispatch import FOREIGN
+from .._ops.core.operand import is_sparse, native
+from .._ops.elementwise.ufuncs import keeps_zero
+from .._ops.matmul import contract
+from .._ops.reduce.sums import reduced_axes, reduced_shape
 from . import _plans as plans
 from ._plans import Operand
 from ._registry import FRAMEWORKS, PLAIN, Framework, cast, framework_of, namespace, permute, reshape, spec_of, together

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from .._arrays.batched import bcoo_array
+from .._arrays.bcoo import bcoo_array
 from .._ops.bcoo.shape import broadcast_in_dim
-from .._ops.convert import coordinates
-from .._ops.operand import Shape
+from .._ops.core.axes import Shape
+from .._ops.core.convert import coordinates
 from . import _dense  # noqa: F401 - it fills the table of known functions
 from . import _plans as plans
 from ._registry import cast, fit_cotangent, permute, reshape, spec_of

@@ -2,7 +2,7 @@
 
 from anndata._io.specs.registry import _REGISTRY
 
-from .._arrays.layout import FAMILIES
+from .._arrays.base import FAMILIES
 
 
 def register(cls: type) -> None:

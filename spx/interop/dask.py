@@ -12,8 +12,8 @@ from dask.array import reductions
 from dask.array.dispatch import concatenate_lookup, take_lookup, tensordot_lookup
 from dask.tokenize import normalize_token
 
-from .._arrays.layout import FAMILIES
-from .._ops.operand import is_sparse
+from .._arrays.base import FAMILIES
+from .._ops.core.operand import is_sparse
 
 _dense_moment_chunk = reductions.moment_chunk
 

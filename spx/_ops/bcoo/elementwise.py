@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from ..._kernels import Buffer
-from ..dtypes import loop_for, promote, scalar_type, supported
-from ..operand import Sparse, broadcast_shapes, is_sparse
-from ..slots import fill_slots, fold_slots, live_blocks
-from ..values import call
+from ..core.axes import broadcast_shapes
+from ..core.dtypes import loop_for, promote, scalar_type, supported
+from ..core.operand import Sparse, is_sparse
+from ..core.slots import fill_slots, fold_slots, live_blocks
+from ..elementwise.values import call
 from .layout import lift, lower, with_data
 from .order import without_duplicates
 from .primitives import leading, ready_for, values_at

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from ..._kernels import CANONICAL, SORTED, UNSORTED, Buffer, Matrix, backend
-from ..convert import coordinates
-from ..operand import Shape, Sparse, is_wide, native
-from ..order import coalesced, order_of
-from ..shape import ravel_axes
-from ..slots import fold_elements, live_blocks, split
+from ..core.axes import Shape
+from ..core.canonical import coalesced, order_of
+from ..core.convert import coordinates
+from ..core.operand import Sparse, is_wide, native
+from ..core.slots import fold_elements, live_blocks, split
+from ..structure.shape import ravel_axes
 
 
 def lower(A: Sparse) -> Sparse:

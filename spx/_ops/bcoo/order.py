@@ -7,10 +7,10 @@ import numpy as np
 
 from ..._kernels import CANONICAL, UNSORTED, Buffer, Matrix, backend
 from ..._kernels.devices import full, ones
-from ..operand import Sparse
-from ..order import canonical_rows, ordering_keys, sort_coords
-from ..shape import unravel
-from ..slots import fold_slots, pattern_only, split
+from ..core.canonical import canonical_rows, ordering_keys, sort_coords
+from ..core.operand import Sparse
+from ..core.slots import fold_slots, pattern_only, split
+from ..structure.shape import unravel
 from .layout import pack
 
 

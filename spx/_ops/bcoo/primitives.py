@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from ..._kernels import CANONICAL, Buffer, Matrix, backend, same_device
-from .. import contract
-from ..dtypes import promote, supported
-from ..operand import Sparse, as_axes, is_sparse, is_wide, one_row
-from ..shape import unravel
-from ..slots import fill_slots, fold_elements, fold_slots, live_blocks, pattern_only, split
+from ..core.axes import as_axes
+from ..core.dtypes import promote, supported
+from ..core.operand import Sparse, is_sparse, is_wide, one_row
+from ..core.slots import fill_slots, fold_elements, fold_slots, live_blocks, pattern_only, split
+from ..matmul import contract
+from ..structure.shape import unravel
 from .layout import check_layout, from_packed, layout_from, lift, pack, with_data
 from .order import repeats, without_duplicates
 

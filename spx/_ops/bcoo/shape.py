@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from ..._kernels import Buffer
-from .. import construct, index, shape
-from ..key import Key, parse
-from ..operand import Shape, Sparse, as_axes, check_shape
-from ..slots import split
+from ..core.axes import Shape, as_axes, check_shape
+from ..core.operand import Sparse
+from ..core.slots import split
+from ..indexing import index
+from ..indexing.key import Key, parse
+from ..structure import construct, shape
 from .layout import layout_from, lift, lower
 
 

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from ..._kernels import Buffer, Matrix, backend
-from ..operand import Shape, Sparse, is_wide
-from ..order import coalesced
-from ..shape import permute, unravel
+from ..core.axes import Shape
+from ..core.canonical import coalesced
+from ..core.operand import Sparse, is_wide
+from ..structure.shape import permute, unravel
 from .layout import layout_from, lift, lower
 
 

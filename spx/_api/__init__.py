@@ -1,0 +1,1 @@
+"""The public functions. Each reads its arguments and calls an operation."""

@@ -1,0 +1,173 @@
+"""The public functions beyond scipy's: normalising, grouped statistics, partial products and contractions."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from .._arrays.arguments import beside, read_values
+from .._arrays.base import own
+from .._kernels import Buffer
+from .._ops.core.dispatch import overridable
+from .._ops.core.operand import is_sparse, native
+from .._ops.elementwise import scaling
+from .._ops.matmul import contract, selective
+from .._ops.matmul import einsum as summation
+from .._ops.reduce import groups as grouping
+
+
+def _sparse(given: Any) -> Any:
+    if not (issparse(given) or is_sparse(given)):
+        raise TypeError(f"expected a sparse array, not {type(given).__name__}")
+    return native(own(given) if issparse(given) else given)
+
+
+def _operand(given: Any) -> Any:
+    return _sparse(given) if issparse(given) or is_sparse(given) else read_values(given, None, False)
+
+
+@overridable
+def normalize(A: Any, norm: str = "l2", axis: int = 1) -> Any:
+    """Scale each row or column to unit norm. One that is all zero stays so.
+
+    Parameters
+    ----------
+    A : sparse array
+    norm : {"l1", "l2", "max"}, default "l2"
+    axis : {0, 1}, default 1
+        The axis along which norms are taken: 1 normalises rows.
+
+    Returns
+    -------
+    sparse array
+        A copy, in A's format if that is CSR, CSC or COO. Integers become float64.
+    """
+    return scaling.normalize(_sparse(A), norm, axis)
+
+
+@overridable
+def group_reduce(A: Any, groups: Any, how: str = "sum", *, n_groups: int | None = None, ddof: float = 0) -> Buffer:
+    """Reduce the rows that share a label.
+
+    Parameters
+    ----------
+    A : sparse array of shape (m, n)
+    groups : array_like of int, shape (m,)
+        Each row's group, from 0. A row with a negative label is left out.
+    how : {"sum", "mean", "var", "count"}, default "sum"
+        Means and variances take in the unstored zeros, and are NaN for an empty group. "count" counts
+        the non-zero elements.
+    n_groups : int, optional
+        One more than the greatest label by default.
+    ddof : float, default 0
+        For "var", the divisor is the group's size less this.
+
+    Returns
+    -------
+    ndarray of shape (n_groups, n)
+    """
+    return grouping.group_reduce(_sparse(A), groups, how, n_groups, ddof)
+
+
+@overridable
+def sddmm(pattern: Any, U: Any, V: Any) -> Any:
+    """Compute ``U @ V`` only where a sparse array has entries.
+
+    Parameters
+    ----------
+    pattern : sparse array of shape (m, n)
+        Its values are not read: multiply by it afterwards to scale by them.
+    U : array_like of shape (m, k)
+    V : array_like of shape (k, n)
+        The transpose of a C-ordered (n, k) array needs no copy.
+
+    Returns
+    -------
+    sparse array
+        Without duplicates, in the pattern's format if that is CSR, CSC or COO.
+    """
+    P = _sparse(pattern)
+    return selective.sddmm(P, beside(P, U), beside(P, V))
+
+
+@overridable
+def matmul_topk(A: Any, B: Any, k: int, *, threshold: float | None = None, explicit: bool = False) -> Any:
+    """Return ``(A @ B).topk(k)``, without ever holding the whole product.
+
+    Parameters
+    ----------
+    A, B : sparse arrays
+        Real. Integers and bools are multiplied as int64, and uint64 as long double.
+    k : int
+        How many elements to keep in each row.
+    threshold : float, optional
+        Keep only elements greater than this.
+    explicit : bool, default False
+        Let only non-zero elements compete. By default negative ones lose to zeros.
+
+    Returns
+    -------
+    csr_array
+        With sorted indices.
+    """
+    return selective.matmul_topk(_sparse(A), _sparse(B), k, threshold, explicit)
+
+
+@overridable
+def gram(A: Any, weights: Any = None) -> Buffer:
+    """Return ``A.T @ A``, or ``A.T @ diag(weights) @ A``, as a dense array. Nothing is conjugated.
+
+    Parameters
+    ----------
+    A : sparse array of shape (m, n)
+    weights : array_like of shape (m,), optional
+
+    Returns
+    -------
+    ndarray of shape (n, n)
+        Exactly symmetric.
+    """
+    return selective.gram(_sparse(A), weights)
+
+
+@overridable
+def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
+    """Sum products over the given axes, as `numpy.tensordot` does.
+
+    Parameters
+    ----------
+    a, b : sparse array or array_like
+        At least one is sparse.
+    axes : int or pair of sequences of int, default 2
+
+    Returns
+    -------
+    ndarray or coo_array
+        Sparse if both operands are.
+    """
+    A, B = _operand(a), _operand(b)
+    if not (is_sparse(A) or is_sparse(B)):
+        raise TypeError("spx.tensordot needs a sparse operand; for two dense ones use numpy.tensordot")
+    return contract.tensordot(A, B, axes)
+
+
+@overridable
+def einsum(subscripts: str, *operands: Any) -> Any:
+    """Evaluate an Einstein summation, as `numpy.einsum` does.
+
+    It starts from a sparse operand, and takes next the one that shares most labels with the result so far.
+
+    Parameters
+    ----------
+    subscripts : str
+    *operands : sparse array or array_like
+        At least one is sparse.
+
+    Returns
+    -------
+    ndarray, scalar or coo_array
+        Sparse if every operand is, or if the result keeps all the labels of a sparse one.
+    """
+    arrays = [_operand(x) for x in operands]
+    dtype = np.result_type(*(x.dtype for x in arrays))
+    return summation.einsum(summation.Algebra(), subscripts, [x.astype(dtype, copy=False) for x in arrays])

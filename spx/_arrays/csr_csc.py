@@ -1,0 +1,126 @@
+"""CSR and CSC."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import DTypeLike
+
+from .._kernels import CANONICAL, UNSORTED
+from .._ops.core import convert
+from .._ops.core.canonical import order_of, sorted_copy
+from .._ops.core.dtypes import supported
+from .arguments import empty_indices, is_shape, read_dense, read_indices, read_shape, read_values
+from .base import FAMILIES, CompressedFlags, Layout, adopt, from_cupyx
+from .mixins.native import Native
+from .mixins.operators import ArraySemantics
+
+
+class Compressed(Native, CompressedFlags):
+    def __init__(
+        self: Any,
+        arg1: Any,
+        shape: Any = None,
+        dtype: DTypeLike | None = None,
+        copy: bool = False,
+        *,
+        maxprint: int | None = None,
+    ) -> None:
+        dtype = None if dtype is None else supported(dtype)
+        shape = None if shape is None else read_shape(self, shape)
+        arg1 = from_cupyx(arg1)
+        if scipy.sparse.issparse(arg1):
+            self._init_from_sparse(arg1, dtype, copy)
+        elif not isinstance(arg1, tuple):
+            self._init_from_dense(read_dense(self, arg1, dtype), dtype)
+        elif is_shape(arg1):
+            own = read_shape(self, arg1)
+            indptr = empty_indices((1, *own)[-2 if self.format == "csr" else -1] + 1, own)
+            self._start(own, data=np.zeros(0, dtype), indices=empty_indices(0, own), indptr=indptr)
+        elif len(arg1) == 2:
+            triplets = FAMILIES[self._is_matrix]["coo"](arg1, shape, dtype)
+            self._become(convert.to_compressed(triplets, self.format))
+        elif len(arg1) == 3:
+            self._init_from_buffers(*arg1, shape, dtype, copy)
+        else:
+            raise ValueError(f"unrecognized {type(self).__name__} constructor input: a tuple of {len(arg1)} items")
+        reshaped = shape is not None and shape != self.shape
+        self._start(shape or self.shape, maxprint)
+        if reshaped:  # scipy lets `shape` widen or narrow the minor axis
+            order_of(self)
+        if self._is_matrix:
+            self._narrow_indices()
+
+    def _init_from_sparse(self: Any, other: Any, dtype: np.dtype | None, copy: bool) -> None:
+        source = adopt(other)
+        converted = source.asformat(self.format)
+        read_shape(self, converted.shape)
+        if converted is source and not isinstance(other, Layout):
+            order_of(source)
+        converted = converted if dtype is None else converted.astype(dtype, copy=False)
+        self._become(converted.copy() if copy and converted is source else converted)
+
+    def _init_from_dense(self: Any, dense: np.ndarray, dtype: np.dtype | None) -> None:
+        if dense.ndim > 2 or (dense.ndim != 2 and self.format == "csc"):
+            raise ValueError(f"{self.format.upper()} arrays don't support {dense.ndim}D input. Use 2D, or coo_array")
+        shape = read_shape(self, dense.shape)
+        M = convert.dense_to_compressed(dense.T if self.format == "csc" else np.atleast_2d(dense))
+        self._start(shape, data=read_values(M.data, dtype, False), indices=M.cols, indptr=M.indptr)
+
+    def _init_from_buffers(self: Any, data: Any, indices: Any, indptr: Any, shape: Any, dtype: Any, copy: bool) -> None:
+        data = read_values(data, dtype, copy)
+        indices, indptr = read_indices((indices, indptr), shape or (), copy, data)
+        if not data.ndim == indices.ndim == indptr.ndim == 1:
+            raise ValueError("data, indices, and indptr should be 1-D")
+        if len(data) != len(indices):
+            raise ValueError(f"indices and data should have the same size, not {len(indices)} and {len(data)}")
+        if shape is None:
+            if not len(indices):
+                raise ValueError("unable to infer matrix dimensions")
+            shape = read_shape(self, (len(indptr) - 1, int(indices.max()) + 1)[:: 1 if self.format == "csr" else -1])
+        self._start(shape, data=data, indices=indices, indptr=indptr)
+        order_of(self)
+        if (nnz := int(indptr[-1])) < len(data):
+            self.data, self.indices = data[:nnz], indices[:nnz]
+
+    def tocoo(self: Any, copy: bool | None = None) -> Any:
+        """Convert to COO. As in scipy, CSR shares its buffers by default and CSC does not."""
+        return self._in_format("coo", self.format == "csc" if copy is None else copy)
+
+    def sort_indices(self: Any) -> None:
+        """Sort the indices. Buffers that need it are replaced, not written to."""
+        if (order := order_of(self)) == UNSORTED:
+            self._become(sorted_copy(self))
+        elif order == CANONICAL:
+            self.has_canonical_format = True
+        self.has_sorted_indices = True
+
+    def sorted_indices(self: Any) -> Any:
+        return sorted_copy(self) if order_of(self) == UNSORTED else self.copy()
+
+
+_PARAMETERS = """
+    Parameters
+    ----------
+    arg1 : array_like, sparse array or tuple
+        A dense array; a sparse array of any format; a shape; ``(data, (row, col))``, whose
+        duplicates add up; or ``(data, indices, indptr)``. Indices are checked.
+    shape : tuple of int, optional
+        Inferred by default.
+    dtype : dtype, optional
+        That of the values by default.
+    copy : bool, default False
+        Whether to copy buffers that could be shared.
+    maxprint : int, optional
+        How many entries ``str`` shows.
+    """
+
+
+class csr_array(ArraySemantics, Compressed, scipy.sparse.csr_array):
+    __doc__ = f"A 1-D or 2-D compressed sparse row array: `scipy.sparse.csr_array` on spx's kernels.\n{_PARAMETERS}"
+    __module__ = "spx"
+
+
+class csc_array(ArraySemantics, Compressed, scipy.sparse.csc_array):
+    __doc__ = f"A compressed sparse column array: `scipy.sparse.csc_array` on spx's kernels.\n{_PARAMETERS}"
+    __module__ = "spx"

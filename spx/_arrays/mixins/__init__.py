@@ -1,0 +1,1 @@
+"""Groups of methods that several classes share."""

@@ -1,0 +1,17 @@
+"""NumPy's `__array_function__`. A function with no sparse meaning is refused, not densified."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+# These only look at attributes, so NumPy's own code serves.
+_INSPECTING = "can_cast common_type iscomplexobj isrealobj may_share_memory ndim result_type shape shares_memory size"
+FUNCTIONS: dict[str, Callable[..., Any]] = {}  # filled by `_api.array_function`
+
+
+def dispatch(self: Any, function: Any, types: Any, args: Sequence[Any], options: dict[str, Any]) -> Any:
+    name = function.__name__
+    if name in _INSPECTING.split():
+        return function._implementation(*args, **options)
+    if name not in FUNCTIONS or function.__module__ != "numpy":
+        raise TypeError(f"{function.__module__}.{name} has no sparse form, and spx does not densify: pass A.toarray()")
+    return FUNCTIONS[name](*args, **options)

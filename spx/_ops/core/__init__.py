@@ -1,0 +1,1 @@
+"""What every operation stands on: operands, dtypes, order and conversions."""

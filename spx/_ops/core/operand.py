@@ -1,0 +1,81 @@
+"""What operations ask of a sparse operand, and how kernels see it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from ..._kernels import UNSORTED, Buffer, Matrix
+from .axes import Shape
+
+NATIVE_FORMATS = ("csr", "csc", "coo")
+INT32_MAX = 2**31 - 1
+_quickly = tuple.__new__  # skips a named tuple's constructor, which is a tenth of a small product's time
+
+
+class Sparse(Protocol):
+    """An spx array or matrix. Besides these members it has scipy's public ones."""
+
+    data: Buffer
+    _format: str
+    _shape: Shape
+    _is_matrix: bool
+
+    def _from_matrix(self, format: str, shape: Shape, matrix: Matrix, order: int = UNSORTED) -> Sparse:
+        """A result in this operand's family. `order` is what is known to hold of `matrix`."""
+
+    def _from_coords(self, shape: Shape, coords: Sequence[Buffer], data: Buffer, order: int = UNSORTED) -> Sparse:
+        """A COO result in this operand's family."""
+
+    def _adopt(self, other: Any) -> Sparse:
+        """Any sparse array's buffers, in this operand's family."""
+
+    def _become(self, other: Sparse) -> None:
+        """Take over the buffers, shape and flags of an array of the same format."""
+
+    def __getattr__(self, name: str) -> Any: ...
+
+    def __setattr__(self, name: str, value: Any) -> None: ...
+
+    def __neg__(self) -> Sparse: ...
+
+    def __getitem__(self, key: Any) -> Any: ...
+
+    def __add__(self, other: Any) -> Any: ...
+
+
+def native(A: Sparse) -> Sparse:
+    """A in a format that kernels read."""
+    return A if A._format in NATIVE_FORMATS else A.tocoo() if A._format == "bcoo" else A.tocsr()
+
+
+def is_sparse(value: Any) -> bool:
+    """Whether `value` is an spx array of any format, BCOO included."""
+    return hasattr(type(value), "_from_coords")
+
+
+def stored(A: Sparse) -> Matrix:
+    """The buffers of a native 1-D or 2-D array as they lie: CSC gives the transpose, 1-D one row."""
+    format, shape = A._format, A._shape
+    if format == "csr":
+        return _quickly(Matrix, (A.indptr, None, A.indices, A.data, shape[0] if len(shape) == 2 else 1, shape[-1]))
+    if format == "csc":
+        return _quickly(Matrix, (A.indptr, None, A.indices, A.data, shape[1], shape[0]))
+    if len(A.coords) != len(shape):
+        raise ValueError(f"mismatching number of index arrays for shape; got {len(A.coords)}, expected {len(shape)}")
+    if len(shape) == 2:
+        return _quickly(Matrix, (None, *A.coords, A.data, *shape))
+    return one_row(A.coords[0], A.data, shape[0])
+
+
+def one_row(cols: Buffer, data: Buffer, n: int) -> Matrix:
+    count = len(cols)
+    indptr = np.array((0, count), np.int64 if count > INT32_MAX else cols.dtype, like=cols)
+    return _quickly(Matrix, (indptr, None, cols, data, 1, n))
+
+
+def is_wide(indices: Iterable[Buffer], *sizes: int) -> bool:
+    """scipy's rule: a result has int64 indices if an operand has, or if its sizes need them."""
+    return max(sizes, default=0) > INT32_MAX or any(buffer.itemsize > 4 for buffer in indices)

@@ -1,0 +1,49 @@
+"""Diagonals, triangles and the list of non-zeros."""
+
+import operator
+
+import numpy as np
+
+from ..._kernels import CANONICAL, Buffer, backend
+from ..core.canonical import coalesced, in_c_order
+from ..core.convert import coordinates
+from ..core.operand import Sparse, native, one_row, stored
+from ..elementwise.values import without_zeros
+from .index import major_and_minor
+
+
+def diagonal(A: Sparse, k: int) -> Buffer:
+    if A.ndim != 2:
+        raise ValueError("diagonal requires two dimensions")
+    (m, n), kernels, k = A.shape, backend(A.data), operator.index(k)
+    count = max(min(m + min(k, 0), n - max(k, 0)), 0)
+    if A.format != "coo":
+        rows = np.arange(max(-k, 0), max(-k, 0) + count, like=A.data)
+        return kernels.look_up(stored(A), *major_and_minor(A, [rows, rows + k] if count else [rows, rows]))
+    M, out = kernels.select_diagonals(stored(A), k, k, False), np.zeros((1, count), A.data.dtype, like=A.data)
+    kernels.spread(one_row(M.rows if k >= 0 else M.cols, M.data, count), out, "add")
+    return out[0]
+
+
+def trace(A: Sparse, k: int) -> Buffer:
+    if A.ndim == 2 and A.format == "coo":
+        return band(A, k, k, None).sum()
+    return diagonal(A, k).sum()
+
+
+def band(A: Sparse, least: int, greatest: int, format: str | None) -> Sparse:
+    """The entries with least <= column - row <= greatest, as COO unless `format` says otherwise."""
+    A = native(A)
+    if A.ndim != 2:
+        raise ValueError(f"a triangle needs two dimensions, but the array has shape {A.shape}")
+    by_columns, direct = A.format == "csc", format == A.format != "coo"
+    least, greatest = (-greatest, -least) if by_columns else (least, greatest)
+    M = backend(A.data).select_diagonals(stored(A), least, greatest, direct)
+    if direct:
+        return coalesced(A._from_matrix(A.format, A.shape, M))
+    return A._from_matrix("coo", A.shape, M.swapped() if by_columns else M).asformat(format)
+
+
+def nonzeros(A: Sparse) -> tuple[tuple[Buffer, ...], Buffer]:
+    """The coordinates and values of the non-zero elements, in C order, on new buffers."""
+    return coordinates(without_zeros(in_c_order(native(A)), CANONICAL))

@@ -1,0 +1,160 @@
+"""`A[key]`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ..._kernels import CANONICAL, Buffer, Matrix, backend
+from ..core.canonical import check_bounds, ordering_keys
+from ..core.convert import compressed, dense_to_compressed
+from ..core.dense import dense_result
+from ..core.operand import Sparse, is_wide, one_row, stored
+from ..structure.shape import reshape, unravel
+from .key import Key, parse, wrap_index
+
+_SCANS_PER_CHECK = 4  # scanning the rows this many times over costs more than checking their order
+
+
+def getitem(A: Sparse, key: Any) -> Any:
+    if A.format == "coo":
+        return _index_coo(A, parse(key, A))
+    if type(key) is int and A.format == "csr" and len(A.shape) == 2:
+        M = pick_rows(stored(A), wrap_index(key, A.shape[0]))
+        return A._from_matrix("csr", (1, M.n), M) if A._is_matrix else A._from_coords((M.n,), (M.cols,), M.data)
+    return _index_compressed(A, parse(key, A))
+
+
+def major_and_minor(A: Sparse, indices: list[Any]) -> list[Any]:
+    return [0, *indices] if len(indices) == 1 else indices[::-1] if A.format == "csc" else indices
+
+
+def is_pointwise(key: Key) -> bool:
+    """Whether a key into a compressed array names single cells, not rows and columns."""
+    return all(type(index) is int for index in key.indices) or any(len(group.axes) > 1 for group in key.groups)
+
+
+def points(A: Sparse, key: Key) -> list[Buffer]:
+    """The major and minor indices of a pointwise key's cells."""
+    flat = key.groups[0].indices if key.groups else [np.array([index], like=A.data) for index in key.indices]
+    return [np.zeros_like(flat[0]), flat[0]] if len(flat) == 1 else major_and_minor(A, flat)
+
+
+def look_up(M: Matrix, rows: Buffer, cols: Buffer, positions: bool = False) -> Buffer:
+    kernels = backend(M.data)
+    canonical = len(rows) > _SCANS_PER_CHECK * M.m and kernels.order(M) == CANONICAL
+    return kernels.look_up(M, rows, cols, canonical, positions)
+
+
+def pick_rows(M: Matrix, index: Any, copy: bool = True) -> Matrix:
+    kernels = backend(M.data)
+    if type(index) is int:
+        index = range(index, index + 1)
+    if type(index) is not range:
+        return kernels.take_rows(M, index.ravel())
+    if index.step != 1 or not index:
+        return kernels.take_rows(M, np.arange(index.start, index.stop, index.step, like=M.data))
+    M = kernels.row_span(M, index.start, index.stop)
+    return Matrix(M.indptr, None, kernels.copy(M.cols), kernels.copy(M.data), M.m, M.n) if copy else M
+
+
+def pick_columns(M: Matrix, index: Any) -> Matrix:
+    if type(index) is int:
+        index = range(index, index + 1)
+    kernels = backend(M.data)
+    return kernels.select_range(M, index) if type(index) is range else kernels.take_columns(M, index.ravel())
+
+
+def submatrix(M: Matrix, rows: Any, cols: Any) -> Matrix:
+    if type(cols) is range and cols == range(M.n):
+        return pick_rows(M, rows)
+    return pick_columns(pick_rows(M, rows, copy=False), cols)
+
+
+def _index_compressed(A: Sparse, key: Key) -> Any:
+    shape, M = key.shape, stored(A)
+    if len(shape) > 2:
+        raise IndexError(
+            f"Indexing that leads to >2D is not supported by {A.format} format. Try converting to COO format"
+        )
+    if is_pointwise(key):
+        found = look_up(M, *points(A, key)).reshape(shape)
+        if not shape:
+            return found[()]
+        if len(shape) == 1 and (key.groups or A._is_matrix):
+            return dense_result(A, found)
+        format = A.format if len(shape) == 2 else "csr"
+        return A._from_matrix(format, shape, dense_to_compressed(found.T if format == "csc" else np.atleast_2d(found)))
+    C = submatrix(M, *major_and_minor(A, key.indices))
+    natural = (C.n,) if A.ndim == 1 else (C.n, C.m) if A.format == "csc" else (C.m, C.n)
+    result = A._from_matrix(A.format, natural, C)
+    if len(key.groups) == 2 and key.groups[0].result_axes > key.groups[1].result_axes != []:
+        return result.T.asformat(A.format)
+    if key.groups and key.slices and A.ndim == 2 and len(key.groups[0].result_axes) > 1:
+        raise IndexError("index results in >2 dimensions")
+    if natural == shape or (A._is_matrix and len(shape) == 1):
+        return result
+    if len(shape) == 1 and A.ndim == 2:
+        return A._from_coords(shape, (C.cols if C.m == 1 else backend(C.data).expand(C).rows,), C.data)
+    result = reshape(result, (shape,))
+    return result.tocsr() if A.ndim == 1 and key.groups else result
+
+
+def match(A: Sparse, key: Key) -> tuple[Buffer, dict[int, Buffer]]:
+    """The positions of a COO array's entries that a key selects, and their coordinates in the result.
+
+    An entry appears once for each time that it is selected.
+    """
+    A.nnz  # noqa: B018 - raises if the buffers differ in length
+    positions: Buffer = None
+    found: dict[int, Buffer] = {}
+    whole = [axis for axis in key.slices if key.indices[axis] == range(A.shape[axis])]
+    steps: list[tuple[list[int], Any, list[int]]] = [
+        ([axis], index, [key.slices[axis]] if axis in key.slices else [])
+        for axis, index in enumerate(key.indices)
+        if type(index) in (int, range) and axis not in whole
+    ]
+    for axes, index, result_axes in (*steps, *key.groups):
+        coords = [A.coords[axis] if positions is None else A.coords[axis][positions] for axis in axes]
+        keys, bound = coords[0], A.shape[axes[0]]
+        if len(axes) > 1:
+            both = [np.concatenate(pair) for pair in zip(coords, index, strict=True)]
+            keys, bound = ordering_keys(both, tuple(A.shape[axis] for axis in axes))
+            keys, index = keys[: len(coords[0])], keys[len(coords[0]) :]
+        elif type(index) is list:
+            index = index[0]
+        if type(index) is int:
+            check_bounds([keys], (bound,))
+            hits, places = np.flatnonzero(keys == index), ()
+        else:
+            numbers = np.arange(len(keys), dtype=np.int64 if is_wide((), len(keys)) else np.int32, like=keys)
+            _, _, flat, hits, _, _ = pick_columns(one_row(keys, numbers, bound), index)
+            places = unravel(flat, tuple(key.shape[axis] for axis in result_axes), is_wide(A.coords, *key.shape))
+        positions = hits if positions is None else positions[hits]
+        found = {axis: indices[hits] for axis, indices in found.items()} | dict(zip(result_axes, places, strict=True))
+    if positions is None:
+        positions = np.arange(len(A.data), like=A.data)
+    for axis in whole:
+        found[key.slices[axis]] = A.coords[axis][positions]
+        check_bounds([found[key.slices[axis]]], (A.shape[axis],))
+    return positions, found
+
+
+def _index_coo(A: Sparse, key: Key) -> Any:
+    positions, found = match(A, key)
+    data = A.data[positions]
+    if not key.shape:
+        return data.sum(dtype=data.dtype.type)
+    dtype = np.int64 if key.groups or is_wide(A.coords, *key.shape) else np.int32
+    coords = [
+        found[axis].astype(dtype, copy=False) if axis in found else np.zeros(len(data), dtype, like=data)
+        for axis in range(len(key.shape))
+    ]
+    return A._from_coords(key.shape, coords, data)
+
+
+def rows(A: Sparse) -> Iterator[Sparse]:
+    """The rows of a 2-D array in turn: COO for `coo_array`, and otherwise CSR."""
+    M, format = compressed(A, "csr"), "coo" if A.format == "coo" and not A._is_matrix else "csr"
+    for i in range(M.m):
+        yield A._from_matrix(format, (1, M.n) if A._is_matrix else (M.n,), pick_rows(M, i))

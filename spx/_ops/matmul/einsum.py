@@ -1,0 +1,157 @@
+"""Einstein summation, as a sequence of `dot_general` steps."""
+
+import math
+import string
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._kernels import CANONICAL
+from ..._kernels.devices import ones
+from ..core.convert import coordinates, dense_to_coords
+from ..core.dtypes import promote
+from ..core.operand import is_sparse, native
+from ..structure import shape
+from . import contract
+
+
+class Algebra:
+    """The steps that a summation is made of. The autodiff layer has its own."""
+
+    def is_sparse(self, x: Any) -> bool:
+        return is_sparse(x)
+
+    def dot_general(self, A: Any, B: Any, contracted: Any, paired: Any) -> Any:
+        return contract.dot_general(A, B, contracted, paired)
+
+    def permute(self, x: Any, axes: Any) -> Any:
+        return shape.permute(x.tocoo(), axes) if is_sparse(x) else x.transpose(axes)
+
+    def sparsify(self, template: Any, X: Any) -> Any:
+        return template._from_coords(X.shape, *dense_to_coords(X.astype(promote(X.dtype), copy=False)), CANONICAL)
+
+    def dense_einsum(self, *arguments: Any) -> Any:
+        return np.einsum(*arguments)
+
+    def diagonal(self, A: Any, labels: str, distinct: str) -> Any:
+        coords, data = coordinates(native(A))
+        firsts = [coords[labels.index(label)] for label in labels]
+        keep = np.stack([own == first for own, first in zip(coords, firsts, strict=True)]).all(axis=0)
+        axes = [labels.index(label) for label in distinct]
+        return A._from_coords(tuple(A.shape[k] for k in axes), [coords[k][keep] for k in axes], data[keep])
+
+
+class Term(NamedTuple):
+    array: Any
+    labels: str
+
+
+def parse(subscripts: str, ndims: Sequence[int]) -> tuple[list[str], str]:
+    """A label for each axis of each operand, and for each of the result."""
+    left, arrow, right = subscripts.replace(" ", "").partition("->")
+    inputs, spare = left.split(","), [letter for letter in string.ascii_letters if letter not in subscripts]
+    if len(inputs) != len(ndims) or not set(subscripts.replace("...", "").replace("->", "", 1)) <= {
+        *string.ascii_letters,
+        *", ",
+    }:
+        raise ValueError(
+            f"subscripts {subscripts!r} must be letters, in one group for each of the {len(ndims)} operands"
+        )
+    hidden = [ndim - len(labels) + 3 if "..." in labels else 0 for labels, ndim in zip(inputs, ndims, strict=True)]
+    batch = "".join(spare[: max(hidden)])
+    inputs = [
+        labels.replace("...", batch[len(batch) - count :], 1) for labels, count in zip(inputs, hidden, strict=True)
+    ]
+    once = "".join(sorted(label for label in left if label.isalpha() and left.count(label) == 1))
+    output = right.replace("...", batch, 1) if arrow else batch + once
+    if list(map(len, inputs)) != list(ndims) or "." in "".join(inputs):
+        raise ValueError(f"subscripts {subscripts!r} do not fit operands of {list(ndims)} axes")
+    if len(set(output)) < len(output) or not set(batch) <= set(output) <= set("".join(inputs)):
+        raise ValueError(
+            f"the result of {subscripts!r} must name labels of the operands, each once, and keep any '...'"
+        )
+    return inputs, output
+
+
+def _prepared(algebra: Algebra, term: Term, sizes: dict[str, int]) -> Term:
+    """A term without repeated labels, or axes of length 1 that broadcast."""
+    array, labels = term
+    if len(distinct := "".join(dict.fromkeys(labels))) < len(labels):
+        if any(array.shape[labels.index(label)] != n for label, n in zip(labels, array.shape, strict=True)):
+            raise ValueError(f"the axes that share a label in {labels!r} must have one length, not {array.shape}")
+        sparse = algebra.is_sparse(array)
+        array = (
+            algebra.diagonal(array, labels, distinct)
+            if sparse
+            else algebra.dense_einsum(f"{labels}->{distinct}", array)
+        )
+    kept = "".join(label for label, n in zip(distinct, array.shape, strict=True) if n == sizes[label])
+    if kept != distinct:
+        array = (array.toarray() if algebra.is_sparse(array) and not kept else array).reshape([sizes[k] for k in kept])
+    return Term(array, kept)
+
+
+def _step(algebra: Algebra, left: Term, right: Term, needed: str) -> Term:
+    shared = [label for label in left.labels if label in right.labels]
+    summed, paired = ([label for label in shared if (label in needed) == keep] for keep in (False, True))
+    labels = "".join([*paired, *(label for label in left.labels + right.labels if label not in shared)])
+    if not (algebra.is_sparse(left.array) or algebra.is_sparse(right.array)):
+        return Term(algebra.dense_einsum(f"{left.labels},{right.labels}->{labels}", left.array, right.array), labels)
+    axes = ([[term.labels.index(label) for label in group] for term in (left, right)] for group in (summed, paired))
+    return Term(algebra.dot_general(left.array, right.array, *axes), labels)
+
+
+def _summed(algebra: Algebra, term: Term, needed: str, like: Any) -> Term:
+    """A term without the labels that nothing else has: it meets ones along each."""
+    for label in [label for label in term.labels if label not in needed]:
+        axis = term.labels.index(label)
+        if algebra.is_sparse(term.array):
+            units = ones(term.array.shape[axis], term.array.dtype, like=like)
+            term = _step(algebra, term, Term(algebra.sparsify(term.array, units), label), "")
+        else:
+            term = Term(term.array.sum(axis, dtype=term.array.dtype), term.labels.replace(label, ""))
+    return term
+
+
+def einsum(algebra: Algebra, subscripts: str, operands: Sequence[Any]) -> Any:
+    inputs, output = parse(subscripts, [x.ndim for x in operands])
+    sizes: dict[str, int] = {}
+    for labels, x in zip(inputs, operands, strict=True):
+        for label, length in zip(labels, x.shape, strict=True):
+            if 1 != length != sizes.setdefault(label, 1) != 1:
+                raise ValueError(f"label {label!r} stands for axes of lengths {sizes[label]} and {length}")
+            sizes[label] = length if length != 1 else sizes.get(label, 1)
+    sparse = [labels for labels, x in zip(inputs, operands, strict=True) if algebra.is_sparse(x)]
+    if not sparse:
+        raise TypeError("spx.einsum needs a sparse operand; for dense ones use numpy.einsum")
+    stays_sparse = len(sparse) == len(operands) or any(set(labels) <= set(output) for labels in sparse)
+    template = next(filter(algebra.is_sparse, operands))
+    like = getattr(template, "pattern", template).data
+    terms = sorted(map(Term, operands, inputs), key=lambda term: not algebra.is_sparse(term.array))
+    current, *rest = (_prepared(algebra, term, sizes) for term in terms)
+    while rest:
+        term = rest.pop(max(range(len(rest)), key=lambda k: len(set(rest[k].labels) & set(current.labels))))
+        needed = output + "".join(other.labels for other in rest)
+        current, term = (
+            _summed(algebra, current, needed + term.labels, like),
+            _summed(algebra, term, needed + current.labels, like),
+        )
+        if algebra.is_sparse(current.array) and term.labels and not algebra.is_sparse(term.array):
+            # A dense operand gives a dense result, unless the last one is sparse or this one would be the larger.
+            cells = math.prod(sizes[label] for label in set(current.labels + term.labels) & set(needed))
+            entries = math.prod(current.array.data.shape) * math.prod(
+                sizes[k] for k in set(term.labels) - set(current.labels)
+            )
+            if stays_sparse or (rest and cells > entries):
+                term = Term(algebra.sparsify(template, term.array), term.labels)
+        scalar = next((t.array for t in (term, current) if not t.labels), None)
+        other = current if not term.labels else term
+        current = _step(algebra, current, term, needed) if scalar is None else Term(other.array * scalar, other.labels)
+    result, labels = _summed(algebra, current, output, like)
+    if not labels:
+        return result[()]
+    result = algebra.permute(result, [labels.index(label) for label in output])
+    if algebra.is_sparse(result) == stays_sparse:
+        return result
+    return algebra.sparsify(template, result) if stays_sparse else result.toarray()

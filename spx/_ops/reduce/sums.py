@@ -1,0 +1,135 @@
+"""Sums, means and counts over axes."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..._kernels import Buffer, Matrix, backend
+from ..._kernels.devices import ones
+from ..core.axes import Axis, Shape, as_axes
+from ..core.canonical import coalesced, ready_for
+from ..core.convert import all_entries, astype, coordinates, entries, with_values
+from ..core.dense import check_out, deliver, dense_result
+from ..core.dtypes import BOOL, mean_dtype, promote, sum_dtype
+from ..core.operand import Sparse, native, stored
+from ..elementwise.values import call, is_nonzero
+from ..structure.shape import ravel_axes
+
+
+def reduced_axes(A: Any, axis: Axis, exclude: bool = False) -> Shape:
+    ndim = len(A.shape)
+    if axis is None:
+        return tuple(range(ndim))
+    if type(axis) is int and 0 <= axis < ndim and not exclude:
+        return (axis,)
+    axes = as_axes(axis if isinstance(axis, tuple) else (axis,), ndim)
+    axes = tuple(k for k in range(ndim) if (k in axes) != exclude)
+    if not axes:
+        raise ValueError("sparse does not accept 0D axis (): reducing over no axis would only densify. Use toarray.")
+    return axes
+
+
+def reduced_shape(A: Any, axes: Shape, keepdims: bool) -> Shape:
+    """The matrix classes keep two dimensions unless everything is reduced."""
+    if keepdims or (A._is_matrix and len(axes) == 1):
+        return tuple([1 if k in axes else length for k, length in enumerate(A.shape)])
+    return tuple([length for k, length in enumerate(A.shape) if k not in axes])
+
+
+def flat_sums(A: Sparse, axes: Shape, dtype: np.dtype) -> Buffer:
+    """The sums of a native array's entries, each cast to `dtype`, in C order of the other axes."""
+    kernels, ndim = backend(A.data), len(A.shape)
+    if len(axes) == ndim:
+        return kernels.sum_rows(all_entries(A), dtype)
+    if ndim == 2:
+        return (kernels.sum_rows if axes[0] == (A.format != "csc") else kernels.sum_columns)(stored(A), dtype)
+    return kernels.sum_columns(keyed(A, axes), dtype)
+
+
+def finish(A: Any, flat: Buffer, shape: Shape, out: Buffer = None, accumulate: bool = False) -> Any:
+    """Shape a flat dense reduction, and hand it over."""
+    if out is not None:
+        return deliver(flat.reshape(out.shape), out, accumulate)
+    return dense_result(A, flat.reshape(shape)) if shape else flat[0]
+
+
+def check_reduction_out(A: Sparse, out: Buffer, shape: Shape, dtype: np.dtype, accumulate: bool) -> None:
+    check_out(out, (1, 1) if A._is_matrix and not shape else shape, dtype, accumulate, "unsafe")
+
+
+def total(A: Sparse, axis: Axis, dtype: Any, out: Buffer, keepdims: bool, exclude: bool, accumulate: bool) -> Any:
+    A, axes = native(A), reduced_axes(A, axis, exclude)
+    own, shape = A.data.dtype, reduced_shape(A, axes, keepdims)
+    wanted = sum_dtype(own) if dtype is None else np.dtype(dtype)
+    if out is not None or accumulate:
+        check_reduction_out(A, out, shape, wanted, accumulate)
+        if dtype is None and wanted.kind in "fc" and out.dtype.kind in "fc":
+            wanted = promote(wanted, out.dtype)
+    working = promote(wanted)
+    if dtype is not None and not np.can_cast(own, working, "same_kind"):
+        A = astype(A, working, "unsafe", False)
+    flat = flat_sums(ready_for(A, working), axes, working)
+    return finish(A, flat.astype(wanted, copy=False), shape, out, accumulate)
+
+
+def mean(A: Sparse, axis: Axis, dtype: Any, out: Buffer, keepdims: bool, exclude: bool, accumulate: bool) -> Any:
+    A, axes = native(A), reduced_axes(A, axis, exclude)
+    shape, default = reduced_shape(A, axes, keepdims), mean_dtype(A.data.dtype)
+    wanted = default if dtype is None else np.dtype(dtype)
+    check_reduction_out(A, out, shape, wanted, accumulate)
+    working = promote(default, wanted) if wanted.kind in "fc" else default
+    flat = flat_sums(ready_for(A, working), axes, working)
+    call(np.divide, flat, float(math.prod([A.shape[k] for k in axes])), loop=(working,) * 3, out=flat)
+    return finish(A, flat.astype(wanted, copy=False), shape, out, accumulate)
+
+
+def summarise(
+    function: Callable[[Sparse, Shape], Buffer], A: Sparse, axis: Axis, out: Buffer, keepdims: bool, exclude: bool
+) -> Any:
+    """A dense reduction, from a function of a native array and axes that gives it flat."""
+    A, axes = native(A), reduced_axes(A, axis, exclude)
+    flat, shape = function(A, axes), reduced_shape(A, axes, keepdims)
+    check_reduction_out(A, out, shape, flat.dtype, False)
+    return finish(A, flat, shape, out)
+
+
+def keyed(A: Sparse, axes: Shape) -> Matrix:
+    """A native array as a matrix with one column for each element of a reduction over `axes`."""
+    if A.format != "coo" and axes == ((A.format == "csc"),) and A.ndim == 2:
+        return stored(A)
+    coords, data = coordinates(A)
+    keys, size = ravel_axes(coords, A.shape, [k for k in range(A.ndim) if k not in axes])
+    # Column reductions read no rows, only their number: it says how long a sum may be.
+    addends = min(math.prod(A.shape[k] for k in axes), 2**31 - 1)
+    return Matrix(None, keys, keys, data, addends, size)
+
+
+def follows_pointers(A: Sparse, axes: Shape) -> bool:
+    """Whether a reduction is of each compressed row or column."""
+    return A._format != "coo" and axes == (A._format == "csr",)
+
+
+def nonzero_counts(A: Sparse, axes: Shape) -> Buffer:
+    A = coalesced(native(A))
+    marks = is_nonzero(entries(A))
+    if follows_pointers(A, axes) and marks.all():
+        return np.subtract(A.indptr[1:], A.indptr[:-1], dtype=np.intp)
+    return flat_sums(with_values(A, marks, copy=False), axes, np.dtype(np.intp))
+
+
+def count_nonzero(A: Sparse, axis: Axis) -> Any:
+    axes = reduced_axes(A, axis)
+    if len(axes) == A.ndim:
+        return np.count_nonzero(is_nonzero(entries(coalesced(native(A)))))
+    return nonzero_counts(A, axes).reshape([length for k, length in enumerate(A.shape) if k not in axes])
+
+
+def stored_counts(A: Sparse, axis: int) -> Buffer:
+    """How many entries a native 2-D array stores along an axis."""
+    axes = reduced_axes(A, axis)
+    if follows_pointers(A, axes):
+        return np.diff(A.indptr)
+    marks = ones(len(entries(A)), BOOL, like=A.data)
+    return flat_sums(with_values(A, marks, copy=False), axes, np.dtype(np.intp))

@@ -1,0 +1,1 @@
+"""Changing an array's shape, and joining arrays."""

@@ -1,0 +1,110 @@
+"""Running scipy's algorithms on spx's arrays."""
+
+import functools
+import threading
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, nullcontext
+from types import ModuleType
+from typing import Any
+
+from scipy.sparse import issparse
+from scipy.sparse.linalg import LinearOperator
+from threadpoolctl import ThreadpoolController
+
+from .._arrays.base import adopt, own
+from .._arrays.mixins.devices import require_host
+from .._kernels import CANONICAL
+from .._ops.core.canonical import order_of
+from .._ops.core.dispatch import overridable
+from .._ops.core.operand import NATIVE_FORMATS
+from .._ops.matmul.prepared import Prepared
+from ._operators import Plan
+
+_PATIENCE = 30  # products
+_LEAST_PLANNED = 20_000  # entries
+
+
+class _SerialBlas:
+    """BLAS's thread count belongs to the process: the first solver in lowers it, the last out restores it."""
+
+    def __init__(self) -> None:
+        self._lock, self._users = threading.Lock(), 0
+
+    @functools.cached_property
+    def _blas(self) -> Any:
+        return ThreadpoolController().select(user_api="blas")
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            if not self._users:
+                self._limit = self._blas.limit(limits=1)
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._limit.restore_original_limits()
+
+
+serial_blas = _SerialBlas()
+
+
+def _as_operand(given: Any, name: str) -> Any:
+    """A checked spx array of the algorithm's own, free of duplicates: some sort in place, and some trust indices."""
+    if not issparse(given):
+        return given
+    require_host(given, name)
+    array = adopt(given)
+    if array.format not in NATIVE_FORMATS:
+        return array._readable()
+    if order_of(array) != CANONICAL:
+        array.sum_duplicates()
+    return array
+
+
+def _as_result(result: Any) -> Any:
+    if type(result) is tuple:
+        return tuple(map(_as_result, result))
+    if issparse(getattr(result, "flow", None)):
+        result.flow = adopt(result.flow)
+    return own(result) if issparse(result) else result
+
+
+def _planned(A: Any) -> Any:
+    """A as an operator that lays itself out once a solver has gone on for long enough to repay that."""
+    if not issparse(A) or A.format not in NATIVE_FORMATS or A.ndim != 2 or A.dtype.char not in "fd":
+        return A
+    return Plan(Prepared(A, _PATIENCE)) if A.nnz >= _LEAST_PLANNED else A
+
+
+def _wrap(function: Callable[..., Any], module: str, iterative: bool, by_products: bool) -> Callable[..., Any]:
+    @functools.wraps(function)
+    def wrapper(*args: Any, **options: Any) -> Any:
+        args = tuple(_as_operand(value, function.__name__) for value in args)
+        options = {name: _as_operand(value, function.__name__) for name, value in options.items()}
+        operand = args[0] if args else options.get("A")
+        sparse = issparse(getattr(operand, "A", operand) if isinstance(operand, LinearOperator) else operand)
+        if by_products and len(args) < 4 and options.get("sigma") is None:  # a shift, fourth in eigs, is factorised
+            args, options = (*map(_planned, args[:1]), *args[1:]), options | ({} if args else {"A": _planned(operand)})
+        with serial_blas() if iterative and sparse else nullcontext():
+            return _as_result(function(*args, **options))
+
+    wrapper.__module__ = module
+    return overridable(wrapper)
+
+
+def borrow(
+    source: ModuleType, module: str, iterative: Collection[str] = (), by_products: Collection[str] = ()
+) -> dict[str, Any]:
+    """The public names of one of scipy's modules, with its functions wrapped.
+
+    The `iterative` ones alternate products with BLAS calls, and `by_products` ones use nothing else of their matrix.
+    """
+    names = {name: value for name in source.__all__ if not isinstance(value := getattr(source, name), ModuleType)}
+    return {
+        name: value if isinstance(value, type) else _wrap(value, module, name in iterative, name in by_products)
+        for name, value in names.items()
+    }
