@@ -8,7 +8,7 @@ from typing import Any
 import numpy
 import scipy
 
-from ._kernels.cpu import memory, runtime, tuned
+from ._kernels.cpu.runtime import allocator, builds, openmp
 
 _MOST_THREADS = 1024
 
@@ -26,7 +26,7 @@ def set_num_threads(threads: int | None) -> None:
     """
     if threads is not None and not 1 <= operator.index(threads) <= _MOST_THREADS:
         raise ValueError(f"the number of threads must be from 1 to {_MOST_THREADS}, or None, not {threads}")
-    runtime.team.choose_threads(threads or 0)
+    openmp.threads.choose_threads(threads or 0)
 
 
 def get_num_threads() -> int:
@@ -37,7 +37,7 @@ def get_num_threads() -> int:
     int
         Always 1 in a build without OpenMP.
     """
-    return runtime.team.available_threads()
+    return openmp.threads.available_threads()
 
 
 def set_spare_memory(size: int) -> int:
@@ -57,7 +57,7 @@ def set_spare_memory(size: int) -> int:
     """
     if operator.index(size) < 0:
         raise ValueError(f"the spare memory cannot be negative, but is {size}")
-    return memory.limit_spare(size)
+    return allocator.limit_spare(size)
 
 
 def show_config(mode: str = "stdout") -> dict[str, Any] | None:
@@ -81,10 +81,10 @@ def show_config(mode: str = "stdout") -> dict[str, Any] | None:
         "numpy": numpy.__version__,
         "scipy": scipy.__version__,
         "back ends": ["cpu", *(["cuda"] if "cupy" in sys.modules or find_spec("cupy") else [])],
-        "OpenMP": bool(runtime.team.has_openmp),
+        "OpenMP": bool(openmp.threads.has_openmp),
         "threads": get_num_threads(),
-        "instruction set": tuned.LEVEL,
-        "instruction sets available": tuned.LEVELS,
+        "instruction set": builds.LEVEL,
+        "instruction sets available": builds.LEVELS,
     }
     if mode == "dicts":
         return config

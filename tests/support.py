@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 
 import spx
 from spx._kernels import move, to_host
-from spx._kernels.cpu.runtime import team
+from spx._kernels.cpu.runtime import threads as team
 
 ROOT = Path(__file__).parents[1]
 FORMATS = ["csr", "csc", "coo"]

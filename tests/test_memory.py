@@ -20,7 +20,7 @@ def test_under_a_cap_every_operation_succeeds_or_raises_memory_error(format):
     script = f"""
         from operations import applicable
         from support import buffers, messy
-        from spx._kernels.cpu.runtime import team
+        from spx._kernels.cpu.runtime import threads as team
         A = messy("{format}", n=700, count=150_000)
         before, outcomes = [buffer.copy() for buffer in buffers(A)], set()
         operations = [operation for name, operation in applicable(A).items() if name != "kron"]

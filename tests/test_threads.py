@@ -7,7 +7,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 import spx
-from spx._kernels.cpu.runtime import cpu_quota
+from spx._kernels.cpu.runtime.openmp import cpu_quota
 
 from support import ROOT, run_python, threaded
 

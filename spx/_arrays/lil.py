@@ -4,7 +4,7 @@ from typing import Any
 
 import scipy.sparse
 
-from .._kernels.cpu.lists import from_lists
+from .._kernels.cpu.structure.lil import from_lists
 from .mixins.inherited import Inherited
 from .mixins.operators import ArraySemantics
 

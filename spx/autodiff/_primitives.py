@@ -93,7 +93,7 @@ def _transfer(x: Buffer, *, targets: Index, sources: Index) -> Buffer:
         entries = Matrix(None, targets.positions, targets.positions, picked.reshape(-1), count, targets.length)
         return kernels.sum_columns(entries, x.dtype).reshape(shape)
     adding = Matrix(None, targets.positions, np.arange(count, like=x), ones(count, BOOL, like=x), shape[-1], count)
-    return kernels.matmul(adding, _flat(picked).T, x.dtype).T.reshape(shape)
+    return kernels.spmm(adding, _flat(picked).T, x.dtype).T.reshape(shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,11 +118,11 @@ def _spmm(values: Buffer, X: Buffer, *, pattern: Pattern) -> Buffer:
     kernels, out = backend(values), _spmm_result(values, X, pattern=pattern)
     batch = out.shape[:-2]
     if math.prod(values.shape[:-1]) == 1:
-        kernel = kernels.matmul_transposed if pattern.transposed else kernels.matmul
+        kernel = kernels.spmm_transposed if pattern.transposed else kernels.spmm
         Y = kernel(pattern.matrix.with_data(values.reshape(-1)), _as_columns(X), out.dtype)
         return _from_columns(Y, batch, X.shape[-1])
     M = pattern.repeated(batch, batch, X.shape[:-2]).with_data(_spread(values, batch))
-    return kernels.matmul(M, _flat(X), out.dtype).reshape(out.shape)
+    return kernels.spmm(M, _flat(X), out.dtype).reshape(out.shape)
 
 
 def _sddmm_result(U: Any, V: Any, *, pattern: Pattern) -> Spec:

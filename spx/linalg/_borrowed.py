@@ -1,19 +1,18 @@
 """Running scipy's algorithms on spx's arrays."""
 
 import functools
-import threading
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Collection
+from contextlib import nullcontext
 from types import ModuleType
 from typing import Any
 
 from scipy.sparse import issparse
 from scipy.sparse.linalg import LinearOperator
-from threadpoolctl import ThreadpoolController
 
 from .._arrays.base import adopt, own
 from .._arrays.mixins.devices import require_host
 from .._kernels import CANONICAL
+from .._kernels.cpu.runtime.blas import serial_blas
 from .._ops.core.canonical import order_of
 from .._ops.core.dispatch import overridable
 from .._ops.core.operand import NATIVE_FORMATS
@@ -22,34 +21,6 @@ from ._operators import Plan
 
 _PATIENCE = 30  # products
 _LEAST_PLANNED = 20_000  # entries
-
-
-class _SerialBlas:
-    """BLAS's thread count belongs to the process: the first solver in lowers it, the last out restores it."""
-
-    def __init__(self) -> None:
-        self._lock, self._users = threading.Lock(), 0
-
-    @functools.cached_property
-    def _blas(self) -> Any:
-        return ThreadpoolController().select(user_api="blas")
-
-    @contextmanager
-    def __call__(self) -> Iterator[None]:
-        with self._lock:
-            if not self._users:
-                self._limit = self._blas.limit(limits=1)
-            self._users += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._users -= 1
-                if not self._users:
-                    self._limit.restore_original_limits()
-
-
-serial_blas = _SerialBlas()
 
 
 def _as_operand(given: Any, name: str) -> Any:

@@ -1,3 +1,5 @@
+fs = import('fs')
+
 cython_args = [
   '-3',
   '-Xbinding=True,cdivision=True,wraparound=False,initializedcheck=False,always_allow_keywords=True',
@@ -28,27 +30,26 @@ if host_machine.cpu_family() == 'x86_64' and cc.has_argument('-march=x86-64-v4')
   }
 endif
 
-# Built for each level; the slowest to compile come first.
-tuned = [
-  'gather', 'scatter', 'order', 'merge', 'select', 'sddmm', 'batches', 'slicing', 'sliced_matmul', 'sums', 'norms',
-  'ravel',
-]
-portable = [
-  'spgemm', 'ranking', 'filling', 'index', 'spread', 'sample', 'columns', 'convert', 'copies',
-  'ufuncs', 'stack', 'extremes', 'casts', 'blocks', 'buffers', 'loops', 'memory', 'operands', 'runs', 'tiles',
-  'lists', 'steering', 'isa', 'team',
-]
+# Each folder adds its modules. A tuned one is built for each level. Names are unique across folders.
+tuned = []
+portable = []
+foreach folder : ['matmul', 'structure', 'elementwise', 'reduce', 'solvers', 'factorisations', 'graphs', 'support', 'runtime']
+  if fs.is_dir(folder)
+    subdir(folder)
+  endif
+endforeach
 
 cython = find_program('cython')
-foreach family : tuned + portable
+foreach path : tuned + portable
+  family = fs.name(path)
   source = custom_target(
-    input: family + '.pyx',
+    input: path + '.pyx',
     output: family + '.c',
     depfile: family + '.c.dep',
     command: [cython, cython_args, '--depfile', '@INPUT@', '-o', '@OUTPUT@'],
   )
   builds = {family: levels['baseline']}
-  if family in tuned
+  if path in tuned
     builds = {}
     foreach level, flags : levels
       name = f'@family@_@level@'
@@ -61,9 +62,10 @@ foreach family : tuned + portable
       source,
       c_args: c_args + flags,
       link_args: link_args,
-      dependencies: [numpy, libm] + (family == 'team' ? [openmp] : []),
+      include_directories: 'support',
+      dependencies: [numpy, libm] + (family == 'threads' ? [openmp] : []),
       install: true,
-      subdir: 'spx/_kernels/cpu',
+      subdir: 'spx/_kernels/cpu' / fs.parent(path),
     )
   endforeach
 endforeach

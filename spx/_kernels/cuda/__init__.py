@@ -8,7 +8,7 @@ from .buffers import expand, new_array, normalised, order, widened
 from .dense import sample, spread, to_dense
 from .extremes import column_extremes, row_arg_extremes, row_extremes
 from .index import look_up, row_span, take_columns, take_rows
-from .matmul import matmul, matmul_transposed, sampled_spgemm, sddmm
+from .matmul import sampled_spgemm, sddmm, spmm, spmm_transposed
 from .merge import has_loop, merge
 from .reduce import column_deviations, row_distances, sum_columns, sum_rows
 from .select import drop_zeros, from_dense, select_diagonals, select_range, select_where

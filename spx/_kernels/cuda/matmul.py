@@ -37,17 +37,17 @@ def deliver(result: Buffer, out: Buffer, accumulate: bool) -> Buffer:
 
 
 @kernel
-def matmul(matrix: Matrix, dense: Buffer, dtype: np.dtype, out: Buffer = None, accumulate: bool = False) -> Buffer:
+def spmm(matrix: Matrix, dense: Buffer, dtype: np.dtype, out: Buffer = None, accumulate: bool = False) -> Buffer:
     return deliver(products(matrix, dense, dtype, False), out, accumulate)
 
 
 @kernel
-def matmul_transposed(
+def spmm_transposed(
     matrix: Matrix, dense: Buffer, dtype: np.dtype, out: Buffer = None, accumulate: bool = False
 ) -> Buffer:
     wide = dense.ndim == 2 and dense.shape[1] >= SORTED_WIDTH
     if wide and matrix.indptr is not None and matrix.data.size >= SORTED_ENTRIES:
-        return matmul(transpose(matrix), dense, dtype, out, accumulate)
+        return spmm(transpose(matrix), dense, dtype, out, accumulate)
     return deliver(products(matrix, dense, dtype, True), out, accumulate)
 
 

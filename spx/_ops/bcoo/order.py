@@ -80,7 +80,7 @@ def tidy(A: Sparse, merge: bool, nse: int | None = None) -> Sparse:
         first |= not merge
         starts = np.flatnonzero(first)
         members = np.concatenate([starts, full(1, len(first), like=starts)]), None, M.data, np.ones_like(first)
-        blocks = kernels.matmul(Matrix(*members, len(starts), len(blocks)), blocks, blocks.dtype)
+        blocks = kernels.spmm(Matrix(*members, len(starts), len(blocks)), blocks, blocks.dtype)
         indptr, coords = (
             starts.searchsorted(M.indptr),
             A.indices.reshape(math.prod(own) * A.nse, len(sparse))[M.data[starts]].T,

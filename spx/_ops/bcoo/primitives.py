@@ -27,7 +27,7 @@ def todense(A: Sparse) -> Buffer:
         )
     numbers = np.arange(len(cells), like=cells)
     placing = Matrix(None, cells, numbers, np.ones_like(cells, bool), count, len(cells))
-    return kernels.matmul(placing, blocks, blocks.dtype).reshape(A.shape)
+    return kernels.spmm(placing, blocks, blocks.dtype).reshape(A.shape)
 
 
 def leading(A: Sparse) -> Sparse:

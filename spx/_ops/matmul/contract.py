@@ -107,11 +107,11 @@ def dot_general(
     if not is_sparse(B):
         X = as_matrix(B, [*paired[1], *contracted[1]], b_free)
         if A._format in ("csr", "csc") and len(a_free) == len(contracted[0]) == 1:
-            kernel = kernels.matmul if contracted[0][0] == (A._format == "csr") else kernels.matmul_transposed
+            kernel = kernels.spmm if contracted[0][0] == (A._format == "csr") else kernels.spmm_transposed
             return kernel(stored(A), X, dtype).reshape(row_shape + column_shape)
     left = fold(A, [*paired[0], *a_free], [*paired[0], *contracted[0]])
     if not is_sparse(B):
-        return kernels.matmul(left, X, dtype).reshape(row_shape + column_shape)
+        return kernels.spmm(left, X, dtype).reshape(row_shape + column_shape)
 
     right = fold(ready_for(B, dtype), [*paired[1], *contracted[1]], b_free)
     used_rows = None

@@ -11,8 +11,8 @@ from ..core.dtypes import promote
 from ..core.operand import Sparse
 from .products import sparse_dense
 
-slice_rows = cpu.tuned.load("slicing").slice_rows
-sliced_matmul = cpu.tuned.load("sliced_matmul").sliced_matmul
+slice_rows = cpu.builds.load("matmul.sell_build").slice_rows
+sliced_matmul = cpu.builds.load("matmul.sell_spmv").sliced_matmul
 
 
 class Prepared:
@@ -48,7 +48,7 @@ class Prepared:
                 return sliced_matmul(layout, X, dtype)
         if transposed not in self._rows:
             self._rows[transposed] = self._compress(transposed)
-        return cpu.matmul(self._rows[transposed], X, dtype)
+        return cpu.spmm(self._rows[transposed], X, dtype)
 
     def _compress(self, transposed: bool) -> Matrix:
         return self._rows.get(transposed) or compressed(self.A, "csc" if transposed else "csr")

@@ -30,7 +30,7 @@ def times_dense(A: Sparse, X: Buffer, transposed: bool = False, out: Buffer = No
         dtype = promote(dtype, X.dtype)
         A = ready_for(A, dtype)
     kernels = backend(A.data)
-    kernel = kernels.matmul if (A.format == "csc") == transposed else kernels.matmul_transposed
+    kernel = kernels.spmm if (A.format == "csc") == transposed else kernels.spmm_transposed
     return kernel(stored(A), X, dtype if dtype.isnative else promote(dtype), out, accumulate)
 
 

@@ -1,6 +1,0 @@
-import numpy as np
-
-from ..matrix import Matrix
-
-def row_extremes(matrix: Matrix, ufunc: np.ufunc, explicit: bool) -> np.ndarray: ...
-def row_arg_extremes(matrix: Matrix, largest: bool, explicit: bool, positions: bool = False) -> np.ndarray: ...

@@ -1,0 +1,6 @@
+import numpy as np
+
+from ...matrix import Matrix
+
+def sddmm(matrix: Matrix, U: np.ndarray, V: np.ndarray, dtype: np.dtype) -> np.ndarray: ...
+def sampled_spgemm(matrix: Matrix, left: Matrix, right: Matrix, dtype: np.dtype) -> np.ndarray: ...

@@ -1,0 +1,7 @@
+import numpy as np
+
+from ...matrix import Matrix
+
+def spmm(
+    matrix: Matrix, dense: np.ndarray, dtype: np.dtype, out: np.ndarray | None = None, accumulate: bool = False
+) -> np.ndarray: ...

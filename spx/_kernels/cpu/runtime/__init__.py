@@ -1,0 +1,1 @@
+"""What kernels run on: threads, memory and instruction sets."""

@@ -1,0 +1,6 @@
+portable += [
+  'runtime/affinity',
+  'runtime/allocator',
+  'runtime/isa',
+  'runtime/threads',
+]

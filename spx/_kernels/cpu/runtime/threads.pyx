@@ -1,0 +1,145 @@
+"""The only door to OpenMP: how many threads a job gets, and the loop that runs its parts."""
+
+from cpython.pythread cimport PyThread_get_thread_ident
+from cython.parallel cimport parallel, threadid
+from libc.stdint cimport int64_t
+
+from . cimport affinity
+from ..support.types cimport OK, RELAXED, Task, atomic_add, atomic_load, atomic_store
+
+cdef extern from "platform.h" nogil:
+    bint HAS_OPENMP
+    int omp_get_max_threads()
+    int omp_get_num_procs()
+    void release_workers()
+    void yield_cpu()
+    bint can_map(size_t size)
+
+cdef enum:
+    PARTS_PER_THREAD = 8  # lets a quick thread take over from a delayed one
+    STACK_BYTES = 16 << 20  # twice what a thread usually gets
+
+has_openmp = HAS_OPENMP
+
+cdef int chosen = 0       # by set_num_threads; 0 leaves it to the environment
+cdef int unlimited = 1    # what omp_get_max_threads says while threadpoolctl imposes nothing
+cdef int ceiling = 1
+cdef bint usable = False
+cdef int64_t grain = 30_000
+cdef int64_t scratch = 8 << 20
+cdef long leader = 0      # the thread that opened the latest region
+cdef int alive = 1        # that region's size: the runtime keeps so many threads for its leader
+
+
+def configure(int requested, int quota, bint safe):
+    """Take the limits that the environment sets. `requested` is 0 without OMP_NUM_THREADS."""
+    global unlimited, ceiling, usable
+    unlimited = requested or omp_get_num_procs()
+    ceiling = quota
+    usable = HAS_OPENMP and safe
+
+
+def choose_threads(int threads):
+    global chosen
+    chosen = threads
+
+
+cpdef int available_threads() noexcept:
+    cdef int limit = omp_get_max_threads()
+    if not usable:
+        return 1
+    if chosen:
+        return chosen if limit >= unlimited else min(chosen, limit)
+    return min(limit, ceiling, omp_get_num_procs())
+
+
+def set_thresholds(int64_t least_work, int64_t scratch_bytes):
+    """Set the work that earns a thread and the scratch it may have; return the earlier pair.
+
+    Tests lower both, to send small inputs down the paths meant for large ones.
+    """
+    global grain, scratch
+    earlier = grain, scratch
+    grain, scratch = least_work, scratch_bytes
+    return earlier
+
+
+def dismiss_workers():
+    """End this thread's workers. A forked child would wait for them for ever."""
+    global alive
+    if usable:
+        alive = 1
+        affinity.forget()
+        release_workers()
+
+
+cdef int team_size(int64_t work) noexcept:
+    """Threads for `work` units, where a unit costs about as much as one entry of A @ x."""
+    if work < 2 * grain:
+        return 1
+    return <int>min(available_threads(), work // grain)
+
+
+cdef int64_t part_count(int threads) noexcept:
+    return 1 if threads == 1 else PARTS_PER_THREAD * threads
+
+
+cdef int64_t scratch_limit() noexcept:
+    """Bytes of private accumulators that one thread may have."""
+    return scratch
+
+
+cdef void give_way() noexcept nogil:
+    yield_cpu()
+
+
+cdef bint can_start(int threads) noexcept:
+    """Whether there is room for the stacks of new workers. The runtime ends the process if there is not."""
+    global leader, alive
+    cdef int missing = threads - (alive if leader == PyThread_get_thread_ident() else 1)
+    if missing > 0 and not can_map(<size_t>missing * STACK_BYTES):
+        return False
+    leader, alive = PyThread_get_thread_ident(), threads
+    return True
+
+
+cdef struct Region:
+    Task task
+    void* job
+    int64_t parts, next_part, status
+
+
+cdef void work(Region* region, int thread) noexcept nogil:
+    cdef int64_t part
+    cdef int status
+    while atomic_load(&region.status, RELAXED) == OK:
+        part = atomic_add(&region.next_part, 1, RELAXED)
+        if part >= region.parts:
+            return
+        status = region.task(region.job, part, thread, NULL, NULL)
+        if status != OK:
+            atomic_store(&region.status, status, RELAXED)
+
+
+cdef int run(Task task, void* job, int64_t parts, int threads) noexcept:
+    """Run task(job, part, thread) for each part, without the GIL, until one does not return OK.
+
+    Parts start in order, so one may wait for those before it. No result may depend on which
+    thread ran a part.
+    """
+    cdef Region region = Region(task, job, parts, 0, OK)
+    if threads == 1 or parts <= 1 or (grain > 1 and affinity.should_run_alone()) or not can_start(threads):
+        with nogil:
+            work(&region, 0)
+        return <int>region.status
+    cdef bint watched = affinity.begin(threads)
+    # Not prange: its loop opens with a barrier, at which the leader would idle until every worker woke.
+    with nogil, parallel(num_threads=threads):
+        if watched:
+            affinity.check_in(threadid())
+        work(&region, threadid())
+        if watched:
+            affinity.check_out(threadid())
+    if watched:
+        affinity.end()
+    return <int>region.status

@@ -1,7 +1,0 @@
-import numpy as np
-
-from ..matrix import Matrix
-
-def matmul_transposed(
-    matrix: Matrix, dense: np.ndarray, dtype: np.dtype, out: np.ndarray | None = None, accumulate: bool = False
-) -> np.ndarray: ...

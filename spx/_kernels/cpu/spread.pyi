@@ -1,6 +1,0 @@
-import numpy as np
-
-from ..matrix import Matrix
-
-def spread(matrix: Matrix, out: np.ndarray, mode: str, source: np.ndarray | None = None) -> None: ...
-def to_dense(matrix: Matrix, by_columns: bool) -> np.ndarray: ...

@@ -1,0 +1,12 @@
+tuned += [
+  'structure/bcoo_slots',
+  'structure/filter',
+  'structure/ravel',
+  'structure/sort',
+]
+portable += [
+  'structure/convert',
+  'structure/lil',
+  'structure/stack',
+  'structure/take',
+]
