@@ -45,7 +45,7 @@ def test_solvers_hold_blas_to_one_thread_and_restore_it(A):
     check(A @ x, np.ones(20), rtol=1e-9)
     with pytest.raises(ValueError, match="shape"):
         spx.linalg.cg(A, np.ones(3))
-    assert seen <= {1} and blas_threads() == before
+    assert seen == {1} and blas_threads() == before
 
 
 def test_algorithms_see_checked_merged_operands_and_change_nothing():

@@ -1,7 +1,7 @@
 """Running scipy's algorithms on spx's arrays."""
 
 import functools
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from contextlib import nullcontext
 from types import ModuleType
 from typing import Any
@@ -51,7 +51,14 @@ def _planned(A: Any) -> Any:
     return Plan(Prepared(A, _PATIENCE)) if A.nnz >= _LEAST_PLANNED else A
 
 
-def _wrap(function: Callable[..., Any], module: str, iterative: bool, by_products: bool) -> Callable[..., Any]:
+def guarded(
+    function: Callable[..., Any], module: str = "spx.linalg", *, iterative: bool = False, by_products: bool = False
+) -> Callable[..., Any]:
+    """One of scipy's functions, on checked operands and with spx's classes as results.
+
+    An `iterative` one alternates products with BLAS calls, and one `by_products` uses nothing else of its matrix.
+    """
+
     @functools.wraps(function)
     def wrapper(*args: Any, **options: Any) -> Any:
         args = tuple(_as_operand(value, function.__name__) for value in args)
@@ -67,15 +74,7 @@ def _wrap(function: Callable[..., Any], module: str, iterative: bool, by_product
     return overridable(wrapper)
 
 
-def borrow(
-    source: ModuleType, module: str, iterative: Collection[str] = (), by_products: Collection[str] = ()
-) -> dict[str, Any]:
-    """The public names of one of scipy's modules, with its functions wrapped.
-
-    The `iterative` ones alternate products with BLAS calls, and `by_products` ones use nothing else of their matrix.
-    """
+def borrow(source: ModuleType, module: str) -> dict[str, Any]:
+    """The public names of one of scipy's modules, with its functions guarded."""
     names = {name: value for name in source.__all__ if not isinstance(value := getattr(source, name), ModuleType)}
-    return {
-        name: value if isinstance(value, type) else _wrap(value, module, name in iterative, name in by_products)
-        for name, value in names.items()
-    }
+    return {name: value if isinstance(value, type) else guarded(value, module) for name, value in names.items()}

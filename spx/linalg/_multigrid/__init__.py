@@ -1,0 +1,3 @@
+"""Algebraic multigrid."""
+
+__all__: list[str] = []
