@@ -10,7 +10,6 @@ import spx
 from spx.autodiff import (
     Primitive,
     Spec,
-    _primitives,
     broadcasting,
     check_grads,
     grad,
@@ -22,6 +21,7 @@ from spx.autodiff import (
     vjp,
     vmap,
 )
+from spx.autodiff._rules import sparse
 
 from differentiable import CASES, FORMATS, inputs, loss_of, on_values
 from support import check
@@ -180,7 +180,7 @@ def test_no_rule_builds_a_dense_intermediate():
 
 def test_vmap_makes_one_kernel_call_and_spsolve_one_factorisation(monkeypatch):
     calls = []
-    for owner, name in (_primitives.spmm, "function"), (scipy.sparse.linalg, "splu"):
+    for owner, name in (sparse.spmm, "function"), (scipy.sparse.linalg, "splu"):
         real = getattr(owner, name)
         monkeypatch.setattr(owner, name, lambda *a, real=real, name=name, **k: calls.append(name) or real(*a, **k))
     A = spx.diags_array([1.0, 4.0], offsets=[1, 0], shape=(3, 3), format="csc")

@@ -4,11 +4,18 @@ The transformations here need only NumPy. Import `spx.autodiff.torch` or `spx.au
 same rules from those frameworks.
 """
 
-from . import _overrides  # noqa: F401 - it hooks the public functions
-from ._checks import check_grads
-from ._registry import Primitive, Spec, broadcasting, namespace
-from ._traced import TracedArray
-from ._transforms import grad, jacfwd, jacrev, jvp, value_and_grad, vjp, vmap
+from ._core.batching import vmap
+from ._core.checks import check_grads
+from ._core.frameworks import Spec, namespace
+from ._core.jacobians import jacfwd, jacrev
+from ._core.primitive import Primitive, broadcasting
+from ._core.traced import TracedArray
+from ._core.transforms import grad, jvp, value_and_grad, vjp
+
+# Importing a file of rules registers them.
+from ._rules import functions as _functions  # noqa: F401
+from ._rules import numpy_arrays as _numpy_arrays  # noqa: F401
+from ._rules import solve as _solve  # noqa: F401
 
 __all__ = [
     "Primitive", "Spec", "TracedArray", "broadcasting", "check_grads", "grad", "jacfwd", "jacrev", "jvp", "namespace",

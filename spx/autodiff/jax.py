@@ -12,8 +12,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax.interpreters import ad, batching, mlir
 
-from ._registry import Framework, Primitive, Spec
-from ._traced import register
+from ._core.frameworks import Framework, Spec
+from ._core.primitive import Primitive
+from ._core.traced import register
 
 # One JAX primitive carries all of spx's, as a parameter.
 _call = jax.extend.core.Primitive("spx")

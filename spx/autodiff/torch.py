@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from ._registry import Framework, Primitive, spec_of
-from ._traced import register
+from ._core.frameworks import Framework, spec_of
+from ._core.primitive import Primitive
+from ._core.traced import register
 
 _NUMPY_DTYPES = {torch.from_numpy(np.zeros(0, code)).dtype: np.dtype(code) for code in "?bBhilefdFD"}
 _TORCH_DTYPES = {ours: theirs for theirs, ours in _NUMPY_DTYPES.items()}

@@ -1,6 +1,6 @@
 """The sparse primitives: a set that is closed under transposition.
 
-Each is linear in each of its arrays, but for `solve`. Patterns are parameters, so they carry no gradient.
+Each is linear in each of its arrays. Patterns are parameters, so they carry no gradient.
 All arrays of a call have the same number of leading batch axes, which broadcast.
 """
 
@@ -11,15 +11,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy.sparse.linalg
 
-from .._kernels import Buffer, Matrix, backend
-from .._kernels.devices import ones
-from .._ops.core.axes import Shape, broadcast_shapes
-from .._ops.core.canonical import canonical_rows
-from .._ops.core.dtypes import BOOL, promote
-from .._ops.core.operand import is_wide
-from ._registry import Primitive, Spec, broadcasting
+from ..._kernels import Buffer, Matrix, backend
+from ..._kernels.devices import ones
+from ..._ops.core.axes import Shape, broadcast_shapes
+from ..._ops.core.canonical import canonical_rows
+from ..._ops.core.dtypes import BOOL, promote
+from ..._ops.core.operand import is_wide
+from .._core.frameworks import Spec
+from .._core.primitive import Primitive, broadcasting
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,16 +68,16 @@ def _spread(values: Buffer, batch: Shape) -> Buffer:
     return np.broadcast_to(values, (*batch, values.shape[-1])).reshape(-1)
 
 
-def _flat(X: Buffer) -> Buffer:
+def as_rows(X: Buffer) -> Buffer:
     return X.reshape(math.prod(X.shape[:-1]), X.shape[-1])
 
 
-def _as_columns(X: Buffer) -> Buffer:
+def as_columns(X: Buffer) -> Buffer:
     """A batch of matrices, side by side."""
     return X if X.ndim == 2 else np.moveaxis(X, -2, 0).reshape(X.shape[-2], math.prod(X.shape[:-2]) * X.shape[-1])
 
 
-def _from_columns(Y: Buffer, batch: Shape, width: int) -> Buffer:
+def from_columns(Y: Buffer, batch: Shape, width: int) -> Buffer:
     return np.moveaxis(Y.reshape(len(Y), *batch, width), 0, -2) if batch else Y
 
 
@@ -93,7 +93,7 @@ def _transfer(x: Buffer, *, targets: Index, sources: Index) -> Buffer:
         entries = Matrix(None, targets.positions, targets.positions, picked.reshape(-1), count, targets.length)
         return kernels.sum_columns(entries, x.dtype).reshape(shape)
     adding = Matrix(None, targets.positions, np.arange(count, like=x), ones(count, BOOL, like=x), shape[-1], count)
-    return kernels.spmm(adding, _flat(picked).T, x.dtype).T.reshape(shape)
+    return kernels.spmm(adding, as_rows(picked).T, x.dtype).T.reshape(shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,10 +119,10 @@ def _spmm(values: Buffer, X: Buffer, *, pattern: Pattern) -> Buffer:
     batch = out.shape[:-2]
     if math.prod(values.shape[:-1]) == 1:
         kernel = kernels.spmm_transposed if pattern.transposed else kernels.spmm
-        Y = kernel(pattern.matrix.with_data(values.reshape(-1)), _as_columns(X), out.dtype)
-        return _from_columns(Y, batch, X.shape[-1])
+        Y = kernel(pattern.matrix.with_data(values.reshape(-1)), as_columns(X), out.dtype)
+        return from_columns(Y, batch, X.shape[-1])
     M = pattern.repeated(batch, batch, X.shape[:-2]).with_data(_spread(values, batch))
-    return kernels.spmm(M, _flat(X), out.dtype).reshape(out.shape)
+    return kernels.spmm(M, as_rows(X), out.dtype).reshape(out.shape)
 
 
 def _sddmm_result(U: Any, V: Any, *, pattern: Pattern) -> Spec:
@@ -136,7 +136,7 @@ def _sddmm(U: Buffer, V: Buffer, *, pattern: Pattern) -> Buffer:
         M, (U, V) = pattern.matrix.with_data(pattern.matrix.cols), (V, U) if pattern.transposed else (U, V)
     else:
         M = pattern.repeated(out.shape[:-1], U.shape[:-2], V.shape[:-2])
-    return backend(U).sddmm(M, _flat(U), _flat(V), out.dtype).reshape(out.shape)
+    return backend(U).sddmm(M, as_rows(U), as_rows(V), out.dtype).reshape(out.shape)
 
 
 def _spgemm_result(a: Any, b: Any, *, pattern: Pattern, left: Pattern, right: Pattern) -> Spec:
@@ -149,44 +149,6 @@ def _spgemm(a: Buffer, b: Buffer, *, pattern: Pattern, left: Pattern, right: Pat
     batch = out.shape[:-1]
     A, B = canonical_rows(left.filled(a, batch)), canonical_rows(right.filled(b, batch))
     return backend(a).sampled_spgemm(pattern.repeated(batch, batch, batch), A, B, out.dtype).reshape(out.shape)
-
-
-class Factors:
-    """The LU factors that one system's solve and its derivatives share."""
-
-    def __init__(self, pattern: Pattern) -> None:
-        self.pattern = pattern
-        self._latest: tuple[Buffer, Any] | None = None
-
-    def of(self, values: Buffer) -> Any:
-        latest = self._latest
-        if latest is None or latest[0].dtype != values.dtype or not np.array_equal(latest[0], values):
-            M = self.pattern.filled(values, values.shape[:-1])
-            system = scipy.sparse.csc_array((M.data, (M.rows, M.cols)), shape=(M.m, M.n))
-            latest = self._latest = values.copy(), scipy.sparse.linalg.splu(system)
-        return latest[1]
-
-
-def _solve_result(values: Any, B: Any, *, factors: Factors, transposed: bool) -> Spec:
-    batch = broadcast_shapes(values.shape[:-1], B.shape[:-2])
-    return Spec((*batch, *B.shape[-2:]), promote(values.dtype, B.dtype, np.dtype(np.float32)))
-
-
-def _solve(values: Buffer, B: Buffer, *, factors: Factors, transposed: bool) -> Buffer:
-    """The X for which A @ X, or A.T @ X, is B."""
-    if not isinstance(values, np.ndarray):
-        raise NotImplementedError("spsolve runs only on the CPU: move its operands there")
-    out, how = _solve_result(values, B, factors=factors, transposed=transposed), "T" if transposed else "N"
-    batch, values, B = out.shape[:-2], values.astype(out.dtype, copy=False), B.astype(out.dtype, copy=False)
-    if math.prod(values.shape[:-1]) == 1:
-        return _from_columns(factors.of(values.reshape(-1)).solve(_as_columns(B), how), batch, B.shape[-1])
-    lu = factors.of(np.broadcast_to(values, (*batch, values.shape[-1])))
-    return lu.solve(_flat(np.broadcast_to(B, out.shape)), how).reshape(out.shape)
-
-
-def _solve_jvp(tangent: Any, X: Any, values: Any, B: Any, *, factors: Factors, transposed: bool) -> Any:
-    change = spmm(tangent, X, pattern=factors.pattern.T if transposed else factors.pattern)
-    return -solve(values, change, factors=factors, transposed=transposed)
 
 
 transfer: Primitive = Primitive(
@@ -223,17 +185,6 @@ spgemm: Primitive = Primitive(
     transpose=[
         lambda ct, a, b, *, pattern, left, right: spgemm(ct, b, pattern=left, left=pattern, right=right.T),
         lambda ct, a, b, *, pattern, left, right: spgemm(ct, a, pattern=right, left=pattern.T, right=left.T),
-    ],
-    batch=broadcasting,
-)
-solve: Primitive = Primitive(
-    "solve",
-    _solve,
-    result=_solve_result,
-    jvp=[_solve_jvp],
-    transpose=[
-        None,
-        lambda ct, values, B, *, factors, transposed: solve(values, ct, factors=factors, transposed=not transposed),
     ],
     batch=broadcasting,
 )

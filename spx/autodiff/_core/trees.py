@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from . import _plans as plans
-from ._registry import Spec, fit_tangent
-from ._traced import TracedArray, is_any_sparse
+from .._rules import plans
+from .frameworks import Spec, fit_tangent
+from .traced import TracedArray, is_any_sparse
 
 Rebuild = Callable[[Sequence[Any]], Any]
 

@@ -8,8 +8,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ._registry import Framework, Primitive, Spec, spec_of
-from ._traced import apply_ufunc, is_any_sparse, register
+from .frameworks import Framework, Spec, spec_of
+from .primitive import Primitive
+from .traced import apply_ufunc, is_any_sparse, register
 
 _levels = itertools.count()
 

@@ -10,19 +10,19 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from .._arrays.base import own
-from .._kernels.devices import ones
-from .._ops.core.axes import broadcast_shapes
-from .._ops.core.convert import entries
-from .._ops.core.dense import as_dense, plain_view
-from .._ops.core.dispatch import FOREIGN
-from .._ops.core.operand import is_sparse, native
-from .._ops.elementwise.ufuncs import keeps_zero
-from .._ops.matmul import contract
-from .._ops.reduce.sums import reduced_axes, reduced_shape
-from . import _plans as plans
-from ._plans import Operand
-from ._registry import FRAMEWORKS, PLAIN, Framework, cast, framework_of, namespace, permute, reshape, spec_of, together
+from ..._arrays.base import own
+from ..._kernels.devices import ones
+from ..._ops.core.axes import broadcast_shapes
+from ..._ops.core.convert import entries
+from ..._ops.core.dense import as_dense, plain_view
+from ..._ops.core.dispatch import FOREIGN
+from ..._ops.core.operand import is_sparse, native
+from ..._ops.elementwise.ufuncs import keeps_zero
+from ..._ops.matmul import contract
+from ..._ops.reduce.sums import reduced_axes, reduced_shape
+from .._rules import plans
+from .._rules.plans import Operand
+from .frameworks import FRAMEWORKS, PLAIN, Framework, cast, framework_of, namespace, permute, reshape, spec_of, together
 
 _MOVES = [
     "reshape",

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ._traced import is_any_sparse
-from ._transforms import jvp, vjp
-from ._trees import leaves, like, rebuilt, values_of
+from .traced import is_any_sparse
+from .transforms import jvp, vjp
+from .trees import leaves, like, rebuilt, values_of
 
 
 def _pairing(left: Sequence[Any], right: Sequence[Any]) -> Any:

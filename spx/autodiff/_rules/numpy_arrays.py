@@ -1,32 +1,23 @@
-"""The dense NumPy functions that spx's own tracer knows: those that a loss needs."""
+"""The NumPy reductions, products and changes of shape that spx's own tracer knows."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import scipy.special
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from .._kernels import is_device, to_host
-from .._kernels.devices import full
-from .._ops.core.axes import as_shape
-from .._ops.matmul.contract import matmul_axes
-from .._ops.structure.shape import infer_shape
-from ._primitives import gather
-from ._registry import Primitive, Spec, broadcasting, spec_of
-from ._traced import is_any_sparse
-from ._tracers import Tracer
-
-KNOWN = Tracer.known
-
-
-def known(*names: str) -> Callable[[Any], Any]:
-    return lambda function: KNOWN.update(dict.fromkeys(names, function)) or function
-
-
-def _shape(x: Any) -> tuple[int, ...]:
-    return tuple(getattr(x, "shape", ()))
+from ..._kernels import is_device, to_host
+from ..._kernels.devices import full
+from ..._ops.core.axes import as_shape
+from ..._ops.matmul.contract import matmul_axes
+from ..._ops.structure.shape import infer_shape
+from .._core.frameworks import Spec, spec_of
+from .._core.primitive import Primitive, broadcasting
+from .._core.traced import is_any_sparse
+from .._core.tracers import Tracer
+from .numpy_elementwise import KNOWN, aligned, known, promoted, same, shape_of
+from .sparse import gather
 
 
 def _buffer_of(x: Any) -> Any:
@@ -36,119 +27,8 @@ def _buffer_of(x: Any) -> Any:
     return x if is_device(x) else None
 
 
-def _promoted(*args: Any) -> Spec:
-    dtype = np.result_type(*(getattr(x, "dtype", x) for x in args))
-    return Spec(np.broadcast_shapes(*map(_shape, args)), dtype)
-
-
-def _aligned(mapped: Sequence[bool], args: Sequence[Any]) -> list[Any]:
-    """Give mapped arguments the rank of the others, behind their batch axis."""
-    ndim = max(len(_shape(x)) - own for x, own in zip(args, mapped, strict=True))
-    return [
-        x.reshape((x.shape[0], *[1] * (ndim + 1 - x.ndim), *x.shape[1:])) if own and x.ndim <= ndim else x
-        for x, own in zip(args, mapped, strict=True)
-    ]
-
-
-def _elementwise(function: Any, *jvp: Any, transpose: Sequence[Any] = ()) -> None:
-    """Batching calls NumPy's function, not the primitive, since a batch of matrices may be a `bcoo_array`."""
-    KNOWN[function.__name__] = Primitive(
-        function.__name__,
-        function,
-        result=_promoted,
-        jvp=jvp,
-        transpose=transpose,
-        batch=lambda primitive, mapped, *args: function(*_aligned(mapped, args)),
-    )
-
-
-def _unary(function: Any, slope: Callable[[Any, Any], Any]) -> None:
-    _elementwise(function, lambda t, out, x: t * slope(x, out))
-
-
-def _same(t: Any, *rest: Any) -> Any:
-    return t
-
-
-def _negated(t: Any, *rest: Any) -> Any:
-    return -t
-
-
-def _zero(*args: Any) -> None:
-    return None
-
-
-def _share(t: Any, out: Any, own: Any, other: Any) -> Any:
-    """The tangent of a maximum or minimum. A tie is shared equally, as in JAX."""
-    return t * np.where(own == out, np.where(other == out, 0.5, 1), 0).astype(out.dtype)
-
-
-def _power_slope(x: Any, y: Any) -> Any:
-    return y * x ** ((y - 1 if y else 1) if not _shape(y) and not isinstance(y, Tracer) else np.where(y == 0, 1, y - 1))
-
-
-_elementwise(np.add, _same, _same, transpose=[_same, _same])
-_elementwise(np.subtract, _same, _negated, transpose=[_same, _negated])
-_elementwise(np.negative, transpose=[_negated])
-_elementwise(np.conjugate, transpose=[lambda ct, x: np.conjugate(ct)])
-_elementwise(np.multiply, transpose=[lambda ct, x, y: ct * y, lambda ct, x, y: x * ct])
-_elementwise(np.divide, None, lambda t, out, x, y: t * (-out / y), transpose=[lambda ct, x, y: ct / y])
-_elementwise(
-    np.power,
-    lambda t, out, x, y: t * _power_slope(x, y),
-    lambda t, out, x, y: t * (out * np.log(np.where(x == 0, 1, x))),
-)
-_elementwise(np.logaddexp, lambda t, out, x, y: t * np.exp(x - out), lambda t, out, x, y: t * np.exp(y - out))
-_elementwise(np.absolute, lambda t, out, x: np.real(t * (np.conjugate(x) / np.where(out == 0, 1, out))))
-_function: Any
-for _function in np.maximum, np.minimum:
-    _elementwise(_function, _share, lambda t, out, x, y: _share(t, out, y, x))
-for _function in np.floor, np.ceil, np.rint, np.trunc, np.isfinite, np.isnan, np.isinf, np.logical_not:
-    _elementwise(_function, _zero)
-for _function in np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal:
-    _elementwise(_function)
-_elementwise(
-    np.where,
-    _zero,
-    lambda t, out, c, x, y: np.where(c, t, 0),
-    lambda t, out, c, x, y: np.where(c, 0, t),
-    transpose=[None, lambda ct, c, x, y: np.where(c, ct, 0), lambda ct, c, x, y: np.where(c, 0, ct)],
-)
-_unary(np.exp, lambda x, out: out)
-_unary(np.expm1, lambda x, out: out + 1)
-_unary(np.log, lambda x, out: 1 / x)
-_unary(np.log1p, lambda x, out: 1 / (1 + x))
-_unary(np.sqrt, lambda x, out: 0.5 / out)
-_unary(np.square, lambda x, out: 2 * x)
-_unary(np.sin, lambda x, out: np.cos(x))
-_unary(np.cos, lambda x, out: -np.sin(x))
-_unary(np.tan, lambda x, out: 1 + out * out)
-_unary(np.sinh, lambda x, out: np.cosh(x))
-_unary(np.cosh, lambda x, out: np.sinh(x))
-_unary(np.tanh, lambda x, out: 1 - out * out)
-_unary(np.arcsin, lambda x, out: 1 / np.sqrt(1 - x * x))
-_unary(np.arctan, lambda x, out: 1 / (1 + x * x))
-_unary(np.arcsinh, lambda x, out: 1 / np.sqrt(1 + x * x))
-_unary(np.arctanh, lambda x, out: 1 / (1 - x * x))
-_unary(np.deg2rad, lambda x, out: math.pi / 180)
-_unary(np.rad2deg, lambda x, out: 180 / math.pi)
-_unary(scipy.special.expit, lambda x, out: out * (1 - out))
-_elementwise(np.sign, lambda t, out, x: 1j * out * np.imag(t / x) if x.dtype.kind == "c" else None)
-
-
-def _part(name: str, transpose: Callable[..., Any]) -> Primitive:
-    return Primitive(
-        name,
-        lambda x: getattr(x, name),
-        result=lambda x: Spec(x.shape, np.zeros(0, x.dtype).real.dtype),
-        transpose=[transpose],
-        batch=broadcasting,
-    )
-
-
-KNOWN["real"], KNOWN["imag"] = _part("real", _same), _part("imag", lambda ct, x: ct * -1j)
 KNOWN["toarray"] = Primitive(
-    "toarray", lambda x: x.toarray() if is_any_sparse(x) else x, result=_promoted, transpose=[_same], batch=broadcasting
+    "toarray", lambda x: x.toarray() if is_any_sparse(x) else x, result=promoted, transpose=[same], batch=broadcasting
 )
 _astype = Primitive(
     "astype",
@@ -177,7 +57,7 @@ _broadcast = Primitive(
     result=lambda x, *, shape: Spec(shape, x.dtype),
     transpose=[lambda ct, x, *, shape: ct],
     batch=lambda p, mapped, x, *, shape: p(
-        _aligned([True, False], [x, Spec(shape, x.dtype)])[0], shape=(len(x), *shape)
+        aligned([True, False], [x, Spec(shape, x.dtype)])[0], shape=(len(x), *shape)
     ),
 )
 _matmul = Primitive(
@@ -185,7 +65,7 @@ _matmul = Primitive(
     np.matmul,
     result=lambda a, b: Spec(matmul_axes(a.shape, b.shape)[3], np.result_type(a.dtype, b.dtype)),
     transpose=[lambda ct, a, b: ct @ b.mT, lambda ct, a, b: a.mT @ ct],
-    batch=lambda p, mapped, *args: np.matmul(*_aligned(mapped, args)),
+    batch=lambda p, mapped, *args: np.matmul(*aligned(mapped, args)),
 )
 
 
@@ -215,7 +95,7 @@ _reduction("sum", transpose=[lambda ct, x, *, axes: np.broadcast_to(ct, x.shape)
 _reduction("max", jvp=[_extreme_tangent])
 _reduction("min", jvp=[_extreme_tangent])
 
-KNOWN["shape"], KNOWN["ndim"], KNOWN["size"] = _shape, lambda x: x.ndim, lambda x: math.prod(x.shape)
+KNOWN["shape"], KNOWN["ndim"], KNOWN["size"] = shape_of, lambda x: x.ndim, lambda x: math.prod(x.shape)
 KNOWN["astype"] = lambda x, dtype: _astype(x, dtype=np.dtype(dtype))
 KNOWN["reshape"] = lambda x, shape: _reshape(x, shape=infer_shape((shape,), x.shape))
 KNOWN["ravel"] = lambda x: x.reshape(-1)
@@ -272,16 +152,16 @@ def clip(x: Any, least: Any, greatest: Any) -> Any:
 
 @known("matmul")
 def matmul(a: Any, b: Any) -> Any:
-    shape = matmul_axes(_shape(a), _shape(b))[3]
+    shape = matmul_axes(shape_of(a), shape_of(b))[3]
     product = _matmul(a.reshape((1, *a.shape)) if a.ndim == 1 else a, b.reshape((*b.shape, 1)) if b.ndim == 1 else b)
     return product if product.shape == shape else product.reshape(shape)
 
 
 @known("dot")
 def dot(a: Any, b: Any) -> Any:
-    if len(_shape(b)) > 2:
+    if len(shape_of(b)) > 2:
         raise NotImplementedError("spx.autodiff has no rule for dot beyond two dimensions: use matmul")
-    return a @ b if _shape(a) and _shape(b) else a * b
+    return a @ b if shape_of(a) and shape_of(b) else a * b
 
 
 @known("indexing")

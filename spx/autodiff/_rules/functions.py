@@ -1,81 +1,67 @@
 """The public functions, when an argument is traced."""
 
-import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from .._api.bcoo import pattern_of_product
-from .._arrays.bcoo import bcoo_array
-from .._kernels.devices import ones
-from .._ops.bcoo.primitives import read_dimensions
-from .._ops.core.axes import as_axes
-from .._ops.core.dispatch import OVERRIDES
-from .._ops.matmul import contract
-from .._ops.matmul.einsum import Algebra, einsum
-from .._ops.matmul.selective import check_factors
-from .._ops.reduce.groups import read_groups
-from . import _plans as plans
-from ._plans import Operand
-from ._primitives import Factors, solve
-from ._registry import PLAIN, cast, framework_of, permute, reshape, together
-from ._traced import TracedArray, apply_ufunc, is_any_sparse, operand, wrapped
+import spx
 
-_MOVES = (
-    "bcoo_transpose bcoo_reshape bcoo_squeeze bcoo_rev bcoo_broadcast_in_dim bcoo_slice bcoo_dynamic_slice bcoo_gather "
-    "bcoo_sort_indices bcoo_update_layout tril triu permute_dims swapaxes matrix_transpose expand_dims"
-)
-_JOINS = "bcoo_concatenate hstack vstack block_diag"
-RULES: dict[str, Callable[..., Any]] = {}
-
-
-def rule(*names: str) -> Callable[[Any], Any]:
-    """Register `function(concrete_function, *args, **options)` for the public functions of these names."""
-    return lambda function: RULES.update(dict.fromkeys(names, function)) or function
-
-
-def _is_traced(x: Any) -> bool:
-    if isinstance(x, list | tuple):
-        return any(map(_is_traced, x[:1] if x and np.isscalar(x[0]) else x))
-    return isinstance(x, TracedArray) or framework_of(x) is not PLAIN
-
-
-def _override(function: Any, args: Any, options: dict[str, Any]) -> Any:
-    if not _is_traced([None, *args, *options.values()]):
-        return NotImplemented
-    if function.__name__ not in RULES:
-        raise NotImplementedError(f"{function.__name__} has no differentiation rule")
-    return wrapped(RULES[function.__name__](function, *args, **options))
-
-
-OVERRIDES.append(_override)
+from ..._api.bcoo import pattern_of_product
+from ..._kernels.devices import ones
+from ..._ops.bcoo.primitives import read_dimensions
+from ..._ops.core.axes import as_axes
+from ..._ops.matmul import contract
+from ..._ops.matmul.einsum import Algebra, einsum
+from ..._ops.matmul.selective import check_factors
+from ..._ops.reduce.groups import read_groups
+from .._core.frameworks import cast, framework_of, permute, reshape, together
+from .._core.overrides import rule
+from .._core.traced import TracedArray, apply_ufunc, is_any_sparse, operand, wrapped
+from . import plans
+from .plans import Operand
 
 
 def _concrete(x: Any) -> Any:
     return framework_of(x).concrete(x)
 
 
-@rule(*_MOVES.split())
+@rule(
+    spx.bcoo_transpose,
+    spx.bcoo_reshape,
+    spx.bcoo_squeeze,
+    spx.bcoo_rev,
+    spx.bcoo_broadcast_in_dim,
+    spx.bcoo_slice,
+    spx.bcoo_dynamic_slice,
+    spx.bcoo_gather,
+    spx.bcoo_sort_indices,
+    spx.bcoo_update_layout,
+    spx.tril,
+    spx.triu,
+    spx.permute_dims,
+    spx.swapaxes,
+    spx.matrix_transpose,
+    spx.expand_dims,
+)
 def _moved(function: Any, A: Any, *args: Any, **options: Any) -> Any:
     return plans.moved(lambda numbers: function(numbers, *map(_concrete, args), **options), operand(A))
 
 
-@rule(*_JOINS.split())
+@rule(spx.bcoo_concatenate, spx.hstack, spx.vstack, spx.block_diag)
 def _joined(function: Any, arrays: Any, *args: Any, dtype: None = None, **options: Any) -> Any:
     if not all(map(is_any_sparse, arrays)) or dtype is not None or len(args) > 1:
         raise NotImplementedError(f"{function.__name__} of traced arrays takes only sparse blocks, and no dtype")
     return plans.moved(lambda *numbers: function(numbers, *args, **options), *map(operand, arrays))
 
 
-@rule("add", "subtract", "matmul")
+@rule(spx.add, spx.subtract, spx.matmul)
 def _arithmetic(function: Any, a: Any, b: Any, **options: Any) -> Any:
     if options.get("out") is not None or options.get("accumulate"):
         raise NotImplementedError("out= has no differentiation rule")
     return apply_ufunc(getattr(np, function.__name__), "__call__", (a, b), {})
 
 
-@rule("asarray", "bcoo_fromdense")
+@rule(spx.asarray, spx.bcoo_fromdense)
 def _fromdense(function: Any, X: Any, **options: Any) -> Any:
     if isinstance(X, TracedArray):
         X = X.asformat(options["format"]) if options.get("format") else X
@@ -84,12 +70,12 @@ def _fromdense(function: Any, X: Any, **options: Any) -> Any:
     return Operand(P, cast(plans.values_at(X, P), P.dtype))
 
 
-@rule("bcoo_todense")
+@rule(spx.bcoo_todense)
 def _todense(function: Any, A: Any) -> Any:
     return A.toarray()
 
 
-@rule("bcoo_extract")
+@rule(spx.bcoo_extract)
 def _extract(function: Any, A: Any, X: Any, *, assume_unique: bool | None = None) -> Any:
     P = TracedArray.of(A).pattern
     if tuple(X.shape) != P.shape:
@@ -98,12 +84,12 @@ def _extract(function: Any, A: Any, X: Any, *, assume_unique: bool | None = None
     return TracedArray.of(P).with_data(data if assume_unique else plans.only_first(Operand(P, data)))
 
 
-@rule("bcoo_sum_duplicates")
+@rule(spx.bcoo_sum_duplicates)
 def _sum_duplicates(function: Any, A: Any, nse: int | None = None) -> Any:
     return plans.merged(operand(A), function(plans.ones(A.pattern), nse))
 
 
-@rule("bcoo_reduce_sum")
+@rule(spx.bcoo_reduce_sum)
 def _reduce_sum(function: Any, A: Any, *, axes: Any) -> Any:
     """The entries keep their order as they lose coordinates, and are then merged."""
     kept, C = contract.free_axes(A.ndim, as_axes(axes, A.ndim)), operand(A.tocoo())
@@ -112,19 +98,19 @@ def _reduce_sum(function: Any, A: Any, *, axes: Any) -> Any:
     return plans.merged(Operand(fewer, C.data), function(plans.ones(A.pattern), axes=axes).coalesce())
 
 
-@rule("bcoo_multiply_dense")
+@rule(spx.bcoo_multiply_dense)
 def _multiply_dense(function: Any, A: Any, X: Any) -> Any:
     A = TracedArray.of(A)
     data, others = together(A.data, X if np.isscalar(X) else plans.values_at(X, A.pattern))
     return data * others
 
 
-@rule("bcoo_multiply_sparse")
+@rule(spx.bcoo_multiply_sparse)
 def _multiply_sparse(function: Any, A: Any, B: Any) -> Any:
     return TracedArray.of(A).multiply(B)
 
 
-@rule("bcoo_dot_general")
+@rule(spx.bcoo_dot_general)
 def _dot_general(function: Any, A: Any, B: Any, *, dimension_numbers: Any, **options: Any) -> Any:
     if dtype := options.get("preferred_element_type"):
         A, B = (x.astype(dtype) if is_any_sparse(x) else cast(x, np.dtype(dtype)) for x in (A, B))
@@ -135,38 +121,26 @@ def _dot_general(function: Any, A: Any, B: Any, *, dimension_numbers: Any, **opt
     return result if P is None or P.ndim else Operand(P, plans.values_at(result, P))
 
 
-@rule("bcoo_dot_general_sampled")
+@rule(spx.bcoo_dot_general_sampled)
 def _sampled(function: Any, U: Any, V: Any, indices: Any, *, dimension_numbers: Any) -> Any:
     contracted, paired = read_dimensions(U, V, dimension_numbers)
     return plans.sampled(pattern_of_product(U, V, _concrete(indices), contracted, paired), U, V, contracted, paired)
 
 
-@rule("spsolve")
-def _spsolve(function: Any, A: Any, b: Any, *hints: Any, **more_hints: Any) -> Any:
-    if not is_any_sparse(A) or is_any_sparse(b):
-        raise NotImplementedError("spsolve is differentiable for a sparse A and a dense b")
-    A, b = operand(A), operand(b)
-    row_axes, column_axes, width = contract.system_axes(A.pattern.shape, tuple(b.shape))
-    pattern, values = plans.fold(A, row_axes, column_axes)
-    X = solve(values, reshape(b, (math.prod(A.pattern.shape[:-1]), width)), factors=Factors(pattern), transposed=False)
-    as_vector = b.shape[1:] == (1,) and not isinstance(A.pattern, bcoo_array) and A.pattern.ndim == 2  # as scipy's
-    return reshape(X, b.shape[:1] if as_vector else b.shape)
-
-
-@rule("sddmm")
+@rule(spx.sddmm)
 def _sddmm(function: Any, pattern: Any, U: Any, V: Any) -> Any:
     P, (U, V) = plans.merged(operand(pattern)).pattern, map(operand, (U, V))
     check_factors(P.shape, tuple(U.shape), tuple(V.shape))
     return TracedArray.of(P).with_data(plans.sampled(P, U, V, ([1], [0]), ([], [])))
 
 
-@rule("gram")
+@rule(spx.gram)
 def _gram(function: Any, A: Any, weights: Any = None) -> Any:
     A = TracedArray.of(A)
     return (A.T @ (A if weights is None else A.multiply(operand(weights)[:, None]))).toarray()
 
 
-@rule("normalize")
+@rule(spx.normalize)
 def _normalize(function: Any, A: Any, norm: str = "l2", axis: int = 1) -> Any:
     if norm not in ("l1", "l2"):
         raise NotImplementedError(f"normalize has a differentiation rule for the norms 'l1' and 'l2', not {norm!r}")
@@ -175,7 +149,7 @@ def _normalize(function: Any, A: Any, norm: str = "l2", axis: int = 1) -> Any:
     return (A / (sums if norm == "l1" else sums**0.5)).asformat(A.format)
 
 
-@rule("group_reduce")
+@rule(spx.group_reduce)
 def _group_reduce(function: Any, A: Any, groups: Any, how: str = "sum", *, n_groups: int | None = None) -> Any:
     if how not in ("sum", "mean"):
         raise NotImplementedError(f"group_reduce has a differentiation rule for 'sum' and 'mean', not {how!r}")
@@ -210,11 +184,11 @@ class _TracedAlgebra(Algebra):
         return self.dense_einsum()
 
 
-@rule("einsum")
+@rule(spx.einsum)
 def _einsum(function: Any, subscripts: str, *operands: Any) -> Any:
     return einsum(_TracedAlgebra(), subscripts, [x if is_any_sparse(x) else operand(x) for x in operands])
 
 
-@rule("tensordot")
+@rule(spx.tensordot)
 def _tensordot(function: Any, A: Any, B: Any, axes: Any = 2) -> Any:
     return _TracedAlgebra().dot_general(A, B, contract.tensordot_axes(A, B, axes), ((), ()))

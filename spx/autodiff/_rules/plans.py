@@ -9,17 +9,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._kernels import CANONICAL, Buffer, backend
-from .._kernels.devices import full
-from .._ops.bcoo import layout, order
-from .._ops.core.axes import Shape
-from .._ops.core.canonical import check_bounds, coalesced, order_of, ordering_keys
-from .._ops.core.convert import coordinates
-from .._ops.core.operand import is_sparse, one_row, stored
-from .._ops.matmul import contract
-from .._ops.structure import shape
-from ._primitives import Pattern, gather, sddmm, spgemm, spmm
-from ._registry import PLAIN, framework_of, permute, reshape, together
+from ..._kernels import CANONICAL, Buffer, backend
+from ..._kernels.devices import full
+from ..._ops.bcoo import layout, order
+from ..._ops.core.axes import Shape
+from ..._ops.core.canonical import check_bounds, coalesced, order_of, ordering_keys
+from ..._ops.core.convert import coordinates
+from ..._ops.core.operand import is_sparse, one_row, stored
+from ..._ops.matmul import contract
+from ..._ops.structure import shape
+from .._core.frameworks import PLAIN, framework_of, permute, reshape, together
+from .sparse import Pattern, gather, sddmm, spgemm, spmm
 
 
 class Operand(NamedTuple):

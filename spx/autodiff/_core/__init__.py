@@ -1,0 +1,1 @@
+"""Primitives, tracers and the transformations that are built on them."""

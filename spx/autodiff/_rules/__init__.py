@@ -1,0 +1,1 @@
+"""The derivative of each operation. Importing one of these modules registers its rules."""
