@@ -1,12 +1,11 @@
 """Kernels, and the choice of back end from the buffers at hand."""
 
 from functools import cache
-from importlib import import_module
-from types import ModuleType
 
 import numpy as np
 
 from . import cpu
+from .api import Backend
 from .devices import Device, device_of, is_device, move, same_device, to_host
 from .matrix import CANONICAL, SORTED, UNSORTED, Buffer, Matrix, is_huge
 
@@ -17,11 +16,13 @@ __all__ = [
 
 
 @cache
-def _cuda() -> ModuleType:
-    return import_module(f"{__name__}.cuda")
+def _cuda() -> Backend:
+    from . import cuda  # it imports CuPy
+
+    return cuda
 
 
-def backend(buffer: Buffer) -> ModuleType:
+def backend(buffer: Buffer) -> Backend:
     """The kernels that can read `buffer`."""
     if isinstance(buffer, np.ndarray):
         return cpu

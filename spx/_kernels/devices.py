@@ -39,6 +39,10 @@ def same_device(first: Buffer, second: Buffer) -> None:
             )
 
 
+def no_gpu_kernel(what: str) -> TypeError:
+    return TypeError(f"{what} has no GPU kernel, and spx moves nothing by itself: use A.to_device('cpu') first")
+
+
 def to_host(buffer: Buffer) -> Buffer:
     return buffer.get() if is_device(buffer) else buffer
 

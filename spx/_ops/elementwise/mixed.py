@@ -1,5 +1,7 @@
 """Elementwise operations on a sparse array and a dense one."""
 
+from typing import Any
+
 import numpy as np
 
 from ..._kernels import CANONICAL, UNSORTED, Buffer, backend
@@ -42,7 +44,7 @@ def add_dense(
     return deliver(result, out, accumulate)
 
 
-def sample(A: Sparse, X: Buffer, ufunc: np.ufunc | None = None, *loop_and_order: object) -> Buffer:
+def sample(A: Sparse, X: Buffer, ufunc: np.ufunc | None = None, *loop_and_order: Any) -> Buffer:
     """The `sample` kernel for any native array, and an X that broadcasts to its shape."""
     kernels = backend(A.data)
     if A.ndim > 2:

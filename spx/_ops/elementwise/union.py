@@ -33,10 +33,12 @@ def merge(ufunc: np.ufunc, left: Matrix, right: Matrix, loop: tuple[np.dtype, ..
         )
         result = a.with_data(call(ufunc, a.data, b.data, loop=loop))
         return result if keep_zeros else kernels.drop_zeros(result)
-    result = kernels.merge(left, right, ufunc, loop, keep_zeros)
-    if result is None:
-        result = kernels.merge(canonical_rows(left), canonical_rows(right), ufunc, loop, keep_zeros)
-    return result
+    merged = kernels.merge(left, right, ufunc, loop, keep_zeros)
+    if merged is None:
+        merged = kernels.merge(canonical_rows(left), canonical_rows(right), ufunc, loop, keep_zeros)
+    if merged is None:
+        raise ValueError("the array's buffers were changed while it was being read")
+    return merged
 
 
 def combine(
@@ -57,7 +59,7 @@ def combine(
     keys, bound = ordering_keys(coords, shape)
     C = merge(ufunc, one_row(keys[:split], A.data, bound), one_row(keys[split:], B.data, bound), loop, keep_zeros)
     if bound == math.prod(shape):
-        coords = backend(keys).reshape_coords((C.cols,), (bound,), shape, is_wide(coords, *shape))
+        coords = list(backend(keys).reshape_coords((C.cols,), (bound,), shape, is_wide(coords, *shape)))
     else:
         distinct, first = np.unique(keys, return_index=True)
         coords = [indices[first[distinct.searchsorted(C.cols)]] for indices in coords]

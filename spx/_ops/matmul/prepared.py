@@ -6,13 +6,11 @@ from typing import Any
 import numpy as np
 
 from ..._kernels import Buffer, Matrix, cpu
+from ..._kernels.groups.plans import plans
 from ..core.convert import compressed
 from ..core.dtypes import promote
 from ..core.operand import Sparse
 from .products import sparse_dense
-
-slice_rows = cpu.builds.load("matmul.sell_build").slice_rows
-sliced_matmul = cpu.builds.load("matmul.sell_spmv").sliced_matmul
 
 
 class Prepared:
@@ -45,7 +43,7 @@ class Prepared:
             if transposed not in self._slices:
                 self._slices[transposed] = self._slice(transposed)
             if layout := self._slices[transposed]:
-                return sliced_matmul(layout, X, dtype)
+                return plans(X).sliced_matmul(layout, X, dtype)
         if transposed not in self._rows:
             self._rows[transposed] = self._compress(transposed)
         return cpu.spmm(self._rows[transposed], X, dtype)
@@ -55,7 +53,7 @@ class Prepared:
 
     def _slice(self, transposed: bool) -> Any:
         rows = self._compress(transposed)
-        layout = slice_rows(rows, promote(rows.data.dtype, np.dtype(np.float32)))
+        layout = plans(rows.data).slice_rows(rows, promote(rows.data.dtype, np.dtype(np.float32)))
         if layout is None:
             self._rows[transposed] = rows
         return layout

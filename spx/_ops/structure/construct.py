@@ -52,8 +52,9 @@ def assemble(
     else:
         matrices = [compressed(block if block.ndim == 2 else block.reshape(1, -1), format) for block in blocks]
     placed = [(M, corner[::flip]) for M, corner in zip(matrices, corners, strict=True) if M.m]
+    m, n = shape[::flip]
     M = backend(blocks[0].data if blocks else template.data).stack(
-        [M for M, _ in placed], [corner for _, corner in placed], *shape[::flip], common, format != "coo"
+        [M for M, _ in placed], [corner for _, corner in placed], m, n, common, format != "coo"
     )
     result = template._from_matrix(format, shape, M)
     return result if dtype is None else result.astype(dtype, copy=False)

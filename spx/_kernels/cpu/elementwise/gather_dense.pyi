@@ -1,14 +1,13 @@
-from typing import Any
-
 import numpy as np
 
+from ...api import Array, Loop
 from ...matrix import Matrix
 
 def sample(
     matrix: Matrix,
-    dense: np.ndarray,
+    dense: Array,
     ufunc: np.ufunc | None = None,
-    dtypes: tuple[Any, ...] | None = None,
+    dtypes: Loop | None = None,
     reflected: bool = False,
-    out: Any = None,
-) -> np.ndarray: ...
+    out: Array | None = None,
+) -> Array: ...

@@ -6,7 +6,9 @@ from libc.string cimport memcpy
 
 from ..support.entry_iterator cimport ROWS, RUNS, VALUES, Block, next_block, open_entries
 from ..support.buffers cimport Dense, address, open_dense, type_of, view
-from ..support.types cimport DAMAGED, OK, Sparse, Table, Task, clear, first_row, index_t, number_t, outside, row_start, share
+from ..support.types cimport (
+    DAMAGED, OK, Sparse, Table, Task, clear, first_row, index_t, number_t, outside, row_start, share
+)
 from ..runtime.allocator cimport has_spare, new_array
 from ..runtime.threads cimport part_count, run, team_size
 from ..support.column_partition cimport Tiling, open_tile, plan_tiles

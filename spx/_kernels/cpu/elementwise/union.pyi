@@ -1,9 +1,6 @@
-from typing import Any
-
 import numpy as np
 
+from ...api import Loop
 from ...matrix import Matrix
 
-def merge(
-    left: Matrix, right: Matrix, ufunc: np.ufunc, dtypes: tuple[Any, ...], keep_zeros: bool = False
-) -> Matrix | None: ...
+def merge(left: Matrix, right: Matrix, ufunc: np.ufunc, dtypes: Loop, keep_zeros: bool = False) -> Matrix | None: ...

@@ -1,7 +1,6 @@
-from typing import Any
-
 import numpy as np
 
+from ...groups.plans import Slices
 from ...matrix import Matrix
 
-def slice_rows(matrix: Matrix, dtype: np.dtype) -> tuple[Any, ...] | None: ...
+def slice_rows(matrix: Matrix, dtype: np.dtype) -> Slices | None: ...

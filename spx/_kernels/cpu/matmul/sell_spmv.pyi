@@ -1,5 +1,6 @@
-from typing import Any
-
 import numpy as np
 
-def sliced_matmul(layout: tuple[Any, ...], x: np.ndarray, dtype: np.dtype) -> np.ndarray: ...
+from ...api import Array
+from ...groups.plans import Slices
+
+def sliced_matmul(layout: Slices, x: Array, dtype: np.dtype) -> Array: ...

@@ -1,7 +1,8 @@
-from typing import Any
-
 import numpy as np
 
+from ...api import Array
 from ...matrix import Matrix
 
-def spgemm_topk(left: Matrix, right: Matrix, dtype: np.dtype, k: int, threshold: Any, explicit: bool) -> Matrix: ...
+def spgemm_topk(
+    left: Matrix, right: Matrix, dtype: np.dtype, k: int, threshold: Array | None, explicit: bool
+) -> Matrix: ...

@@ -1,7 +1,8 @@
 import numpy as np
 
+from ...api import Array
 from ...matrix import Matrix
 
 def spmm(
-    matrix: Matrix, dense: np.ndarray, dtype: np.dtype, out: np.ndarray | None = None, accumulate: bool = False
-) -> np.ndarray: ...
+    matrix: Matrix, dense: Array, dtype: np.dtype, out: Array | None = None, accumulate: bool = False
+) -> Array: ...

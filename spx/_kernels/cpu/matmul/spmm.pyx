@@ -25,7 +25,8 @@ from ..structure.convert import compress
 
 cnp.import_array()
 
-cdef object spmm_transposed = builds.load("matmul.spmm_transposed").spmm_transposed, order = builds.load("structure.sort").order
+cdef object spmm_transposed = builds.load("matmul.spmm_transposed").spmm_transposed
+cdef object order = builds.load("structure.sort").order
 
 
 cdef int gather_vector(const Run* run, const Operand* X, index_t* _i, number_t* _v) noexcept nogil:

@@ -15,7 +15,9 @@ from ..support.simd cimport (
 )
 from ..support.numpy_loops cimport Loop, call_loop, find_loop
 from ..runtime.allocator cimport has_spare, workspace
-from .dense_operands cimport AHEAD, CACHED, REGISTERS, REUSE, Operand, lane_bytes_for, new_result, open_operand, team_for
+from .dense_operands cimport (
+    AHEAD, CACHED, REGISTERS, REUSE, Operand, lane_bytes_for, new_result, open_operand, team_for
+)
 from ..runtime.threads cimport run, team_size
 from ..support.column_partition cimport Tiling, affordable_copies, is_local, light_team, open_tile, plan_tiles, refine
 

@@ -1,7 +1,4 @@
-from typing import Any
-
-import numpy as np
-
+from ...api import Array
 from ...matrix import Matrix
 
-def row_distances(matrix: Matrix, squared: bool, centres: Any = None) -> np.ndarray: ...
+def row_distances(matrix: Matrix, squared: bool, centres: Array | None = None) -> Array: ...

@@ -1,5 +1,6 @@
 import numpy as np
 
+from ...api import Array
 from ...matrix import Matrix
 
-def sum_rows(matrix: Matrix, dtype: np.dtype) -> np.ndarray: ...
+def sum_rows(matrix: Matrix, dtype: np.dtype) -> Array: ...

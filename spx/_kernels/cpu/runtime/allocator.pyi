@@ -1,6 +1,6 @@
-from typing import Any
-
 import numpy as np
 
+from ...api import Array
+
 def limit_spare(size: int) -> int: ...
-def new_array(shape: Any, dtype: np.dtype, by_columns: bool = False, zeroed: bool = False) -> np.ndarray: ...
+def new_array(shape: tuple[int, ...], dtype: np.dtype, by_columns: bool = False, zeroed: bool = False) -> Array: ...

@@ -1,6 +1,7 @@
 """The choice among the builds of a kernel module for several instruction sets."""
 
 import os
+import sys
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
@@ -15,4 +16,7 @@ if LEVEL not in LEVELS:
 
 
 def load(family: str) -> ModuleType:
-    return import_module(f"{_KERNELS}.{family}_{LEVEL}")
+    """The chosen build of a module such as "matmul.spmm", which can from then on be imported under that name."""
+    name = f"{_KERNELS}.{family}"
+    sys.modules[name] = import_module(f"{name}_{LEVEL}")
+    return sys.modules[name]

@@ -1,13 +1,6 @@
-from typing import Any
-
-import numpy as np
+from ...api import Array
 
 def fold_slots(
-    indices: np.ndarray,
-    owners: np.ndarray,
-    lengths: tuple[Any, ...],
-    weights: np.ndarray,
-    offsets: np.ndarray,
-    wide: bool,
-) -> tuple[Any, ...]: ...
-def pad_rows(indptr: np.ndarray, blocks: np.ndarray, fill: Any, out: np.ndarray) -> None: ...
+    indices: Array, owners: Array, lengths: tuple[int, ...], weights: Array, offsets: Array, wide: bool
+) -> tuple[Array, Array | None]: ...
+def pad_rows(indptr: Array, blocks: Array, fill: int, out: Array) -> None: ...

@@ -1,7 +1,11 @@
-from typing import Any
+from collections.abc import Sequence
 
-import numpy as np
+from ...api import Array
 
 def reshape_coords(
-    coords: Any, shape: Any, new_shape: Any, wide: bool, modes: Any = None
-) -> tuple[np.ndarray, ...]: ...
+    coords: Sequence[Array],
+    shape: Sequence[int],
+    new_shape: Sequence[int],
+    wide: bool,
+    modes: Sequence[str] | None = None,
+) -> tuple[Array, ...]: ...

@@ -1,5 +1,5 @@
-from typing import Any
-
 import numpy as np
 
-def has_loop(ufunc: np.ufunc, dtypes: tuple[Any, ...]) -> bool: ...
+from ...api import Loop
+
+def has_loop(ufunc: np.ufunc, dtypes: Loop) -> bool: ...

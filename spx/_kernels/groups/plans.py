@@ -1,0 +1,26 @@
+"""Layouts that take time to make, and then multiply faster than compressed rows do."""
+
+from typing import Protocol, TypeAlias
+
+import numpy as np
+
+from ..api import Array
+from ..matrix import Matrix
+from . import Group
+
+Slices: TypeAlias = tuple[Array, Array, int, int, int, int]
+"""A matrix in sliced ELLPACK form. Only the back end that made it can read it."""
+
+
+class Plans(Protocol):
+    def slice_rows(self, matrix: Matrix, dtype: np.dtype) -> Slices | None:
+        """The layout of a compressed matrix whose values fit `dtype`, which is float32 or float64.
+
+        Returns None if the entries are so scattered that the layout would be mostly padding.
+        """
+
+    def sliced_matmul(self, layout: Slices, x: Array, dtype: np.dtype) -> Array:
+        """A @ x in float32 or float64, for what `slice_rows` made of A, and a vector or one column."""
+
+
+plans = Group[Plans]("plans", "spx.plan")
