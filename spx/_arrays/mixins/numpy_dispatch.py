@@ -5,6 +5,7 @@ from typing import Any
 
 # These only look at attributes, so NumPy's own code serves.
 _INSPECTING = "can_cast common_type iscomplexobj isrealobj may_share_memory ndim result_type shape shares_memory size"
+_SAVING = "save", "savez", "savez_compressed"
 FUNCTIONS: dict[str, Callable[..., Any]] = {}  # filled by `_api.array_function`
 
 
@@ -12,6 +13,8 @@ def dispatch(self: Any, function: Any, types: Any, args: Sequence[Any], options:
     name = function.__name__
     if name in _INSPECTING.split():
         return function._implementation(*args, **options)
+    if name in _SAVING:
+        raise TypeError(f"numpy.{name} cannot store a sparse array: use spx.save_npz(file, A), and spx.load_npz(file)")
     if name not in FUNCTIONS or function.__module__ != "numpy":
         raise TypeError(f"{function.__module__}.{name} has no sparse form, and spx does not densify: pass A.toarray()")
     return FUNCTIONS[name](*args, **options)
