@@ -14,8 +14,9 @@ import scipy.sparse
 from .._kernels import CANONICAL, SORTED, UNSORTED, Buffer, Matrix, same_device
 from .._ops.core.axes import Shape
 from .._ops.core.canonical import order_of
-from .._ops.core.operand import INT32_MAX, NATIVE_FORMATS
-from .layout import BUFFERS, MAXPRINT, PICKLE_VERSION, restore
+from .._ops.core.format import Format
+from .._ops.core.operand import INT32_MAX
+from .layout import MAXPRINT, PICKLE_VERSION, restore
 from .mixins.devices import Placed, cupyx_arguments, is_cupyx, require_host
 
 FORMATS = ("csr", "csc", "coo", "bsr", "dia", "dok", "lil")
@@ -34,7 +35,7 @@ def _container(format: str) -> property:
 def _move(source: Any, target: Any) -> Any:
     """Give `target` the buffers and shape of `source`."""
     given, state = source.__dict__, target.__dict__
-    for name in ("_shape", "maxprint", *BUFFERS[source.format]):
+    for name in ("_shape", "maxprint", *FAMILIES[False][source.format]._form.buffers):
         state[name] = given[name]
     if source.format == "coo":
         target.has_canonical_format = source.has_canonical_format
@@ -64,7 +65,7 @@ def checked(other: Any) -> Any:
     if isinstance(other, Layout):
         return other
     array = adopt(other)
-    order_of(array) if array.format in NATIVE_FORMATS else array._readable(merge=False)
+    array._form.check(array)
     return array
 
 
@@ -81,6 +82,7 @@ class Layout(Placed):
 
     _family: ClassVar[dict[str, Any]] = {}
     _is_matrix: ClassVar[bool] = False
+    _form: ClassVar[Format]
     _format: ClassVar[str]
     _shape: Shape
 
@@ -150,7 +152,7 @@ class Layout(Placed):
 
     def _become(self, other: Any) -> None:
         state, given = self.__dict__, other.__dict__
-        for name in ("_shape", *BUFFERS[self._format], *_FLAGS):
+        for name in ("_shape", *self._form.buffers, *_FLAGS):
             if name in given:
                 state[name] = given[name]
             elif name in state:
@@ -190,7 +192,7 @@ class Layout(Placed):
         return array.copy() if copy else array
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
-        names, state = BUFFERS[self._format], self.__dict__
+        names, state = self._form.buffers, self.__dict__
         attributes = {name: value for name, value in state.items() if name not in ("_shape", *names)}
         return restore, (type(self), PICKLE_VERSION, self._shape, tuple(state[name] for name in names)), attributes
 

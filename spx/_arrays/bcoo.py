@@ -18,6 +18,7 @@ from .._ops.core.axes import Shape, as_shape, check_shape
 from .._ops.core.dense import as_dense
 from .._ops.core.dispatch import FOREIGN, wrapper_for
 from .._ops.core.dtypes import supported
+from .._ops.core.format import Format
 from .._ops.core.slots import split
 from .._ops.core.warn import warn_inefficient
 from .._ops.elementwise import ufuncs
@@ -80,6 +81,7 @@ class bcoo_array(Reductions, CoordinateFlags, Placed):
     __array_priority__ = 20
     __hash__ = None  # type: ignore[assignment]
     format = _format = "bcoo"
+    _form = Format("bcoo", ("data", "indices"), order.order_of, range(65), through="coo", batched=True)
     _is_matrix = False
     data: Buffer
     indices: Buffer

@@ -5,6 +5,7 @@ from typing import Any
 import scipy.sparse
 
 from .._kernels import CANONICAL, Matrix, backend
+from .._ops.core.format import Format
 from .base import CompressedFlags, own
 from .mixins.inherited import Inherited
 from .mixins.operators import ArraySemantics
@@ -12,6 +13,8 @@ from .mixins.operators import ArraySemantics
 
 class Blocked(Inherited, CompressedFlags):
     """BSR, whose indices scipy's compiled code trusts."""
+
+    _form = Format("bsr", ("data", "indices", "indptr"), lambda A: A._order(), through="csr")
 
     def __init__(self: Any, arg1: Any, shape: Any = None, dtype: Any = None, *args: Any, **options: Any) -> None:
         if dtype is not None and scipy.sparse.issparse(arg1):  # duplicates add up first

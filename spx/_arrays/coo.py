@@ -6,11 +6,12 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import DTypeLike
 
-from .._kernels import backend
+from .._kernels import Buffer, Matrix, backend
 from .._ops.core import convert
-from .._ops.core.canonical import check_bounds, coalesced
+from .._ops.core.canonical import check_bounds, coalesced, order_of
 from .._ops.core.dtypes import supported
-from .._ops.core.operand import stored
+from .._ops.core.format import Format
+from .._ops.core.operand import Sparse, new_tuple, one_row, stored
 from .._ops.elementwise.binary import classify
 from .._ops.matmul import contract
 from .arguments import empty_indices, is_shape, read_dense, read_indices, read_shape, read_values
@@ -19,7 +20,25 @@ from .mixins.native import Native
 from .mixins.operators import ArraySemantics
 
 
+def _view(A: Sparse) -> Matrix:
+    shape, coords = A._shape, A.coords
+    if len(coords) != len(shape):
+        raise ValueError(f"mismatching number of index arrays for shape; got {len(coords)}, expected {len(shape)}")
+    if len(shape) == 2:
+        return new_tuple(Matrix, (None, *coords, A.data, *shape))
+    return one_row(coords[0], A.data, shape[0])
+
+
+def _build(M: Matrix, ndim: int) -> dict[str, Buffer | tuple[Buffer, ...]]:
+    return {"data": M.data, "coords": (M.rows, M.cols)[-ndim:]}
+
+
+COO = Format("coo", ("data", "coords"), order_of, range(1, 65), view=_view, build=_build)
+
+
 class Coordinate(Native, CoordinateFlags, Layout):
+    _form = COO
+
     def __init__(
         self: Any,
         arg1: Any,

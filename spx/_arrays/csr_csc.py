@@ -6,14 +6,34 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import DTypeLike
 
-from .._kernels import CANONICAL, UNSORTED
+from .._kernels import CANONICAL, UNSORTED, Buffer, Matrix
 from .._ops.core import convert
 from .._ops.core.canonical import order_of, sorted_copy
 from .._ops.core.dtypes import supported
+from .._ops.core.format import Format
+from .._ops.core.operand import Sparse, new_tuple
 from .arguments import empty_indices, is_shape, read_dense, read_indices, read_shape, read_values
 from .base import FAMILIES, CompressedFlags, Layout, adopt, from_cupyx
 from .mixins.native import Native
 from .mixins.operators import ArraySemantics
+
+
+def _view_rows(A: Sparse) -> Matrix:
+    shape = A._shape
+    return new_tuple(Matrix, (A.indptr, None, A.indices, A.data, shape[0] if len(shape) == 2 else 1, shape[-1]))
+
+
+def _view_columns(A: Sparse) -> Matrix:
+    m, n = A._shape
+    return new_tuple(Matrix, (A.indptr, None, A.indices, A.data, n, m))
+
+
+def _build(M: Matrix, ndim: int) -> dict[str, Buffer]:
+    return {"data": M.data, "indices": M.cols, "indptr": M.indptr}
+
+
+CSR = Format("csr", ("data", "indices", "indptr"), order_of, (1, 2), view=_view_rows, build=_build, compressed=True)
+CSC = Format("csc", CSR.buffers, order_of, view=_view_columns, build=_build, compressed=True, transposed=True)
 
 
 class Compressed(Native, CompressedFlags):
@@ -119,8 +139,10 @@ _PARAMETERS = """
 class csr_array(ArraySemantics, Compressed, scipy.sparse.csr_array):
     __doc__ = f"A 1-D or 2-D compressed sparse row array: `scipy.sparse.csr_array` on spx's kernels.\n{_PARAMETERS}"
     __module__ = "spx"
+    _form = CSR
 
 
 class csc_array(ArraySemantics, Compressed, scipy.sparse.csc_array):
     __doc__ = f"A compressed sparse column array: `scipy.sparse.csc_array` on spx's kernels.\n{_PARAMETERS}"
     __module__ = "spx"
+    _form = CSC

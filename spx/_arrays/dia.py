@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse
 
 from .._ops.core.dtypes import promote
+from .._ops.core.format import Format
 from .arguments import is_shape
 from .mixins.inherited import Inherited
 from .mixins.operators import ArraySemantics
@@ -14,6 +15,8 @@ from .mixins.operators import ArraySemantics
 
 class Diagonal(Inherited):
     """DIA, whose offsets scipy's compiled code trusts."""
+
+    _form = Format("dia", ("data", "offsets"), lambda A: A._readable(merge=False), through="csr")
 
     def __init__(self: Any, arg1: Any, *args: Any, **options: Any) -> None:
         super().__init__(arg1, *args, **options)  # type: ignore[call-arg]

@@ -5,12 +5,15 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
+from .._ops.core.format import Format
 from .mixins.inherited import Inherited
 from .mixins.operators import ArraySemantics
 
 
 class Keyed(Inherited):
     """DOK."""
+
+    _form = Format("dok", ("_dict", "dtype"), lambda A: None, (1, 2), through="csr")
 
     def __setitem__(self: Any, key: Any, value: Any) -> None:
         if getattr(value, "format", None) == "coo" and value.ndim > 2:  # scipy would fold it wrongly

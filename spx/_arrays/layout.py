@@ -6,15 +6,6 @@ from .._ops.core.axes import Shape
 
 PICKLE_VERSION = 1
 MAXPRINT = 50
-BUFFERS = {
-    "csr": ("data", "indices", "indptr"),
-    "csc": ("data", "indices", "indptr"),
-    "bsr": ("data", "indices", "indptr"),
-    "coo": ("data", "coords"),
-    "dia": ("data", "offsets"),
-    "dok": ("_dict", "dtype"),
-    "lil": ("data", "rows", "dtype"),
-}
 
 
 def check_version(version: int) -> None:
@@ -28,5 +19,5 @@ def restore(cls: Any, version: int, shape: Shape, buffers: tuple[Any, ...]) -> A
     """Rebuild a pickled array."""
     check_version(version)
     array = cls.__new__(cls)
-    array.__dict__.update(zip(BUFFERS[cls._format], buffers, strict=True), _shape=shape, maxprint=MAXPRINT)
+    array.__dict__.update(zip(cls._form.buffers, buffers, strict=True), _shape=shape, maxprint=MAXPRINT)
     return array

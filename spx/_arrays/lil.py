@@ -5,12 +5,15 @@ from typing import Any
 import scipy.sparse
 
 from .._kernels.cpu.structure.lil import from_lists
+from .._ops.core.format import Format
 from .mixins.inherited import Inherited
 from .mixins.operators import ArraySemantics
 
 
 class Listed(Inherited):
     """LIL, the lengths of whose lists scipy's compiled code trusts."""
+
+    _form = Format("lil", ("data", "rows", "dtype"), lambda A: None, through="csr")
 
     def _misleads_scipy(self: Any, factor: Any) -> bool:
         """The lists hold Python's integers, which never wrap."""

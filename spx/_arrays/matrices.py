@@ -6,7 +6,7 @@ import scipy.sparse
 
 from .bsr import Blocked
 from .coo import Coordinate
-from .csr_csc import Compressed
+from .csr_csc import CSC, CSR, Compressed
 from .dia import Diagonal
 from .dok import Keyed
 from .lil import Listed
@@ -18,12 +18,14 @@ class csr_matrix(MatrixSemantics, NativeMatrix, Compressed, scipy.sparse.csr_mat
     """`csr_array` with the semantics of `scipy.sparse.csr_matrix`."""
 
     __module__ = "spx"
+    _form = CSR
 
 
 class csc_matrix(MatrixSemantics, NativeMatrix, Compressed, scipy.sparse.csc_matrix):
     """`csc_array` with the semantics of `scipy.sparse.csc_matrix`."""
 
     __module__ = "spx"
+    _form = CSC
 
 
 class coo_matrix(MatrixSemantics, NativeMatrix, Coordinate, scipy.sparse.coo_matrix):

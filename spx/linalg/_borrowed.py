@@ -15,7 +15,6 @@ from .._kernels import CANONICAL
 from .._kernels.cpu.runtime.blas import serial_blas
 from .._ops.core.canonical import order_of
 from .._ops.core.dispatch import overridable
-from .._ops.core.operand import NATIVE_FORMATS
 from .._ops.matmul.prepared import Prepared
 from ._operators import Plan
 
@@ -29,7 +28,7 @@ def _as_operand(given: Any, name: str) -> Any:
         return given
     require_host(given, name)
     array = adopt(given)
-    if array.format not in NATIVE_FORMATS:
+    if not array._form.native:
         return array._readable()
     if order_of(array) != CANONICAL:
         array.sum_duplicates()
@@ -46,7 +45,7 @@ def _as_result(result: Any) -> Any:
 
 def _planned(A: Any) -> Any:
     """A as an operator that lays itself out once a solver has gone on for long enough to repay that."""
-    if not issparse(A) or A.format not in NATIVE_FORMATS or A.ndim != 2 or A.dtype.char not in "fd":
+    if not issparse(A) or not A._form.native or A.ndim != 2 or A.dtype.char not in "fd":
         return A
     return Plan(Prepared(A, _PATIENCE)) if A.nnz >= _LEAST_PLANNED else A
 

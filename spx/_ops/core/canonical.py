@@ -90,21 +90,21 @@ def coalesced(A: Sparse) -> Sparse:
     """A itself if it is canonical, and otherwise a canonical copy."""
     if order_of(A) == CANONICAL:
         return A
-    if A.format == "coo":
+    if not A._form.compressed:
         return A._from_coords(A.shape, *sort_coords(A.coords, A.data, A.shape, merge=True), CANONICAL)
     return A._from_matrix(A.format, A.shape, backend(A.data).sort_rows(stored(A), True), CANONICAL)
 
 
 def in_c_order(A: Sparse) -> Sparse:
     """A native array as canonical CSR or COO."""
-    if A.format == "csc":
+    if A._form.transposed:
         A = A.tocoo() if is_huge(A.shape[0], A.data.size) else A.tocsr()
     return coalesced(A)
 
 
 def without_duplicates(A: Sparse) -> tuple[Sparse, bool]:
     """As `coalesced`, but a transpose of a coalesced array is checked and left as it is. Also whether it is sorted."""
-    if A._format == "coo" and (axes := A._sorted_by) and not A.indices_sorted and len(A.coords) == len(axes):
+    if not A._form.compressed and (axes := A._sorted_by) and not A.indices_sorted and len(A.coords) == len(axes):
         back = A._from_coords(tuple(A.shape[axis] for axis in axes), [A.coords[axis] for axis in axes], A.data)
         if order_of(back) == CANONICAL:
             return A, False
@@ -130,6 +130,6 @@ def ready_for(A: Sparse, dtype: np.dtype) -> Sparse:
 
 
 def _cannot_wrap(A: Sparse) -> bool:
-    addends = len(A.data) if A.format == "coo" else int(np.diff(A.indptr).max())
+    addends = len(A.data) if not A._form.compressed else int(np.diff(A.indptr).max())
     limits = np.iinfo(A.data.dtype)
     return int(A.data.min()) * addends >= limits.min and int(A.data.max()) * addends <= limits.max

@@ -17,13 +17,13 @@ _PIECES = 64
 
 def entries(A: Sparse) -> Buffer:
     """The stored values, without the spare room that a compressed array may have at its end."""
-    return A.data if A._format == "coo" else backend(A.data).normalised(stored(A)).data
+    return A.data if not A._form.compressed else backend(A.data).normalised(stored(A)).data
 
 
 def all_entries(A: Sparse) -> Matrix:
     """The stored values as one row, for a reduction that reads no columns."""
     data = entries(A)
-    return one_row((A.coords[0] if A._format == "coo" else A.indices)[: len(data)], data, 1)
+    return one_row((A.coords[0] if not A._form.compressed else A.indices)[: len(data)], data, 1)
 
 
 def in_pieces(A: Sparse) -> Matrix:
@@ -37,7 +37,7 @@ def in_pieces(A: Sparse) -> Matrix:
 
 def with_values(A: Sparse, values: Buffer, *, copy: bool = True, order: int = UNSORTED) -> Sparse:
     """A's pattern, copied or shared, with other values."""
-    if A.format == "coo":
+    if not A._form.compressed:
         coords = [backend(indices).copy(indices) for indices in A.coords] if copy else A.coords
         return A._from_coords(A.shape, coords, values, order)
     indptr, _, cols, _, m, n = stored(A)
@@ -77,7 +77,7 @@ def compressed(A: Sparse, format: str) -> Matrix:
     M = stored(A)
     if M.indptr is None:
         return canonical_rows(M if format == "csr" else M.swapped())
-    return M if (A.format == "csc") == (format == "csc") else backend(M.data).transpose(M)
+    return M if A._form.transposed == (format == "csc") else backend(M.data).transpose(M)
 
 
 def to_compressed(A: Sparse, format: str) -> Sparse:
@@ -85,7 +85,7 @@ def to_compressed(A: Sparse, format: str) -> Sparse:
     if len(A.shape) != 2 and (format == "csc" or len(A.shape) > 2):
         allowed = "2D" if format == "csc" else "1D or 2D"
         raise ValueError(f"Cannot convert a {A.ndim}d sparse array. {format.upper()} format must be {allowed}")
-    if A.format != "coo":
+    if A._form.compressed:
         return A._from_matrix(format, A.shape, compressed(A, format), SORTED)
     M, kernels = canonical_rows(stored(A)) if A.ndim == 1 else compressed(A, format), backend(A.data)
     cols, data = (
@@ -97,7 +97,7 @@ def to_compressed(A: Sparse, format: str) -> Sparse:
 
 def coordinates(A: Sparse) -> tuple[tuple[Buffer, ...], Buffer]:
     """The coordinates and values of a native array, sharing what they can."""
-    if A.format == "coo":
+    if not A._form.compressed:
         return A.coords, A.data
     kernels = backend(A.data)
     if len(A.shape) == 1:
@@ -154,13 +154,13 @@ def spread(A: Sparse, out: Buffer, mode: str, source: Buffer = None) -> None:
         M = stored(A)
     if out.ndim == 1:
         out, source = out[None], None if source is None else source[None]
-    elif A.format == "csc":
+    elif A._form.transposed:
         out, source = out.T, None if source is None else source.T
     kernels.spread(M, out, mode, source)
 
 
 def new_dense(A: Sparse, order: str | None) -> Buffer:
-    shape, flipped, kernels = A._shape, A._format == "csc", backend(A.data)
+    shape, flipped, kernels = A._shape, A._form.transposed, backend(A.data)
     if order is not None and str(order).upper() not in ("C", "F"):
         raise ValueError(f"order must be 'C' or 'F', not {order!r}")
     fortran = flipped if order is None else order in "Ff"
@@ -194,7 +194,7 @@ def can_write_directly(out: Buffer, A: Sparse, *others: Buffer) -> bool:
     """Whether a kernel may write to the user's `out`. Damage is found now, while `out` is whole."""
     same_device(A.data, out)
     order_of(A)
-    buffers = (A.data, *(A.coords if A.format == "coo" else (A.indices, A.indptr)), *others)
+    buffers = (A.data, *(A.coords if not A._form.compressed else (A.indices, A.indptr)), *others)
     plain = (
         getattr(out.flags, "aligned", True)
         and out.dtype.isnative

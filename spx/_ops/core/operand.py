@@ -9,16 +9,17 @@ import numpy as np
 
 from ..._kernels import UNSORTED, Buffer, Matrix
 from .axes import Shape
+from .format import Format
 
-NATIVE_FORMATS = ("csr", "csc", "coo")
 INT32_MAX = 2**31 - 1
-_quickly = tuple.__new__  # skips a named tuple's constructor, which is a tenth of a small product's time
+new_tuple = tuple.__new__  # skips a named tuple's constructor, which is a tenth of a small product's time
 
 
 class Sparse(Protocol):
     """An spx array or matrix. Besides these members it has scipy's public ones."""
 
     data: Buffer
+    _form: Format
     _format: str
     _shape: Shape
     _is_matrix: bool
@@ -48,7 +49,8 @@ class Sparse(Protocol):
 
 def native(A: Sparse) -> Sparse:
     """A in a format that kernels read."""
-    return A if A._format in NATIVE_FORMATS else A.tocoo() if A._format == "bcoo" else A.tocsr()
+    through = A._form.through
+    return A if through is None else getattr(A, f"to{through}")()
 
 
 def is_sparse(value: Any) -> bool:
@@ -58,22 +60,13 @@ def is_sparse(value: Any) -> bool:
 
 def stored(A: Sparse) -> Matrix:
     """The buffers of a native 1-D or 2-D array as they lie: CSC gives the transpose, 1-D one row."""
-    format, shape = A._format, A._shape
-    if format == "csr":
-        return _quickly(Matrix, (A.indptr, None, A.indices, A.data, shape[0] if len(shape) == 2 else 1, shape[-1]))
-    if format == "csc":
-        return _quickly(Matrix, (A.indptr, None, A.indices, A.data, shape[1], shape[0]))
-    if len(A.coords) != len(shape):
-        raise ValueError(f"mismatching number of index arrays for shape; got {len(A.coords)}, expected {len(shape)}")
-    if len(shape) == 2:
-        return _quickly(Matrix, (None, *A.coords, A.data, *shape))
-    return one_row(A.coords[0], A.data, shape[0])
+    return A._form.view(A)
 
 
 def one_row(cols: Buffer, data: Buffer, n: int) -> Matrix:
     count = len(cols)
     indptr = np.array((0, count), np.int64 if count > INT32_MAX else cols.dtype, like=cols)
-    return _quickly(Matrix, (indptr, None, cols, data, 1, n))
+    return new_tuple(Matrix, (indptr, None, cols, data, 1, n))
 
 
 def is_wide(indices: Iterable[Buffer], *sizes: int) -> bool:

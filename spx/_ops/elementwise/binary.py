@@ -48,7 +48,7 @@ def classify(A: Sparse, other: Any) -> tuple[str | None, Any]:
 
 
 def _compressed(A: Sparse) -> Sparse:
-    return A if A.format in ("csr", "csc") or A.ndim > 2 else A.tocsr()
+    return A if A._form.compressed or A.ndim > 2 else A.tocsr()
 
 
 def _sparsified(A: Sparse, dense: Buffer, format: str) -> Sparse:
@@ -136,7 +136,7 @@ def compare(ufunc: np.ufunc, A: Sparse, other: Any) -> Any:
     A, symbol = native(A), _SYMBOLS[ufunc]
     if kind == "dense":
         return dense_result(A, densely(ufunc, A, other))
-    format, advice = "csc" if A.format == "csc" else "csr", f"is inefficient. Try using {_OPPOSITES[symbol]} instead."
+    format, advice = A._form.nearest_compressed, f"is inefficient. Try using {_OPPOSITES[symbol]} instead."
     if kind == "scalar":
         if not ufunc(0, other):
             return values.where_true(ufunc, _compressed(A), other)

@@ -38,7 +38,7 @@ def add_dense(
                 spread(A, target, mode, None if in_place else source)
             return out
     flags = source.flags
-    by_columns = flags.f_contiguous if flags.f_contiguous != flags.c_contiguous else A.format == "csc"
+    by_columns = flags.f_contiguous if flags.f_contiguous != flags.c_contiguous else A._form.transposed
     result = backend(A.data).new_array(shape, dtype, by_columns)
     spread(A, result, mode, source)
     return deliver(result, out, accumulate)
@@ -53,7 +53,7 @@ def sample(A: Sparse, X: Buffer, ufunc: np.ufunc | None = None, *loop_and_order:
         M = fold(A, [], [axis for axis in range(A.ndim) if X.shape[axis] != 1])
         return kernels.sample(M, X.reshape(1, -1), ufunc, *loop_and_order)
     X = X[(None,) * (2 - X.ndim)]
-    return kernels.sample(stored(A), X.T if A.format == "csc" else X, ufunc, *loop_and_order)
+    return kernels.sample(stored(A), X.T if A._form.transposed else X, ufunc, *loop_and_order)
 
 
 def on_pattern(ufunc: np.ufunc, A: Sparse, X: Buffer, loop: tuple[np.dtype, ...], reflected: bool = False) -> Sparse:
@@ -69,7 +69,7 @@ def on_pattern(ufunc: np.ufunc, A: Sparse, X: Buffer, loop: tuple[np.dtype, ...]
     if linear and order != CANONICAL and not np.isfinite(values).all():
         # Duplicates must add up before they meet an infinity.
         return on_pattern(ufunc, coalesced(B), X, loop, reflected)
-    return A._from_coords(shape, coordinates(B)[0], values, UNSORTED if B.format == "csc" else order)
+    return A._from_coords(shape, coordinates(B)[0], values, UNSORTED if B._form.transposed else order)
 
 
 def densely(ufunc: np.ufunc, A: Sparse, X: Buffer, reflected: bool = False) -> Buffer:

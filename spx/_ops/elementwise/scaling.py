@@ -40,7 +40,7 @@ def scale_in_place(A: Sparse, given: Any, axis: int) -> None:
     if not np.isfinite(factors).all():
         if order_of(A) != CANONICAL:
             A._become(coalesced(A))  # duplicates must add up before they meet an infinity
-    elif A.format != ("csr", "csc")[axis]:
+    elif not A._form.follows_pointers(1 - axis):
         order_of(A)  # damaged indices must be found before any value changes
     data, factors = A.data[: A.nnz], _along(A, factors.copy(), axis)
     if data.dtype == loop[2] and data.flags.c_contiguous and getattr(data.flags, "aligned", True):

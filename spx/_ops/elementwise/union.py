@@ -46,7 +46,7 @@ def combine(
 ) -> Sparse:
     """ufunc(A, B) for native arrays, where either has an entry after broadcasting."""
     shape, loop = broadcast_shapes(A.shape, B.shape), loop or loop_for(ufunc, A.data.dtype, B.data.dtype)
-    format = "csc" if A.format == "csc" else "csr"
+    format = A._form.nearest_compressed
     if A.shape != B.shape:
         if ufunc is np.multiply and (product := _multiply_without_repeating(A, B, shape, loop)) is not None:
             return product.asformat(format) if len(shape) <= 2 else product

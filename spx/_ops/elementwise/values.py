@@ -59,7 +59,7 @@ def _distributes(ufunc: np.ufunc, scalar: Any) -> bool:
 def with_scalar(ufunc: np.ufunc, A: Sparse, scalar: Any, reflected: bool = False) -> Sparse:
     """ufunc(A, scalar) on A's pattern, in canonical order."""
     return map_merged(
-        coalesced(A) if A._format == "coo" else A,
+        coalesced(A) if not A._form.compressed else A,
         lambda x: call(ufunc, scalar, x) if reflected else call(ufunc, x, scalar),
     )
 

@@ -133,7 +133,7 @@ def setitem(A: Sparse, given: Any, value: Any) -> None:
     key, value = parse(given, A), _as_value(A, value)
     if 0 in value.shape and (issparse(value) or 0 in key.shape):
         return
-    if A.format == "coo":
+    if not A._form.compressed:
         _replace(A, match(A, key)[0], *_targets(A, key, value))
     elif not is_pointwise(key):
         coords, data = _targets(A, key, value)
@@ -154,7 +154,7 @@ def setitem(A: Sparse, given: Any, value: Any) -> None:
 def setdiag(A: Sparse, given: Any, k: int) -> None:
     """Zeros are stored too: scikit-learn sets a diagonal to make its zeros explicit."""
     if A.ndim != 2:
-        error = ValueError if A.format == "coo" else NotImplementedError
+        error = ValueError if not A._form.compressed else NotImplementedError
         raise error("setting a diagonal requires two dimensions")
     (m, n), data = A.shape, _as_value(A, given)
     if (k > 0 and k >= n) or (k < 0 and -k >= m):
@@ -162,7 +162,7 @@ def setdiag(A: Sparse, given: Any, k: int) -> None:
     count = min(m + min(k, 0), n - max(k, 0), len(data) if data.ndim else m)
     data = np.broadcast_to(data[:count].ravel() if data.ndim else data, (count,))
     rows = np.arange(max(-k, 0), max(-k, 0) + count, like=A.data)
-    if A.format != "coo":
+    if A._form.compressed:
         major, minor = major_and_minor(A, [rows, rows + k])
         _put(A, major, minor, data, warn=False)
         return

@@ -17,7 +17,7 @@ def diagonal(A: Sparse, k: int) -> Buffer:
         raise ValueError("diagonal requires two dimensions")
     (m, n), kernels, k = A.shape, backend(A.data), operator.index(k)
     count = max(min(m + min(k, 0), n - max(k, 0)), 0)
-    if A.format != "coo":
+    if A._form.compressed:
         rows = np.arange(max(-k, 0), max(-k, 0) + count, like=A.data)
         return kernels.look_up(stored(A), *major_and_minor(A, [rows, rows + k] if count else [rows, rows]))
     M, out = kernels.select_diagonals(stored(A), k, k, False), np.zeros((1, count), A.data.dtype, like=A.data)
@@ -26,7 +26,7 @@ def diagonal(A: Sparse, k: int) -> Buffer:
 
 
 def trace(A: Sparse, k: int) -> Buffer:
-    if A.ndim == 2 and A.format == "coo":
+    if A.ndim == 2 and not A._form.compressed:
         return band(A, k, k, None).sum()
     return diagonal(A, k).sum()
 
@@ -36,7 +36,7 @@ def band(A: Sparse, least: int, greatest: int, format: str | None) -> Sparse:
     A = native(A)
     if A.ndim != 2:
         raise ValueError(f"a triangle needs two dimensions, but the array has shape {A.shape}")
-    by_columns, direct = A.format == "csc", format == A.format != "coo"
+    by_columns, direct = A._form.transposed, format == A._form.compressed
     least, greatest = (-greatest, -least) if by_columns else (least, greatest)
     M = backend(A.data).select_diagonals(stored(A), least, greatest, direct)
     if direct:

@@ -17,7 +17,7 @@ _SCANS_PER_CHECK = 4  # scanning the rows this many times over costs more than c
 
 
 def getitem(A: Sparse, key: Any) -> Any:
-    if A.format == "coo":
+    if not A._form.compressed:
         return _index_coo(A, parse(key, A))
     if type(key) is int and A.format == "csr" and len(A.shape) == 2:
         M = pick_rows(stored(A), wrap_index(key, A.shape[0]))
@@ -26,7 +26,7 @@ def getitem(A: Sparse, key: Any) -> Any:
 
 
 def major_and_minor(A: Sparse, indices: list[Any]) -> list[Any]:
-    return [0, *indices] if len(indices) == 1 else indices[::-1] if A.format == "csc" else indices
+    return [0, *indices] if len(indices) == 1 else indices[::-1] if A._form.transposed else indices
 
 
 def is_pointwise(key: Key) -> bool:
@@ -86,7 +86,7 @@ def _index_compressed(A: Sparse, key: Key) -> Any:
         format = A.format if len(shape) == 2 else "csr"
         return A._from_matrix(format, shape, dense_to_compressed(found.T if format == "csc" else np.atleast_2d(found)))
     C = submatrix(M, *major_and_minor(A, key.indices))
-    natural = (C.n,) if A.ndim == 1 else (C.n, C.m) if A.format == "csc" else (C.m, C.n)
+    natural = (C.n,) if A.ndim == 1 else (C.n, C.m) if A._form.transposed else (C.m, C.n)
     result = A._from_matrix(A.format, natural, C)
     if len(key.groups) == 2 and key.groups[0].result_axes > key.groups[1].result_axes != []:
         return result.T.asformat(A.format)
@@ -155,6 +155,6 @@ def _index_coo(A: Sparse, key: Key) -> Any:
 
 def rows(A: Sparse) -> Iterator[Sparse]:
     """The rows of a 2-D array in turn: COO for `coo_array`, and otherwise CSR."""
-    M, format = compressed(A, "csr"), "coo" if A.format == "coo" and not A._is_matrix else "csr"
+    M, format = compressed(A, "csr"), "coo" if not A._form.compressed and not A._is_matrix else "csr"
     for i in range(M.m):
         yield A._from_matrix(format, (1, M.n) if A._is_matrix else (M.n,), pick_rows(M, i))

@@ -106,8 +106,8 @@ def dot_general(
     column_shape = tuple(B.shape[axis] for axis in b_free)
     if not is_sparse(B):
         X = as_matrix(B, [*paired[1], *contracted[1]], b_free)
-        if A._format in ("csr", "csc") and len(a_free) == len(contracted[0]) == 1:
-            kernel = kernels.spmm if contracted[0][0] == (A._format == "csr") else kernels.spmm_transposed
+        if A._form.compressed and len(a_free) == len(contracted[0]) == 1:
+            kernel = kernels.spmm if A._form.follows_pointers(contracted[0][0]) else kernels.spmm_transposed
             return kernel(stored(A), X, dtype).reshape(row_shape + column_shape)
     left = fold(A, [*paired[0], *a_free], [*paired[0], *contracted[0]])
     if not is_sparse(B):

@@ -30,7 +30,7 @@ def times_dense(A: Sparse, X: Buffer, transposed: bool = False, out: Buffer = No
         dtype = promote(dtype, X.dtype)
         A = ready_for(A, dtype)
     kernels = backend(A.data)
-    kernel = kernels.spmm if (A.format == "csc") == transposed else kernels.spmm_transposed
+    kernel = kernels.spmm if A._form.transposed == transposed else kernels.spmm_transposed
     return kernel(stored(A), X, dtype if dtype.isnative else promote(dtype), out, accumulate)
 
 
@@ -72,7 +72,7 @@ def _scaled(A: Sparse, B: Sparse, format: str, dtype: np.dtype) -> Matrix | None
     if other.ndim != 2 or other.format != format or kernels.order(stored(other)) != CANONICAL:
         return None
     M = kernels.normalised(stored(other))
-    factors = diagonal.data[:, None] if left == (format == "csr") else diagonal.data[None]
+    factors = diagonal.data[:, None] if left != other._form.transposed else diagonal.data[None]
     with np.errstate(all="ignore"):  # as in any product
         data = kernels.sample(M, factors, np.multiply, (dtype,) * 3)
     M = (kernels.widened(M) if stored(diagonal).cols.itemsize > 4 else M).with_data(data)
@@ -87,15 +87,15 @@ def sparse_sparse(A: Sparse, B: Sparse) -> Any:
     if A.shape[-1] != B.shape[0]:
         raise mismatch(A.shape, B.shape)
     dtype, shape = promote(A.data.dtype, B.data.dtype), A.shape[:-1] + B.shape[1:]
-    A, B, format = ready_for(A, dtype), ready_for(B, dtype), "csc" if A.format == "csc" else "csr"
+    A, B, format = ready_for(A, dtype), ready_for(B, dtype), A._form.nearest_compressed
     if (C := _scaled(A, B, format, dtype)) is not None:
         return A._from_matrix(format, shape, C)
     if B.ndim == 1:
         (rows,), data = coordinates(B)
         right = Matrix(None, rows, np.zeros_like(rows), data, B.shape[0], 1), False
     else:
-        right = stored(B), B.format == "csc"
-    if format == "csc":
+        right = stored(B), B._form.transposed
+    if A._form.transposed:
         C = multiply_matrices(right[0], not right[1], stored(A), False, dtype)
     else:
         C = multiply_matrices(stored(A), False, *right, dtype)
@@ -103,7 +103,7 @@ def sparse_sparse(A: Sparse, B: Sparse) -> Any:
         return A._from_matrix(format, shape, C)
     if not shape:
         return np.asarray(C.data.sum(dtype=dtype), like=C.data)
-    along_rows = A.ndim == 2 and format == "csr"
+    along_rows = A.ndim == 2 and not A._form.transposed
     return A._from_coords(shape, [backend(C.data).expand(C).rows if along_rows else C.cols], C.data)
 
 

@@ -25,7 +25,7 @@ def check_factors(pattern: Shape, left: Shape, right: Shape) -> None:
 def sddmm(P: Sparse, U: Buffer, V: Buffer) -> Sparse:
     check_factors(P.shape, U.shape, V.shape)
     C = coalesced(native(P))
-    rows, columns = (V.T, U) if C.format == "csc" else (U, V.T)
+    rows, columns = (V.T, U) if C._form.transposed else (U, V.T)
     values = backend(C.data).sddmm(stored(C), rows, columns, promote(U.dtype, V.dtype))
     return with_values(C, values, copy=C is P, order=CANONICAL)
 

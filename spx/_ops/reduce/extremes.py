@@ -41,13 +41,11 @@ def _overall(ufunc: np.ufunc, A: Sparse, explicit: bool) -> Any:
 def _along(ufunc: np.ufunc, A: Sparse, axes: Shape, explicit: bool) -> tuple[Buffer, Buffer]:
     """The flat positions and values of a reduction's non-zeros."""
     kernels, kept, used = backend(A.data), [k for k in range(A.ndim) if k not in axes], None
-    if is_huge(math.prod(A.shape[k] for k in kept), len(A.data)) and (
-        A.format == "coo" or axes[0] == (A.format == "csc")
-    ):
+    if is_huge(math.prod(A.shape[k] for k in kept), len(A.data)) and (not A._form.follows_pointers(axes[0])):
         M = fold(coalesced(A), kept, axes)
         used, rows = renumber(M.rows)
         flat = kernels.row_extremes(canonical_rows(M._replace(rows=rows, m=len(used))), ufunc, explicit)
-    elif A.format != "coo" and axes[0] == (A.format == "csc") and A.dtype.char in "?bBhHiIlqfd":
+    elif A._form.follows_pointers(1 - axes[0]) and A.dtype.char in "?bBhHiIlqfd":
         flat = kernels.column_extremes(canonical_rows(stored(A)), ufunc, explicit)
     else:
         flat = kernels.row_extremes(lines(A, axes), ufunc, explicit)
@@ -79,7 +77,7 @@ def _stored_winner(A: Sparse, largest: bool) -> int | None:
     p = int((winners if M.m == 1 else find(one_row(winners, M.data[winners], len(M.data)), largest, True))[0])
     if not len(M.data) or not (M.data[p] > 0 if largest else M.data[p] < 0):
         return None
-    if A.format == "coo":
+    if not A._form.compressed:
         coords = [indices[p] for indices in A.coords]
     else:
         coords = [np.count_nonzero(A.indptr <= p) - 1, A.indices[p]][-A.ndim :]

@@ -44,7 +44,7 @@ def flat_sums(A: Sparse, axes: Shape, dtype: np.dtype) -> Buffer:
     if len(axes) == ndim:
         return kernels.sum_rows(all_entries(A), dtype)
     if ndim == 2:
-        return (kernels.sum_rows if axes[0] == (A.format != "csc") else kernels.sum_columns)(stored(A), dtype)
+        return (kernels.sum_rows if axes[0] != A._form.transposed else kernels.sum_columns)(stored(A), dtype)
     return kernels.sum_columns(keyed(A, axes), dtype)
 
 
@@ -97,7 +97,7 @@ def summarise(
 
 def keyed(A: Sparse, axes: Shape) -> Matrix:
     """A native array as a matrix with one column for each element of a reduction over `axes`."""
-    if A.format != "coo" and axes == ((A.format == "csc"),) and A.ndim == 2:
+    if A.ndim == 2 and len(axes) == 1 and A._form.follows_pointers(1 - axes[0]):
         return stored(A)
     coords, data = coordinates(A)
     keys, size = ravel_axes(coords, A.shape, [k for k in range(A.ndim) if k not in axes])
@@ -108,7 +108,7 @@ def keyed(A: Sparse, axes: Shape) -> Matrix:
 
 def follows_pointers(A: Sparse, axes: Shape) -> bool:
     """Whether a reduction is of each compressed row or column."""
-    return A._format != "coo" and axes == (A._format == "csr",)
+    return len(axes) == 1 and A._form.follows_pointers(axes[0])
 
 
 def nonzero_counts(A: Sparse, axes: Shape) -> Buffer:

@@ -48,7 +48,7 @@ def assemble(
     common = promote(*{block.data.dtype for block in blocks}) if blocks else np.dtype(float)
     blocks, flip = [ready_for(block, common) for block in blocks], -1 if format == "csc" else 1
     if format == "coo":
-        matrices = [_coordinate_form(block) if block.format == "csc" else stored(block) for block in blocks]
+        matrices = [_coordinate_form(block) if block._form.transposed else stored(block) for block in blocks]
     else:
         matrices = [compressed(block if block.ndim == 2 else block.reshape(1, -1), format) for block in blocks]
     placed = [(M, corner[::flip]) for M, corner in zip(matrices, corners, strict=True) if M.m]
@@ -66,7 +66,7 @@ def _coordinate_form(A: Sparse) -> Matrix:
 
 def _finish(A: Sparse, format: str | None, blocks: list[Sparse]) -> Sparse:
     """scipy reaches a compressed format through COO, and so merges, unless every block had it already."""
-    if A.format != "coo" and any(block.format != A.format for block in blocks):
+    if A._form.compressed and any(block.format != A.format for block in blocks):
         return coalesced(A)
     return A.asformat(format)
 

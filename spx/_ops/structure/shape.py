@@ -89,7 +89,7 @@ def reshape(A: Sparse, given: Any, order: str = "C", copy: bool = False) -> Spar
         return A.copy() if copy else A
     coords, data = coordinates(A)
     B = A._from_coords(shape, reshape_coords(coords, A.shape, shape, order), backend(data).copy(data) if copy else data)
-    if A.format == "coo":
+    if not A._form.compressed:
         B.unique_indices, B.indices_sorted = A.unique_indices, A.indices_sorted and order == "C"
     return B
 
@@ -97,15 +97,15 @@ def reshape(A: Sparse, given: Any, order: str = "C", copy: bool = False) -> Spar
 def resize(A: Sparse, given: Any) -> Sparse:
     """The entries that fit a new shape. COO changes its number of axes through flat positions."""
     shape, kernels = as_shape(given), backend(A.data)
-    if A.format == "coo" and max(len(shape), A.ndim) > 2:
+    if not A._form.compressed and max(len(shape), A.ndim) > 2:
         raise ValueError("only 1-D or 2-D input accepted" if A.ndim > 2 else "shape argument must be 1-D or 2-D")
-    check_shape(shape, (2,) if A._is_matrix or A.format == "csc" else (1, 2))
-    if A.format == "coo" and len(shape) != A.ndim:
+    check_shape(shape, (2,) if A._is_matrix or A._form.transposed else (1, 2))
+    if not A._form.compressed and len(shape) != A.ndim:
         M = one_row(ravel(A.coords, A.shape), A.data, math.prod(A.shape))
         M = kernels.select_range(M, range(min(M.n, math.prod(shape))))
         return A._from_coords(shape, reshape_coords((M.cols,), (math.prod(shape),), shape), M.data)
     M = stored(A)
-    m, n = (1, *shape) if len(shape) == 1 else shape[::-1] if A.format == "csc" else shape
+    m, n = (1, *shape) if len(shape) == 1 else shape[::-1] if A._form.transposed else shape
     if M.indptr is None:
         M = kernels.select_range(M.swapped(), range(min(m, M.m))).swapped() if m < M.m else M
     elif m != M.m:
@@ -146,7 +146,7 @@ def ravel_axes(coords: Sequence[Buffer], shape: Shape, axes: Sequence[int]) -> t
 
 def fold(A: Sparse, row_axes: Sequence[int], column_axes: Sequence[int]) -> Matrix:
     """A as a matrix in coordinate form, with some axes ravelled into rows and some into columns."""
-    if A._format == "bcoo":
+    if A._form.batched:
         (rows, cols), live = fold_elements(A, [row_axes, column_axes])
         m, n = (math.prod(A.shape[axis] for axis in axes) for axes in (row_axes, column_axes))
         return Matrix(None, rows, cols, live_blocks(A, live).reshape(-1), m, n)
