@@ -88,10 +88,10 @@ def test_threads_share_a_plan():
 
 
 def test_long_solves_lay_their_matrix_out(monkeypatch):
-    from spx._ops.matmul import prepared
+    from spx._kernels.cpu import plans
 
-    made, slice_rows = [], prepared.slice_rows
-    monkeypatch.setattr(prepared, "slice_rows", lambda *arguments: made.append(1) or slice_rows(*arguments))
+    made, slice_rows = [], plans.slice_rows
+    monkeypatch.setattr(plans, "slice_rows", lambda *arguments: made.append(1) or slice_rows(*arguments))
     A, b = spx.diags_array([-1.0, 2.01, -1.0], offsets=[-1, 0, 1], shape=(9000, 9000), format="csr"), np.ones(9000)
     spx.linalg.cg(A, b, maxiter=5)
     assert not made
