@@ -3,12 +3,12 @@
 import operator
 import sys
 from importlib.util import find_spec
-from typing import Any
 
 import numpy
 import scipy
 
-from ._kernels.cpu.runtime import allocator, builds, openmp
+from ._kernels.cpu.runtime import allocator, builds, effects
+from ._kernels.cpu.runtime import threads as _threads
 
 _MOST_THREADS = 1024
 
@@ -23,10 +23,18 @@ def set_num_threads(threads: int | None) -> None:
     threads : int or None
         From 1 to 1024. None restores the default: the processors that this process may use, within
         ``OMP_NUM_THREADS`` and any cgroup quota.
+
+    Examples
+    --------
+    >>> import spx
+    >>> spx.set_num_threads(1)
+    >>> spx.get_num_threads()
+    1
+    >>> spx.set_num_threads(None)
     """
     if threads is not None and not 1 <= operator.index(threads) <= _MOST_THREADS:
         raise ValueError(f"the number of threads must be from 1 to {_MOST_THREADS}, or None, not {threads}")
-    openmp.threads.choose_threads(threads or 0)
+    _threads.choose_threads(threads or 0)
 
 
 def get_num_threads() -> int:
@@ -36,8 +44,14 @@ def get_num_threads() -> int:
     -------
     int
         Always 1 in a build without OpenMP.
+
+    Examples
+    --------
+    >>> import spx
+    >>> spx.get_num_threads() >= 1
+    True
     """
-    return openmp.threads.available_threads()
+    return _threads.available_threads()
 
 
 def set_spare_memory(size: int) -> int:
@@ -54,14 +68,24 @@ def set_spare_memory(size: int) -> int:
     -------
     int
         The earlier limit.
+
+    Examples
+    --------
+    >>> import spx
+    >>> earlier = spx.set_spare_memory(0)
+    >>> spx.set_spare_memory(earlier)
+    0
     """
     if operator.index(size) < 0:
         raise ValueError(f"the spare memory cannot be negative, but is {size}")
     return allocator.limit_spare(size)
 
 
-def show_config(mode: str = "stdout") -> dict[str, Any] | None:
-    """Show the versions, threads and instruction set in use.
+def show_config(mode: str = "stdout") -> dict[str, object] | None:
+    """Show the versions, threads and instruction set in use, and spx's effects on the process.
+
+    Each effect is turned off by setting an environment variable to 0 before spx is imported:
+    ``SPX_SHORT_SPIN``, ``SPX_STEERING``, ``SPX_SERIAL_BLAS`` and ``SPX_REUSE_MEMORY``.
 
     Parameters
     ----------
@@ -71,20 +95,32 @@ def show_config(mode: str = "stdout") -> dict[str, Any] | None:
     Returns
     -------
     dict or None
+
+    Examples
+    --------
+    >>> import spx
+    >>> spx.show_config("dicts")["back ends"][0]
+    'cpu'
     """
     if mode not in ("stdout", "dicts"):
         raise ValueError(f"mode must be 'stdout' or 'dicts', not {mode!r}")
     from . import __version__
 
-    config = {
+    held, limit = allocator.spare_memory()
+    config: dict[str, object] = {
         "spx": __version__,
         "numpy": numpy.__version__,
         "scipy": scipy.__version__,
         "back ends": ["cpu", *(["cuda"] if "cupy" in sys.modules or find_spec("cupy") else [])],
-        "OpenMP": bool(openmp.threads.has_openmp),
+        "OpenMP": bool(_threads.has_openmp),
         "threads": get_num_threads(),
         "instruction set": builds.LEVEL,
         "instruction sets available": builds.LEVELS,
+        "short spin": bool(effects.SPIN_SETTINGS),
+        "steering": _threads.is_steering(),
+        "serial BLAS in solvers": effects.SERIAL_BLAS,
+        "spare memory limit": limit,
+        "spare memory held": held,
     }
     if mode == "dicts":
         return config

@@ -1,9 +1,10 @@
-"""Keeping a team useful while other threads hold the cores. It acts on Linux only.
+"""Keeping a parallel region useful while other threads hold the cores. It acts on Linux only.
 
 BLAS's idle workers spin for about 0.1 s. Finding no idle core, the system then wakes our workers on
 the leader's, or stops one for milliseconds while the leader waits for it. Once that is seen, and only
 for the length of each job, workers are kept off the leader's core, and one that has stalled is given
-that core as soon as the leader has no more use for it. A team that still loses time is rested.
+that core as soon as the leader has no more use for it. A worker never leaves the cores that it was
+allowed. If the threads still lose time against one, jobs run on the leader alone for a while.
 """
 
 from libc.stdint cimport int64_t
@@ -16,7 +17,6 @@ cdef extern from "platform.h" nogil:
         pass
     struct timespec:
         int64_t tv_sec, tv_nsec
-    bint CAN_STEER
     clockid_t WALL_CLOCK
     int this_thread()
     void this_clock(clockid_t* clock)
@@ -27,6 +27,7 @@ cdef extern from "platform.h" nogil:
     void CPU_ZERO(cpu_set_t* cores)
     void CPU_SET(int core, cpu_set_t* cores)
     void CPU_CLR(int core, cpu_set_t* cores)
+    bint CPU_ISSET(int core, const cpu_set_t* cores)
     void yield_cpu()
 
 cdef enum:
@@ -35,7 +36,7 @@ cdef enum:
     STALL = 15_000          # without progress, after which a worker is moved
     LATE = 500_000          # a wait that shows a worker to have been stopped
     MEMORY = 100_000_000    # for which contention, and the workers' identities, are remembered
-    PATIENCE = 10_000_000   # lost against one thread, before the team is rested
+    PATIENCE = 10_000_000   # lost against one thread, before the workers are rested
     REST = 200_000_000
 
 
@@ -68,12 +69,13 @@ cdef bint should_run_alone() noexcept:
 cdef bint begin(int threads) noexcept:
     """Start to watch a job, if no other is being watched."""
     global watching, steering, rescued, size, began
-    if watching or not CAN_STEER or threads > MOST_MEMBERS:
+    if watching or threads > MOST_MEMBERS:
         return False
     cdef int k, core = sched_getcpu()
     cdef cpu_set_t others
     cdef Member* member
-    watching, rescued, size, began = True, False, threads, read(WALL_CLOCK)
+    watching, rescued = True, False
+    size, began = threads, read(WALL_CLOCK)
     steering = began < contended_until and threads <= known and members[0].thread == this_thread()
     for k in range(threads):
         member = &members[k]
@@ -82,7 +84,7 @@ cdef bint begin(int threads) noexcept:
         if member.moved:
             others = member.allowed
             CPU_CLR(core, &others)
-            sched_setaffinity(member.thread, sizeof(cpu_set_t), &others)
+            sched_setaffinity(member.thread, sizeof(cpu_set_t), &others)  # refused if no core is left
     return True
 
 
@@ -94,19 +96,20 @@ cdef void check_in(int thread) noexcept nogil:
     member.core, member.used = sched_getcpu(), -read(member.clock)
 
 
-cdef void check_out(int thread) noexcept nogil:
+cdef void check_out(int thread, int present) noexcept nogil:
+    """The leader looks after the `present` threads, which may be fewer than were asked for."""
     global leader_done
     cdef int k
     members[thread].used += read(members[thread].clock)
     atomic_store(&members[thread].done, 1, RELEASE)
     if thread == 0:
         leader_done = read(WALL_CLOCK)
-        for k in range(1, size):
+        for k in range(1, present):
             if members[k].moved:
-                wait_for(&members[k])
+                wait_for(&members[k], k == present - 1)
 
 
-cdef void wait_for(Member* worker) noexcept nogil:
+cdef void wait_for(Member* worker, bint is_last) noexcept nogil:
     """Wait while a worker runs; if it does not, bring it to this core and give way to it."""
     global rescued
     cdef int64_t until, before = -1, after = read(worker.clock), deadline
@@ -117,15 +120,18 @@ cdef void wait_for(Member* worker) noexcept nogil:
             if atomic_load(&worker.done, ACQUIRE):
                 return
         before, after = after, read(worker.clock)
+    cdef int core = sched_getcpu()
+    if not CPU_ISSET(core, &worker.allowed):
+        return
     CPU_ZERO(&here)
-    CPU_SET(sched_getcpu(), &here)
+    CPU_SET(core, &here)
     rescued, deadline = True, read(WALL_CLOCK) + LATE
-    if sched_setaffinity(worker.thread, sizeof(cpu_set_t), &here) == 0 and worker != &members[size - 1]:
+    if sched_setaffinity(worker.thread, sizeof(cpu_set_t), &here) == 0 and not is_last:
         while not atomic_load(&worker.done, ACQUIRE) and read(WALL_CLOCK) < deadline:
             yield_cpu()
 
 
-cdef void end() noexcept:
+cdef void end(int present) noexcept:
     """Put the workers' affinities back, and learn from how the job went."""
     global watching, known, contended_until, resting_until, lost
     cdef int64_t now = read(WALL_CLOCK), used = 0
@@ -134,11 +140,14 @@ cdef void end() noexcept:
     for k in range(size):
         if members[k].moved:
             sched_setaffinity(members[k].thread, sizeof(cpu_set_t), &members[k].allowed)
+    for k in range(present):
         contended |= k and members[k].core == members[0].core
         used += members[k].used
     if contended:
         contended_until = now + MEMORY
-    watching, known, lost = False, size, max(lost + min(now - began - used, PATIENCE // 2), -PATIENCE)
+    watching, known = False, present
+    lost += min(now - began - used, PATIENCE // 2)  # one bad job is not enough
+    lost = max(lost, -PATIENCE)
     if lost > PATIENCE:
         resting_until, lost = now + REST, 0
 

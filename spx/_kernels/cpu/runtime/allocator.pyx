@@ -12,6 +12,8 @@ from libc.string cimport memcpy, memmove
 
 from ..support.types cimport CACHE_LINE
 
+from . import effects
+
 cdef extern from "numpy/ndarrayobject.h":
     ctypedef struct PyDataMemAllocator:
         void* ctx
@@ -53,7 +55,7 @@ cdef PyDataMemAllocator system = (<PyDataMem_Handler*>PyCapsule_GetPointer(DEFAU
 # Oldest first. NumPy allocates and frees arrays under the GIL.
 cdef char* spare[MOST_BLOCKS]
 cdef int spares = 0
-cdef size_t spare_bytes = 0, spare_limit = 256 << 20
+cdef size_t spare_bytes = 0, spare_limit = effects.SPARE_MEMORY
 
 
 cdef inline Header* header_of(void* data) noexcept:
@@ -154,6 +156,11 @@ cdef PyDataMem_Handler handler
 memcpy(handler.name, b"spx", 4)
 handler.version, handler.allocator = 1, PyDataMemAllocator(NULL, allocate, allocate_zeros, resize, keep)
 cdef object HANDLER = PyCapsule_New(&handler, "mem_handler", NULL)
+
+
+def spare_memory():
+    """The bytes that are kept now, and the limit."""
+    return spare_bytes, spare_limit
 
 
 def limit_spare(size_t size):

@@ -1,37 +1,67 @@
-"""Holding BLAS to one thread while a solver alternates it with sparse products."""
+"""Holding BLAS to one thread while a solver alternates it with sparse products.
+
+BLAS's thread count belongs to the whole process. Another thread that met the lowered count would be slowed by it,
+and its own `threadpool_limits` would note that count and put it back for good. So the count is lowered only while
+the solver's thread is the only one, and is restored as soon as a thread starts or the process forks.
+"""
 
 import functools
+import os
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from importlib import import_module
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, ThreadpoolController
 
+from . import effects
 
-class _SerialBlas:
-    """BLAS's thread count belongs to the process: the first solver in lowers it, the last out restores it."""
-
-    def __init__(self) -> None:
-        self._lock, self._users = threading.Lock(), 0
-
-    @functools.cached_property
-    def _blas(self) -> Any:
-        return ThreadpoolController().select(user_api="blas")
-
-    @contextmanager
-    def __call__(self) -> Iterator[None]:
-        with self._lock:
-            if not self._users:
-                self._limit = self._blas.limit(limits=1)
-            self._users += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._users -= 1
-                if not self._users:
-                    self._limit.restore_original_limits()
+_lowered: dict[LibController, int] = {}  # each library's count before the solve in progress
 
 
-serial_blas = _SerialBlas()
+@functools.cache
+def _blas() -> ThreadpoolController:
+    import_module("scipy.linalg")  # it brings a BLAS of its own
+    return ThreadpoolController().select(user_api="blas")
+
+
+def _set_counts(counts: dict[LibController, int]) -> None:
+    # threadpoolctl obeys only the thread that set a count, until that thread leaves a `with`. This one limits nothing.
+    with _blas().select(user_api=[]).limit():
+        for library, count in counts.items():
+            library.set_num_threads(count)
+
+
+def _restore() -> None:
+    """Put back the counts that nobody else has set since."""
+    if counts := {library: count for library, count in _lowered.copy().items() if library.num_threads == 1}:
+        _set_counts(counts)
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Run BLAS on one thread, if that can affect no other thread."""
+    if _lowered or not effects.SERIAL_BLAS or threading.active_count() > 1:
+        yield
+        return
+    profiler = threading.getprofile()
+
+    def on_thread_start(*event: object) -> None:
+        sys.setprofile(profiler)
+        _restore()
+
+    try:
+        threading.setprofile(on_thread_start)  # the one hook that runs in a new thread before its work
+        _lowered.update({library: library.num_threads for library in _blas().lib_controllers})
+        _set_counts(dict.fromkeys(_lowered, 1))
+        yield
+    finally:
+        _restore()
+        _lowered.clear()
+        if threading.getprofile() is on_thread_start:
+            threading.setprofile(profiler)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_restore)

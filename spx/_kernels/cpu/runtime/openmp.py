@@ -1,69 +1,109 @@
-"""Loads the OpenMP runtime and tells it what the environment allows."""
+"""Loads the OpenMP runtime, and tells it what the environment allows."""
 
+import ctypes
 import math
 import os
-from importlib import import_module
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from types import ModuleType
 
-# Idle workers would otherwise spin for milliseconds, on the cores that BLAS needs next.
-_SPIN_SETTINGS = {"GOMP_SPINCOUNT": "1000", "KMP_BLOCKTIME": "0"}
+from . import effects
+
 _FORKED_WITHOUT_EXEC = 0x40  # in the flags of /proc/self/stat
+_UNLIMITED = 2**30  # threads
+_USUAL_STACK = 8 << 20  # bytes
+_LEAST_STACK = 256 << 10  # bytes: kernels keep their blocks of entries on the stack
+_BYTES_PER_UNIT = {"b": 1, "": 1 << 10, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
 
 
 def _read(path: Path) -> str:
+    """A system file's text, or none. It may name files and programs in any encoding."""
     try:
-        return path.read_text()
+        return os.fsdecode(path.read_bytes())
     except OSError:
         return ""
 
 
-def _import_threads() -> ModuleType:
-    """The runtime reads its settings once, as it loads, so they need only be set until then."""
-    chosen_by_user = any(name in os.environ for name in ("OMP_WAIT_POLICY", *_SPIN_SETTINGS))
-    settings = {} if chosen_by_user else _SPIN_SETTINGS
-    os.environ.update(settings)
-    try:
-        return import_module(f"{__package__}.threads")
-    except ModuleNotFoundError as error:
-        raise ImportError(
-            f"{Path(__file__).parents[3]} holds spx's source without its compiled kernels: "
-            "start Python in another folder, or run `make` here and use .venv/bin/python"
-        ) from error
-    finally:
-        for name in settings:
-            del os.environ[name]
+def _quota_in(folder: Path) -> int | None:
+    """One control group's quota, in whole processors. The first file is cgroup v2's, and the others are v1's."""
+    fields = " ".join(_read(folder / name) for name in ("cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")).split()
+    limited = len(fields) == 2 and fields[0].isdigit()
+    return math.ceil(int(fields[0]) / int(fields[1])) if limited else None
 
 
 def cpu_quota(root: Path = Path("/sys/fs/cgroup"), membership: Path = Path("/proc/self/cgroup")) -> int | None:
     """The tightest quota, in whole processors, of this process's control groups and their parents."""
     quotas = []
-    for line in _read(membership).splitlines():
-        _, controllers, group = line.split(":", 2)
-        if controllers and "cpu" not in controllers.split(","):
+    for controllers, group in re.findall(r"^\d+:([^:]*):/*(.*)$", _read(membership), re.MULTILINE):
+        names = controllers.split(",")
+        if controllers and "cpu" not in names:
             continue
-        relative = Path(group.lstrip("/"))
-        for folder in (root / controllers / part for part in (relative, *relative.parents)):
-            names = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if controllers else ("cpu.max",)
-            fields = " ".join(_read(folder / name) for name in names).split()
-            if len(fields) == 2 and fields[0].isdigit():
-                quotas.append(math.ceil(int(fields[0]) / int(fields[1])))
-    return min(quotas, default=None)
+        # A v1 mount may list its controllers in another order, or be reached through a link named "cpu".
+        mounts = {controllers, ",".join(sorted(names)), "cpu"} if controllers else {""}
+        quotas += [_quota_in(root / mount / part) for mount in mounts for part in (Path(group), *Path(group).parents)]
+    return min(filter(None, quotas), default=None)
 
 
-def _inherited_runtime() -> bool:
-    """Whether this is a forked child that holds its parent's libgomp, whose workers are gone."""
-    fields = _read(Path("/proc/self/stat")).rpartition(")")[2].split()
-    return bool(fields and int(fields[6]) & _FORKED_WITHOUT_EXEC and "/libgomp.so" in _read(Path("/proc/self/maps")))
+def stack_size() -> int:
+    """The bytes of stack that the runtime will ask for, for each worker."""
+    for name in "OMP_STACKSIZE", "GOMP_STACKSIZE", "KMP_STACKSIZE":
+        if size := re.fullmatch(r"\s*\+?([0-9]+)\s*([bkmg]?)b?\s*", os.environ.get(name, "").lower()):
+            return min(int(size[1]) * _BYTES_PER_UNIT[size[2]], sys.maxsize >> 12)
+    inherited = re.search(r"Max stack size +([0-9]+)", _read(Path("/proc/self/limits")))
+    return int(inherited[1]) if inherited else _USUAL_STACK
 
 
 def _requested_threads() -> int:
     outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    return int(outermost) if outermost.isdecimal() else 0
+    return min(int(outermost), _UNLIMITED) if outermost.isdecimal() else 0
 
 
-_safe = not _inherited_runtime()
-threads = _import_threads()
-threads.configure(_requested_threads(), cpu_quota() or 2**30, _safe)
+def _is_forked() -> bool:
+    fields = _read(Path("/proc/self/stat")).rpartition(")")[2].split()
+    return bool(fields and int(fields[6]) & _FORKED_WITHOUT_EXEC)
+
+
+def _loaded_libgomps() -> set[str]:
+    """Wheels bring their own copies, under names such as libgomp-a34b3233.so.1."""
+    return set(re.findall(r"/.*/libgomp[^/\n]*\.so", _read(Path("/proc/self/maps"))))
+
+
+def _uses_one_of(libgomps: set[str]) -> bool:
+    """Whether the kernels run on a copy that was there before them: they brought none, or another takes precedence."""
+    return bool(libgomps) and (_loaded_libgomps() == libgomps or hasattr(ctypes.CDLL(None), "GOMP_parallel"))
+
+
+@contextmanager
+def _environment(settings: dict[str, str]) -> Iterator[None]:
+    os.environ.update(settings)
+    try:
+        yield
+    finally:
+        for name in settings:
+            del os.environ[name]
+
+
+# A forked child's libgomp would wait for ever for the workers that its parent had.
+_inherited = _loaded_libgomps() if _is_forked() else set()
+
+# A runtime reads its settings once: libgomp as it loads, and Intel's and LLVM's at the first call.
+with _environment(effects.SPIN_SETTINGS):
+    try:
+        from .threads import configure, dismiss_workers
+    except ModuleNotFoundError as error:
+        raise ImportError(
+            f"{Path(__file__).parents[4]} holds spx's source without its compiled kernels: "
+            "start Python in another folder, or run `make` here and use .venv/bin/python"
+        ) from error
+    configure(
+        requested=_requested_threads(),
+        quota=cpu_quota() or _UNLIMITED,
+        stack_size=stack_size(),
+        safe=stack_size() >= _LEAST_STACK and not _uses_one_of(_inherited),
+        steer=effects.STEERING,
+    )
+
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=threads.dismiss_workers)
+    os.register_at_fork(before=dismiss_workers)

@@ -8,35 +8,46 @@ from . cimport affinity
 from ..support.types cimport OK, RELAXED, Task, atomic_add, atomic_load, atomic_store
 
 cdef extern from "platform.h" nogil:
-    bint HAS_OPENMP
+    bint HAS_OPENMP, CAN_STEER
     int omp_get_max_threads()
     int omp_get_num_procs()
+    int omp_get_num_threads()
+    int omp_get_thread_limit()
+    int omp_get_proc_bind()
     void release_workers()
     void yield_cpu()
     bint can_map(size_t size)
 
 cdef enum:
     PARTS_PER_THREAD = 8  # lets a quick thread take over from a delayed one
-    STACK_BYTES = 16 << 20  # twice what a thread usually gets
+    STACK_MARGIN = 8 << 20  # bytes that a new thread may need beside its stack
 
 has_openmp = HAS_OPENMP
 
 cdef int chosen = 0       # by set_num_threads; 0 leaves it to the environment
 cdef int unlimited = 1    # what omp_get_max_threads says while threadpoolctl imposes nothing
 cdef int ceiling = 1
-cdef bint usable = False
+cdef bint usable = False, steering = False
+cdef size_t stack_bytes = 0
 cdef int64_t grain = 30_000
 cdef int64_t scratch = 8 << 20
 cdef long leader = 0      # the thread that opened the latest region
 cdef int alive = 1        # that region's size: the runtime keeps so many threads for its leader
 
 
-def configure(int requested, int quota, bint safe):
+def configure(int requested, int quota, size_t stack_size, bint safe, bint steer):
     """Take the limits that the environment sets. `requested` is 0 without OMP_NUM_THREADS."""
-    global unlimited, ceiling, usable
+    global unlimited, ceiling, stack_bytes, usable, steering
+    cdef bint pinned = omp_get_proc_bind()  # as a first call, this also makes the runtime read its settings
     unlimited = requested or omp_get_num_procs()
     ceiling = quota
+    stack_bytes = stack_size + STACK_MARGIN
     usable = HAS_OPENMP and safe
+    steering = CAN_STEER and usable and steer and not pinned
+
+
+def is_steering():
+    return steering
 
 
 def choose_threads(int threads):
@@ -48,9 +59,11 @@ cpdef int available_threads() noexcept:
     cdef int limit = omp_get_max_threads()
     if not usable:
         return 1
-    if chosen:
-        return chosen if limit >= unlimited else min(chosen, limit)
-    return min(limit, ceiling, omp_get_num_procs())
+    if not chosen:
+        limit = min(limit, ceiling, omp_get_num_procs())
+    elif limit >= unlimited or chosen < limit:
+        limit = chosen
+    return min(limit, omp_get_thread_limit())
 
 
 def set_thresholds(int64_t least_work, int64_t scratch_bytes):
@@ -95,18 +108,15 @@ cdef void give_way() noexcept nogil:
 
 cdef bint can_start(int threads) noexcept:
     """Whether there is room for the stacks of new workers. The runtime ends the process if there is not."""
-    global leader, alive
     cdef int missing = threads - (alive if leader == PyThread_get_thread_ident() else 1)
-    if missing > 0 and not can_map(<size_t>missing * STACK_BYTES):
-        return False
-    leader, alive = PyThread_get_thread_ident(), threads
-    return True
+    return missing <= 0 or can_map(missing * stack_bytes)
 
 
 cdef struct Region:
     Task task
     void* job
     int64_t parts, next_part, status
+    int size  # the threads that came
 
 
 cdef void work(Region* region, int thread) noexcept nogil:
@@ -124,22 +134,26 @@ cdef void work(Region* region, int thread) noexcept nogil:
 cdef int run(Task task, void* job, int64_t parts, int threads) noexcept:
     """Run task(job, part, thread) for each part, without the GIL, until one does not return OK.
 
-    Parts start in order, so one may wait for those before it. No result may depend on which
-    thread ran a part.
+    OpenMP may start fewer threads than are asked for, down to one. Parts start in order, so one may
+    wait for those before it, but never for a later one. No result may depend on which thread ran a part.
     """
-    cdef Region region = Region(task, job, parts, 0, OK)
+    global leader, alive
+    cdef Region region = Region(task, job, parts, 0, OK, 1)
     if threads == 1 or parts <= 1 or (grain > 1 and affinity.should_run_alone()) or not can_start(threads):
         with nogil:
             work(&region, 0)
         return <int>region.status
-    cdef bint watched = affinity.begin(threads)
+    cdef bint watched = steering and affinity.begin(threads)
     # Not prange: its loop opens with a barrier, at which the leader would idle until every worker woke.
     with nogil, parallel(num_threads=threads):
         if watched:
             affinity.check_in(threadid())
+        if threadid() == 0:
+            region.size = omp_get_num_threads()
         work(&region, threadid())
         if watched:
-            affinity.check_out(threadid())
+            affinity.check_out(threadid(), omp_get_num_threads())
+    leader, alive = PyThread_get_thread_ident(), region.size
     if watched:
-        affinity.end()
+        affinity.end(region.size)
     return <int>region.status

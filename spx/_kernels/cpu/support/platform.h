@@ -7,6 +7,9 @@
 #define HAS_OPENMP 0
 #define omp_get_max_threads() 1
 #define omp_get_num_procs() 1
+#define omp_get_num_threads() 1
+#define omp_get_thread_limit() 1
+#define omp_get_proc_bind() 0
 #define release_workers()
 #endif
 
@@ -58,4 +61,5 @@
 #define CPU_ZERO(set)
 #define CPU_SET(cpu, set)
 #define CPU_CLR(cpu, set)
+#define CPU_ISSET(cpu, set) 0
 #endif
