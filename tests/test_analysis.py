@@ -4,7 +4,18 @@ from test_reduce import draw_axis
 
 import spx
 
-from support import DTYPES, FLOATS, FORMATS, REALS, check, meaning, property_test, put
+from support import (
+    DTYPES,
+    FLOATS,
+    FORMATS,
+    REALS,
+    check,
+    fetch,
+    from_entries,
+    meaning,
+    property_test,
+    put,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -176,3 +187,59 @@ def test_scaling_by_infinity_keeps_a_canonical_array_s_flags():
     A.scale_rows([np.inf, 2])
     assert A.unique_indices and A.indices_sorted
     check(A, np.diag([np.inf, 2]))
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("dtype", [np.float32, np.complex64, np.float64])
+def test_sums_by_other_names_are_accurate(format, dtype):
+    n = 300_000
+    column, units = np.full((n, 2), 0.1, dtype), np.ones(n, dtype)
+    A, one = spx.asarray(column, format=format), spx.csr_array(np.ones((1, 1), dtype))
+    sums = [
+        spx.einsum("ij->j", A).toarray(),
+        spx.einsum("ji->j", A.T).toarray(),
+        spx.einsum("ij->", A) / 2,
+        np.add.reduce(A, 0),
+    ]
+    if dtype != np.float64:  # a product adds up float64 in turn
+        sums += [
+            spx.einsum("ij,i->j", A, units),
+            spx.einsum("kl,ij->j", one, column),
+            spx.einsum("k,i,ij->j", one[0], units, column),
+            spx.tensordot(units, A, 1),
+            spx.tensordot(A, spx.coo_array(units), (0, 0)).toarray(),
+            A.tocoo().tensordot(np.ones_like(column)) / 2,
+            spx.group_reduce(A, np.zeros(n, int)),
+        ]
+    for found in sums:
+        assert found.dtype == dtype
+        np.testing.assert_allclose(found, n * column[0, 0].item(), rtol=20 * np.finfo(dtype).eps)
+
+
+@property_test
+def test_empty_lines_of_a_long_axis_change_nothing(draw):
+    small, D = draw.sparse((draw.integer(1, 4), draw.integer(1, 5)), "dl")
+    n, entries = 20_000, fetch(small).tocoo()
+    places = np.sort(draw.rng.choice(n, D.shape[1], replace=False))
+    wide = np.zeros((len(D), n), D.dtype)
+    wide[:, places] = D
+    coords, index_dtype = (entries.row, places[entries.col]), draw.one_of([np.int32, np.int64])
+    A = from_entries(draw.one_of(["csr", "coo"]), wide.shape, coords, entries.data, index_dtype).to_device(small.device)
+
+    def widened(result):
+        expected = np.zeros(wide.shape, result.dtype)
+        expected[:, places] = meaning(result)
+        return expected
+
+    norm, weights = draw.one_of(["l1", "l2", "max"]), draw.values(n, float)
+    for B, axis, back in (A, 0, lambda X: X), (A.T, 1, lambda X: X.T):
+        check(back(spx.normalize(B, norm, axis)), widened(spx.normalize(small, norm, 0)), rtol=1e-14)
+        check(back(B.topk(2, axis)), widened(small.topk(2, 0)))
+        for order in 1, -1, np.inf, -np.inf:
+            check(spx.linalg.norm(B, order), np.linalg.norm(back(wide), order), dtype=False)
+    check(spx.gram(A.T), wide @ wide.T)
+    check(spx.gram(A.T, put(weights)), (wide * weights) @ wide.T)
+    check(spx.matmul(A, A.T, out=put(np.ones((len(D),) * 2, D.dtype)), accumulate=True), wide @ wide.T + 1)
+    check(spx.matmul_topk(A, A.T, 2), meaning(spx.matmul_topk(small, small.T, 2)))
+    check(spx.einsum("ij->j", A), wide.sum(axis=0))
+    check(A.T @ small[:, 0], wide.T @ D[:, 0])

@@ -43,6 +43,17 @@ def test_under_a_cap_every_operation_succeeds_or_raises_memory_error(format):
     run_capped(script, MALLOC_MMAP_THRESHOLD_="65536", GLIBC_TUNABLES="glibc.pthread.stack_cache_size=0")
 
 
+@pytest.mark.capped
+def test_memory_follows_entries_along_a_billion_rows_or_columns():
+    run_capped(
+        """
+        import long_axes
+        long_axes.check_small_results(10**9)
+    """,
+        megabytes=400,
+    )
+
+
 @pytest.mark.filterwarnings("ignore")
 def test_nothing_leaks_over_100_000_calls():
     def held_after(repeats):

@@ -52,6 +52,11 @@ def sum_dtype(dtype: np.dtype) -> np.dtype:
     return np.zeros(0, dtype).sum().dtype
 
 
+def accumulator_dtype(dtype: np.dtype) -> np.dtype:
+    """The dtype in which a sum of such values is added up: double precision at least, for floats."""
+    return promote(dtype, FLOAT64) if dtype.kind in "fc" else dtype
+
+
 def mean_dtype(dtype: np.dtype) -> np.dtype:
     return promote(dtype) if dtype.kind in "fc" else FLOAT64
 

@@ -7,6 +7,7 @@ import numpy as np
 from ..._kernels import CANONICAL, Buffer, backend
 from ..core.axes import as_axes
 from ..core.canonical import coalesced, order_of
+from ..core.compact import compacted
 from ..core.convert import entries, with_values
 from ..core.dense import as_dense, is_writable
 from ..core.dtypes import FLOAT64, loop_for, promote
@@ -49,9 +50,9 @@ def scale_in_place(A: Sparse, given: Any, axis: int) -> None:
         backend(data).copy_into(data, sample(A, factors, np.multiply, loop))
 
 
-def _divided(A: Sparse, norms: Buffer, axis: int, copy: bool) -> Sparse:
+def _divided(A: Sparse, norms: Buffer, axis: int) -> Sparse:
     divisors, dtype = _along(A, call(np.add, norms, call(np.equal, norms, 0)), 1 - axis), promote(A.data.dtype)
-    return with_values(A, sample(A, divisors, np.divide, (dtype,) * 3), copy=copy, order=CANONICAL)
+    return with_values(A, sample(A, divisors, np.divide, (dtype,) * 3), copy=False)
 
 
 def normalize(A: Sparse, norm: str, axis: int) -> Sparse:
@@ -60,14 +61,20 @@ def normalize(A: Sparse, norm: str, axis: int) -> Sparse:
     if A.ndim != 2:
         raise ValueError(f"normalize needs two dimensions, but the array has shape {A.shape}")
     (axis,), B = as_axes([axis], 2), coalesced(native(A))
-    B = B if B.dtype.kind in "fc" else with_values(B, entries(B).astype(FLOAT64), copy=B is A)
+    unit = _normalized(compacted(B, 1 - axis)[0], _ORDERS[norm], axis)
+    return with_values(B, unit.data, copy=B is A, order=CANONICAL)
+
+
+def _normalized(B: Sparse, p: float, axis: int) -> Sparse:
+    """A canonical array with unit p-norms along `axis`, on the same indices."""
+    B = B if B.dtype.kind in "fc" else with_values(B, entries(B).astype(FLOAT64), copy=False)
     try:
         with np.errstate(over="raise", under="raise"):
-            norms = vector_norms(B, _ORDERS[norm], (axis,))
+            norms = vector_norms(B, p, (axis,))
         if not follows_pointers(B, (axis,)) and np.isinf(norms).any() and np.isfinite(entries(B)).all():
             raise FloatingPointError("a sum down columns reports no overflow by itself")
     except FloatingPointError:  # values too large or too small to square: bring them near 1 first
         with np.errstate(under="ignore"):
-            B = _divided(B, vector_norms(B, np.inf, (axis,)), axis, B is A)
-            norms = vector_norms(B, _ORDERS[norm], (axis,))
-    return _divided(B, norms, axis, B is A)
+            B = _divided(B, vector_norms(B, np.inf, (axis,)), axis)
+            norms = vector_norms(B, p, (axis,))
+    return _divided(B, norms, axis)

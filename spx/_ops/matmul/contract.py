@@ -9,8 +9,9 @@ import numpy as np
 
 from ..._kernels import Buffer, Matrix, backend, is_huge, same_device
 from ..core.axes import Shape, as_axes, broadcast_shapes
-from ..core.canonical import canonical_rows, check_bounds, ready_for, renumber
-from ..core.dtypes import promote
+from ..core.canonical import canonical_rows, check_bounds, ready_for
+from ..core.compact import compact_indices
+from ..core.dtypes import accumulator_dtype, promote
 from ..core.operand import Sparse, is_sparse, is_wide, stored
 from ..structure.shape import fold, permute, reshape, unravel
 
@@ -39,9 +40,8 @@ def multiply_matrices(
     inner, count = right.n if right_transposed else right.m, len(left.data)
     if (right_transposed or right.indptr is None) and is_huge(inner, count + len(right.data)):
         left, right = _coordinate_form(left, left_transposed), _coordinate_form(right, right_transposed)
-        used, numbers = renumber(np.concatenate([left.cols, right.rows]))
-        left = left._replace(cols=numbers[: len(left.cols)], n=len(used))
-        right = right._replace(rows=numbers[len(left.cols) :], m=len(used))
+        used, (cols, rows) = compact_indices(inner, left.cols, right.rows)
+        left, right = left._replace(cols=cols, n=len(used)), right._replace(rows=rows, m=len(used))
         left_transposed = right_transposed = False
     return backend(left.data).spgemm(
         _rows_of(left, left_transposed), _rows_of(right, right_transposed), dtype, keep_zeros
@@ -87,40 +87,41 @@ def dot_general(
     contracted: Sequence[Sequence[int]],
     paired: Sequence[Sequence[int]] = ((), ()),
     keep_zeros: bool = False,
+    accurate: bool = False,
 ) -> Any:
     """Sum products over the `contracted` axes, for each position of the `paired` ones.
 
     At least one operand is a native or BCOO array. The result's axes are the paired ones, then A's
     others, then B's. It is COO if both operands are sparse and it has any axis, and otherwise dense.
+    An `accurate` one, like a sum over an axis, accumulates float32 in float64.
     """
     check_axes(A, B, contracted, paired)
     a_free, b_free = free_axes(A.ndim, contracted[0], paired[0]), free_axes(B.ndim, contracted[1], paired[1])
     if not is_sparse(A):
-        result = dot_general(B, A, contracted[::-1], paired[::-1])
+        result = dot_general(B, A, contracted[::-1], paired[::-1], accurate=accurate)
         split, batch = len(paired[0]) + len(b_free), range(len(paired[0]))
         return result.transpose((*batch, *range(split, result.ndim), *range(len(batch), split)))
     dtype, kernels = promote(A.dtype, B.dtype), backend(A.data)
     same_device(A.data, B.data if is_sparse(B) else B)
-    A = ready_for(A, dtype)
+    A, working = ready_for(A, dtype), accumulator_dtype(dtype) if accurate and contracted[0] else dtype
     row_shape = tuple(A.shape[axis] for axis in (*paired[0], *a_free))
     column_shape = tuple(B.shape[axis] for axis in b_free)
     if not is_sparse(B):
         X = as_matrix(B, [*paired[1], *contracted[1]], b_free)
         if A._form.compressed and len(a_free) == len(contracted[0]) == 1:
             kernel = kernels.spmm if A._form.follows_pointers(contracted[0][0]) else kernels.spmm_transposed
-            return kernel(stored(A), X, dtype).reshape(row_shape + column_shape)
+            return kernel(stored(A), X, working).astype(dtype, copy=False).reshape(row_shape + column_shape)
     left = fold(A, [*paired[0], *a_free], [*paired[0], *contracted[0]])
     if not is_sparse(B):
-        return kernels.spmm(left, X, dtype).reshape(row_shape + column_shape)
+        return kernels.spmm(left, X, working).astype(dtype, copy=False).reshape(row_shape + column_shape)
 
     right = fold(ready_for(B, dtype), [*paired[1], *contracted[1]], b_free)
     used_rows = None
     if is_huge(left.m, len(left.data)):
-        check_bounds((left.rows,), (left.m,))
-        used_rows, rows = renumber(left.rows)
+        used_rows, (rows,) = compact_indices(left.m, left.rows)
         left = left._replace(rows=rows, m=len(used_rows))
-    C = kernels.expand(multiply_matrices(left, False, right, False, dtype, keep_zeros))
-    shape = row_shape + column_shape
+    C = kernels.expand(multiply_matrices(left, False, right, False, working, keep_zeros))
+    C, shape = C.with_data(C.data.astype(dtype, copy=False)), row_shape + column_shape
     if not shape:
         return np.asarray(C.data.sum(dtype=dtype), like=C.data)
     wide = is_wide((), *shape)
@@ -174,7 +175,7 @@ def batched_matmul(A: Any, B: Any) -> Any:
 
 
 def tensordot(A: Sparse | Buffer, B: Sparse | Buffer, axes: Any) -> Any:
-    return dot_general(A, B, tensordot_axes(A, B, axes))
+    return dot_general(A, B, tensordot_axes(A, B, axes), accurate=True)
 
 
 def tensordot_axes(A: Any, B: Any, axes: Any) -> tuple[Shape, Shape]:

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._kernels import CANONICAL
-from ..._kernels.devices import ones
+from ..core.axes import Shape
 from ..core.convert import coordinates, dense_to_coords
-from ..core.dtypes import promote
+from ..core.dtypes import accumulator_dtype, promote
 from ..core.operand import is_sparse, native
+from ..reduce.sums import sparse_sums
 from ..structure import shape
 from . import contract
 
@@ -23,7 +24,13 @@ class Algebra:
         return is_sparse(x)
 
     def dot_general(self, A: Any, B: Any, contracted: Any, paired: Any) -> Any:
-        return contract.dot_general(A, B, contracted, paired)
+        return contract.dot_general(A, B, contracted, paired, accurate=True)
+
+    def sum(self, x: Any, axes: Shape) -> Any:
+        """The sums over some axes, in the operand's dtype. A sparse operand stays so while it has an axis."""
+        if is_sparse(x):
+            return sparse_sums(native(x), axes)
+        return np.asarray(x.sum(axes, dtype=accumulator_dtype(x.dtype)), x.dtype, like=x)
 
     def permute(self, x: Any, axes: Any) -> Any:
         return shape.permute(x.tocoo(), axes) if is_sparse(x) else x.transpose(axes)
@@ -31,8 +38,9 @@ class Algebra:
     def sparsify(self, template: Any, X: Any) -> Any:
         return template._from_coords(X.shape, *dense_to_coords(X.astype(promote(X.dtype), copy=False)), CANONICAL)
 
-    def dense_einsum(self, *arguments: Any) -> Any:
-        return np.einsum(*arguments)
+    def dense_einsum(self, subscripts: str, *operands: Any) -> Any:
+        dtype = np.result_type(*operands)
+        return np.einsum(subscripts, *operands, dtype=accumulator_dtype(dtype)).astype(dtype, copy=False)
 
     def diagonal(self, A: Any, labels: str, distinct: str) -> Any:
         coords, data = coordinates(native(A))
@@ -102,16 +110,11 @@ def _step(algebra: Algebra, left: Term, right: Term, needed: str) -> Term:
     return Term(algebra.dot_general(left.array, right.array, *axes), labels)
 
 
-def _summed(algebra: Algebra, term: Term, needed: str, like: Any) -> Term:
-    """A term without the labels that nothing else has: it meets ones along each."""
-    for label in [label for label in term.labels if label not in needed]:
-        axis = term.labels.index(label)
-        if algebra.is_sparse(term.array):
-            units = ones(term.array.shape[axis], term.array.dtype, like=like)
-            term = _step(algebra, term, Term(algebra.sparsify(term.array, units), label), "")
-        else:
-            term = Term(term.array.sum(axis, dtype=term.array.dtype), term.labels.replace(label, ""))
-    return term
+def _summed(algebra: Algebra, term: Term, needed: str) -> Term:
+    """A term without the labels that nothing else has."""
+    if not (axes := tuple(axis for axis, label in enumerate(term.labels) if label not in needed)):
+        return term
+    return Term(algebra.sum(term.array, axes), "".join(label for label in term.labels if label in needed))
 
 
 def einsum(algebra: Algebra, subscripts: str, operands: Sequence[Any]) -> Any:
@@ -127,15 +130,14 @@ def einsum(algebra: Algebra, subscripts: str, operands: Sequence[Any]) -> Any:
         raise TypeError("spx.einsum needs a sparse operand; for dense ones use numpy.einsum")
     stays_sparse = len(sparse) == len(operands) or any(set(labels) <= set(output) for labels in sparse)
     template = next(filter(algebra.is_sparse, operands))
-    like = getattr(template, "pattern", template).data
     terms = sorted(map(Term, operands, inputs), key=lambda term: not algebra.is_sparse(term.array))
     current, *rest = (_prepared(algebra, term, sizes) for term in terms)
     while rest:
         term = rest.pop(max(range(len(rest)), key=lambda k: len(set(rest[k].labels) & set(current.labels))))
         needed = output + "".join(other.labels for other in rest)
         current, term = (
-            _summed(algebra, current, needed + term.labels, like),
-            _summed(algebra, term, needed + current.labels, like),
+            _summed(algebra, current, needed + term.labels),
+            _summed(algebra, term, needed + current.labels),
         )
         if algebra.is_sparse(current.array) and term.labels and not algebra.is_sparse(term.array):
             # A dense operand gives a dense result, unless the last one is sparse or this one would be the larger.
@@ -148,7 +150,7 @@ def einsum(algebra: Algebra, subscripts: str, operands: Sequence[Any]) -> Any:
         scalar = next((t.array for t in (term, current) if not t.labels), None)
         other = current if not term.labels else term
         current = _step(algebra, current, term, needed) if scalar is None else Term(other.array * scalar, other.labels)
-    result, labels = _summed(algebra, current, output, like)
+    result, labels = _summed(algebra, current, output)
     if not labels:
         return result[()]
     result = algebra.permute(result, [labels.index(label) for label in output])

@@ -8,6 +8,7 @@ from scipy.sparse import issparse
 from ..._kernels import CANONICAL, Buffer, Matrix, backend
 from ..core.axes import Shape
 from ..core.canonical import ready_for
+from ..core.compact import compacted_factors, is_hollow
 from ..core.convert import can_write_directly, compressed, coordinates, to_dense
 from ..core.dense import as_dense, check_out, deliver, is_scalar, is_writable, plain_view
 from ..core.dtypes import promote
@@ -86,6 +87,8 @@ def sparse_sparse(A: Sparse, B: Sparse) -> Any:
         return batched_matmul(A, B)
     if A.shape[-1] != B.shape[0]:
         raise mismatch(A.shape, B.shape)
+    if (A.ndim, B.ndim) == (2, 1) and is_hollow(A, 0, len(A.data)):
+        return batched_matmul(A, B)  # it makes no pointer for each row
     dtype, shape = promote(A.data.dtype, B.data.dtype), A.shape[:-1] + B.shape[1:]
     A, B, format = ready_for(A, dtype), ready_for(B, dtype), A._form.nearest_compressed
     if (C := _scaled(A, B, format, dtype)) is not None:
@@ -130,7 +133,7 @@ def _sparse_into(A: Sparse, B: Sparse, out: Buffer, accumulate: bool) -> Buffer:
     dtype = promote(A.data.dtype, B.data.dtype)
     check_out(out, (A.shape[0], B.shape[1]), dtype, accumulate)
     direct = out.dtype == dtype and can_write_directly(out, A) and can_write_directly(out, B)
-    flip = direct and not out.flags.c_contiguous
+    flip, (A, B) = direct and not out.flags.c_contiguous, compacted_factors(A, B)
     left, right = (compressed(ready_for(X, dtype), "csc" if flip else "csr") for X in ((B, A) if flip else (A, B)))
     if not direct:
         return deliver(backend(A.data).spgemm_dense(left, right, dtype), out, accumulate)

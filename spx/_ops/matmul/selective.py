@@ -10,6 +10,7 @@ from ..._kernels import CANONICAL, Buffer, Matrix, backend, same_device
 from ..._kernels.devices import ones
 from ..core.axes import Shape, as_axes
 from ..core.canonical import canonical_rows, coalesced, ready_for
+from ..core.compact import compacted, compacted_factors, uncompacted
 from ..core.convert import compressed, with_values
 from ..core.dense import as_dense
 from ..core.dtypes import loop_for, promote
@@ -35,7 +36,9 @@ def gram(A: Sparse, given: Any) -> Buffer:
     weights = None if given is None else as_dense(given, A)
     if A.ndim != 2 or (given is not None and (weights is None or weights.shape != A.shape[:1])):
         raise ValueError(f"gram needs a 2-D array and one weight a row, not shapes {A.shape} and {np.shape(given)}")
-    A = native(A)
+    A, used = compacted(native(A), 0)
+    if used is not None and weights is not None:
+        weights = np.pad(weights[used], (0, 1))
     dtype, kernels = promote(A.dtype, A.dtype if weights is None else weights.dtype), backend(A.data)
     M = canonical_rows(compressed(A, "csr"))
     if weights is None and dtype.kind != "c" and np.square(np.diff(M.indptr).astype(np.float64)).sum() < M.n**2 / 2:
@@ -74,20 +77,26 @@ def matmul_topk(A: Sparse, B: Sparse, k: int, threshold: Any, explicit: bool) ->
         raise mismatch(A.shape, B.shape)
     same_device(A.data, B.data)
     dtype = _ranked_dtype(promote(A.dtype, B.dtype))
-    left, right = (compressed(ready_for(native(X), dtype), "csr") for X in (A, B))
+    left, right = (compressed(ready_for(X, dtype), "csr") for X in compacted_factors(native(A), native(B)))
     return A._from_matrix("csr", (left.m, right.n), _greatest(left, right, dtype, k, threshold, explicit), CANONICAL)
 
 
 def topk(A: Sparse, k: int, axis: int, explicit: bool) -> Sparse:
-    """The greatest elements of I @ A."""
     if A.ndim > 2:
         raise ValueError(f"topk needs one or two dimensions, but the array has shape {A.shape}")
-    format = "csr" if as_axes([axis], A.ndim) == (A.ndim - 1,) else "csc"
+    (axis,) = as_axes([axis], A.ndim)
+    if A.ndim == 1:
+        return _topk_of_lines(A, k, "csr", explicit)
+    B, used = compacted(A, 1 - axis)
+    return uncompacted(_topk_of_lines(B, k, "csr" if axis else "csc", explicit), 1 - axis, used, A.shape[1 - axis])
+
+
+def _topk_of_lines(A: Sparse, k: int, format: str, explicit: bool) -> Sparse:
+    """The greatest elements of each row ("csr") or column ("csc"), found as those of I @ A."""
     dtype = _ranked_dtype(A.dtype)
     M = compressed(ready_for(A, dtype), format)
     steps = np.arange(M.m + 1, dtype=np.int64 if is_wide((), M.m) else np.int32, like=M.data)
     identity = Matrix(steps, None, steps[:-1], ones(M.m, dtype, like=M.data), M.m, M.m)
     C = _greatest(identity, M, dtype, k, None, explicit)
-    return A._from_matrix(format, A.shape, C.with_data(C.data.astype(A.dtype, copy=False)), CANONICAL).asformat(
-        A.format
-    )
+    C = C.with_data(C.data.astype(A.dtype, copy=False))
+    return A._from_matrix(format, A.shape, C, CANONICAL).asformat(A.format)

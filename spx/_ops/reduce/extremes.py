@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from ..._kernels import CANONICAL, Buffer, Matrix, backend, is_huge
+from ..._kernels import Buffer, Matrix, backend, is_huge
 from ..core.axes import Axis, Shape
-from ..core.canonical import canonical_rows, coalesced, in_c_order, renumber, without_duplicates
+from ..core.canonical import canonical_rows, coalesced, in_c_order, without_duplicates
+from ..core.compact import compact_indices
 from ..core.convert import compressed, in_pieces
 from ..core.dense import dense_result
-from ..core.operand import Sparse, is_wide, native, one_row, stored
-from ..structure.shape import fold, unravel
-from .sums import reduced_axes, reduced_shape
+from ..core.operand import Sparse, native, one_row, stored
+from ..structure.shape import fold
+from .sums import reduced_axes, reduced_shape, sparse_result
 
 
 def _check_options(A: Sparse, name: str, out: Any, explicit: bool) -> None:
@@ -38,19 +39,18 @@ def _overall(ufunc: np.ufunc, A: Sparse, explicit: bool) -> Any:
     return kernels.row_extremes(with_a_zero, ufunc, explicit)[0]
 
 
-def _along(ufunc: np.ufunc, A: Sparse, axes: Shape, explicit: bool) -> tuple[Buffer, Buffer]:
-    """The flat positions and values of a reduction's non-zeros."""
+def _along(ufunc: np.ufunc, A: Sparse, axes: Shape, explicit: bool) -> tuple[Buffer, Buffer | None]:
+    """A reduction, flat; and the positions of its elements, if those of empty lines were left out."""
     kernels, kept, used = backend(A.data), [k for k in range(A.ndim) if k not in axes], None
     if is_huge(math.prod(A.shape[k] for k in kept), len(A.data)) and (not A._form.follows_pointers(axes[0])):
         M = fold(coalesced(A), kept, axes)
-        used, rows = renumber(M.rows)
+        used, (rows,) = compact_indices(M.m, M.rows)
         flat = kernels.row_extremes(canonical_rows(M._replace(rows=rows, m=len(used))), ufunc, explicit)
     elif A._form.follows_pointers(1 - axes[0]) and A.dtype.char in "?bBhHiIlqfd":
         flat = kernels.column_extremes(canonical_rows(stored(A)), ufunc, explicit)
     else:
         flat = kernels.row_extremes(lines(A, axes), ufunc, explicit)
-    found = kernels.from_dense(flat[None])
-    return found.cols if used is None else used[found.cols], found.data
+    return flat, used
 
 
 def extreme(ufunc: np.ufunc, A: Sparse, axis: Axis, out: Any, explicit: bool, keepdims: bool, exclude: bool) -> Any:
@@ -63,11 +63,8 @@ def extreme(ufunc: np.ufunc, A: Sparse, axis: Axis, out: Any, explicit: bool, ke
     if not shape:
         return _overall(ufunc, A, explicit)
     if len(axes) == A.ndim:
-        found = backend(A.data).from_dense(np.reshape(_overall(ufunc, A, explicit), (1, 1)))
-        positions, data = found.cols, found.data
-    else:
-        positions, data = _along(ufunc, A, axes, explicit)
-    return A._from_coords(shape, unravel(positions, shape, is_wide((), *shape)), data, CANONICAL)
+        return sparse_result(A, np.reshape(_overall(ufunc, A, explicit), 1), None, shape)
+    return sparse_result(A, *_along(ufunc, A, axes, explicit), shape)
 
 
 def _stored_winner(A: Sparse, largest: bool) -> int | None:

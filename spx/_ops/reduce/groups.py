@@ -10,7 +10,7 @@ from ..._kernels.devices import ones
 from ..core.canonical import canonical_rows, ready_for
 from ..core.convert import compressed
 from ..core.dense import as_dense
-from ..core.dtypes import FLOAT64, mean_dtype, promote, real_dtype, sum_dtype
+from ..core.dtypes import FLOAT64, accumulator_dtype, mean_dtype, promote, real_dtype, sum_dtype
 from ..core.operand import Sparse, native
 from ..elementwise.values import is_nonzero
 from .statistics import line_squares, real_parts, with_zeros
@@ -86,9 +86,7 @@ def group_reduce(A: Sparse, groups: Any, how: str, n_groups: int | None, ddof: f
     if how == "count":
         M, dtype = M.with_data(is_nonzero(M.data)), np.dtype(np.intp)
     if how in ("sum", "count"):
-        return kernels.spgemm_dense(members, M, promote(dtype, FLOAT64) if dtype.kind in "fc" else dtype).astype(
-            dtype, copy=False
-        )
+        return kernels.spgemm_dense(members, M, accumulator_dtype(dtype)).astype(dtype, copy=False)
     sizes, wanted = np.diff(members.indptr).astype(FLOAT64), mean_dtype(A.dtype)
     divisors, wanted = (sizes, wanted) if how == "mean" else (np.maximum(sizes - ddof, 0), real_dtype(wanted))
     with np.errstate(invalid="ignore", divide="ignore"):  # an empty group has no mean

@@ -9,6 +9,7 @@ import numpy as np
 from ..._kernels import Buffer, backend
 from ..core.axes import Shape
 from ..core.canonical import without_duplicates
+from ..core.compact import compacted
 from ..core.convert import entries, in_pieces, with_values
 from ..core.dtypes import FLOAT64, promote, real_dtype, sum_dtype
 from ..core.operand import Sparse, native, stored
@@ -74,5 +75,6 @@ def norm(A: Sparse, order: Any, axis: Any) -> Any:
         raise NotImplementedError("the least singular value is not computed: use spx.linalg.svds with which='SM'")
     if order not in (1, -1, math.inf, -math.inf):
         raise ValueError(f"Invalid norm order for matrices: {order!r}")
-    sums = vector_norms(A, 1, ((axis or axes)[abs(order) != 1] % 2,))
+    summed = (axis or axes)[abs(order) != 1] % 2
+    sums = vector_norms(compacted(A, 1 - summed)[0], 1, (summed,))
     return sums.max() if order > 0 else sums.min()

@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from ..._kernels import Buffer, Matrix, backend
+from ..._kernels import CANONICAL, Buffer, Matrix, backend, is_huge
 from ..._kernels.devices import ones
 from ..core.axes import Axis, Shape, as_axes
 from ..core.canonical import coalesced, ready_for
+from ..core.compact import compact_indices
 from ..core.convert import all_entries, astype, coordinates, entries, with_values
 from ..core.dense import check_out, deliver, dense_result
 from ..core.dtypes import BOOL, mean_dtype, promote, sum_dtype
-from ..core.operand import Sparse, native, stored
+from ..core.operand import Sparse, is_wide, native, stored
 from ..elementwise.values import call, is_nonzero
-from ..structure.shape import ravel_axes
+from ..structure.shape import ravel_axes, unravel
 
 
 def reduced_axes(A: Any, axis: Axis, exclude: bool = False) -> Shape:
@@ -46,6 +47,26 @@ def flat_sums(A: Sparse, axes: Shape, dtype: np.dtype) -> Buffer:
     if ndim == 2:
         return (kernels.sum_rows if axes[0] != A._form.transposed else kernels.sum_columns)(stored(A), dtype)
     return kernels.sum_columns(keyed(A, axes), dtype)
+
+
+def sparse_sums(A: Sparse, axes: Shape) -> Sparse | Buffer:
+    """A native array's sums in its own dtype, as COO; or as a dense array of no axes, if none is left."""
+    kernels, dtype, used = backend(A.data), promote(A.dtype), None
+    shape = tuple(length for axis, length in enumerate(A.shape) if axis not in axes)
+    if is_huge(math.prod(shape), len(A.data)):
+        M = kernels.normalised(keyed(A, axes))
+        used, (keys,) = compact_indices(M.n, M.cols)
+        flat = kernels.sum_columns(Matrix(None, keys, keys, M.data, M.m, len(used)), dtype)
+    else:
+        flat = flat_sums(A, axes, dtype)
+    return sparse_result(A, flat, used, shape) if shape else flat.reshape(())
+
+
+def sparse_result(A: Sparse, flat: Buffer, used: Buffer | None, shape: Shape) -> Sparse:
+    """A flat dense reduction as COO. If it was compacted, `used` gives the position of each element."""
+    found = backend(flat).from_dense(flat[None])
+    positions = found.cols if used is None else used[found.cols]
+    return A._from_coords(shape, unravel(positions, shape, is_wide((), *shape)), found.data, CANONICAL)
 
 
 def finish(A: Any, flat: Buffer, shape: Shape, out: Buffer = None, accumulate: bool = False) -> Any:

@@ -167,6 +167,15 @@ class _TracedAlgebra(Algebra):
     def dot_general(self, A: Any, B: Any, contracted: Any, paired: Any) -> Any:
         return wrapped(plans.dot_general(operand(A), operand(B), contracted, paired))
 
+    def sum(self, x: Any, axes: Any) -> Any:
+        """A sparse operand meets ones along each axis, and so stays sparse."""
+        if not is_any_sparse(x):
+            return x.sum(axes, dtype=x.dtype)
+        for axis in reversed(axes):
+            units = ones(x.shape[axis], x.dtype, like=TracedArray.of(x).pattern.data)
+            x = self.dot_general(x, self.sparsify(x, units), ([axis], [0]), ((), ()))
+        return x
+
     def permute(self, x: Any, axes: Any) -> Any:
         return TracedArray.of(x).tocoo().transpose(axes) if is_any_sparse(x) else permute(x, axes)
 
