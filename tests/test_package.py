@@ -14,7 +14,7 @@ LAYERS = ["_kernels", "_ops", "_arrays", "_api"]
 def test_import_pulls_in_no_optional_library():
     run_python("""
         import sys, spx
-        loaded = {"cupy", "torch", "jax", "sklearn", "dask", "spx.autodiff", "spx.interop", "scipy.sparse.linalg"}
+        loaded = {"cupy", "torch", "jax", "sklearn", "dask", "anndata", "spx.autodiff", "scipy.sparse.linalg"}
         assert not loaded & set(sys.modules), loaded & set(sys.modules)
     """)
 

@@ -1,6 +1,7 @@
-"""After this is imported, anndata can write spx's arrays to h5ad and zarr files, in its usual format."""
+"""Lets anndata write spx's arrays, and Dask arrays of them, to h5ad and zarr files in its usual format."""
 
-from anndata._io.specs.registry import _REGISTRY
+import scipy.sparse
+from anndata._io.specs.registry import _REGISTRY  # the one private name of anndata's that spx uses
 
 from .._arrays.base import FAMILIES
 
@@ -12,10 +13,25 @@ def register(cls: type) -> None:
     ----------
     cls : type
         A subclass of one of scipy's or spx's compressed classes.
+
+    Examples
+    --------
+    >>> import spx.interop.anndata
+    >>> class Counts(spx.csr_array): ...
+    >>> spx.interop.anndata.register(Counts)
     """
     for (store, source, modifiers), writer in list(_REGISTRY.write.items()):
-        if isinstance(source, type) and source.__module__.startswith("scipy.sparse") and issubclass(cls, source):
-            _REGISTRY.register_write(store, cls, _REGISTRY.write_specs[source], modifiers)(writer)
+        # A Dask array is looked up by a pair, of its own type and that of its chunks.
+        *container, chunk = source if isinstance(source, tuple) else (source,)
+        if _is_scipys_in_the_format_of(chunk, cls):
+            ours = (*container, cls) if container else cls
+            _REGISTRY.register_write(store, ours, _REGISTRY.write_specs[source], modifiers)(writer)
+
+
+def _is_scipys_in_the_format_of(known: object, cls: type) -> bool:
+    """Arrays and matrices are written alike, and anndata has writers of Dask arrays only for the matrices."""
+    format = getattr(cls, "_format", None)
+    return any(known is vars(scipy.sparse).get(f"{format}_{kind}") for kind in ("array", "matrix"))
 
 
 for _family in filter(None, FAMILIES.values()):
