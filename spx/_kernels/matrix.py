@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple, TypeAlias
 
+from .tuning import HUGE_AXIS_FLOOR, HUGE_AXIS_RATIO
+
 Buffer: TypeAlias = Any
 """An array that belongs to one of the back ends."""
 
@@ -13,7 +15,7 @@ UNSORTED, SORTED, CANONICAL = range(3)
 
 def is_huge(length: int, entries: int) -> bool:
     """Whether a workspace as long as an axis would dwarf the entries."""
-    return length > 8 * entries + 4096
+    return length > HUGE_AXIS_RATIO * entries + HUGE_AXIS_FLOOR
 
 
 class Matrix(NamedTuple):

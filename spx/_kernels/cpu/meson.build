@@ -15,6 +15,9 @@ c_args = [
   '-fno-tree-loop-distribute-patterns',  # a short loop must not become a call to memcpy
   '-Wno-unused-function', '-Wno-psabi', '-Wno-int-in-bool-context', '-Wno-cast-function-type',
 )
+if host_machine.cpu_family() == 'aarch64' and cc.get_id() == 'gcc' and cc.version().version_compare('<13')
+  c_args += '-fno-tree-slp-vectorize'  # GCC 12 gives the wrong sign to some unrolled sums of comparisons
+endif
 link_args = []
 if get_option('checked')
   link_args = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all']

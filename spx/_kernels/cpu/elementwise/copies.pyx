@@ -4,6 +4,7 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
+from ..support cimport tuning
 from ..support.entry_iterator cimport BLOCK
 from ..support.buffers cimport address, is_simple, slot_of, type_of
 from ..support.casts cimport find_cast
@@ -91,6 +92,6 @@ def copy_into(cnp.ndarray target, cnp.ndarray source):
 
 def copy(cnp.ndarray source, dtype=None):
     """A contiguous copy of a 1-D buffer, cast to `dtype`."""
-    if dtype is None and cnp.PyArray_SIZE(source) <= BLOCK * BLOCK // 8 and cnp.PyArray_CheckExact(source):
+    if dtype is None and cnp.PyArray_SIZE(source) <= tuning.SMALL_COPY and cnp.PyArray_CheckExact(source):
         return cnp.PyArray_NewCopy(source, cnp.NPY_CORDER)
     return copy_into(new_array((<object>source).shape, source.dtype if dtype is None else np.dtype(dtype)), source)

@@ -4,6 +4,7 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
+from ..support cimport tuning
 from ..support.entry_iterator cimport BLOCK, ROWS, RUNS, VALUES, Block, next_block, open_entries
 from ..support.buffers cimport Dense, address, open_dense, slot_of, type_of, view
 from ..support.casts cimport find_cast
@@ -20,10 +21,6 @@ from ..support import tables
 from ..support.buffers import damage
 
 cnp.import_array()
-
-cdef enum:
-    AHEAD = 48
-    FAR_BYTES = 1 << 22  # from which the dense array is prefetched
 
 
 cdef struct Sample:
@@ -56,14 +53,15 @@ cdef inline bint gather(const Block* block, Dense dense, bint far, number_t* gat
     """gathered[p] = dense[Ai[p], Aj[p]]. False if an index is out of range."""
     cdef const index_t* Ai = <index_t*>block.rows
     cdef const index_t* Aj = <index_t*>block.cols
-    cdef int64_t p, m = block.A.m, n = block.A.n
-    for p in range(min(AHEAD, block.size) if far else 0):
-        prefetch(dense.data + Ai[p] * dense.row_stride + Aj[p] * dense.column_stride, 0, 0)
+    cdef int64_t p, m = block.A.m, n = block.A.n, ahead = tuning.SAMPLE_AHEAD
+    if far:
+        for p in range(min(ahead, block.size)):
+            prefetch(dense.data + Ai[p] * dense.row_stride + Aj[p] * dense.column_stride, 0, 0)
     for p in range(block.size):
         if outside(Ai[p], m) or outside(Aj[p], n):
             return False
-        if far and p + AHEAD < block.size:
-            prefetch(dense.data + Ai[p + AHEAD] * dense.row_stride + Aj[p + AHEAD] * dense.column_stride, 0, 0)
+        if far and p + ahead < block.size:
+            prefetch(dense.data + Ai[p + ahead] * dense.row_stride + Aj[p + ahead] * dense.column_stride, 0, 0)
         gathered[p] = (<number_t*>(dense.data + Ai[p] * dense.row_stride + Aj[p] * dense.column_stride))[0]
     return True
 
@@ -73,12 +71,12 @@ cdef inline bint gather_columns(
 ) noexcept nogil:
     """As `gather`, where all rows are the same. It can look past the block's end."""
     cdef const index_t* Aj = <index_t*>block.cols
-    cdef int64_t p, n = block.A.n, prefetch_end = block.A.nnz - block.start - AHEAD if far else 0
+    cdef int64_t p, n = block.A.n, prefetch_end = block.A.nnz - block.start - tuning.SAMPLE_AHEAD if far else 0
     for p in range(block.size):
         if outside(Aj[p], n):
             return False
         if p < prefetch_end:
-            prefetch(dense.data + Aj[p + AHEAD] * dense.column_stride, 0, 0)
+            prefetch(dense.data + Aj[p + tuning.SAMPLE_AHEAD] * dense.column_stride, 0, 0)
         gathered[p] = (<number_t*>(dense.data + Aj[p] * dense.column_stride))[0]
     return True
 
@@ -100,7 +98,7 @@ cdef int sample_part(Sample* job, int64_t part, int thread, index_t* _i, number_
     cdef const void* other = <void*>gathered if job.cast == NULL else <void*>converted
     cdef char* out
     cdef int64_t m = job.A.m, n = job.A.n, nnz = job.A.nnz
-    cdef bint far = <double>m * dense.row_stride + <double>n * dense.column_stride > FAR_BYTES
+    cdef bint far = <double>m * dense.row_stride + <double>n * dense.column_stride > tuning.SAMPLE_CACHED_BYTES
     clear_errors()
     cdef bint by_column = dense.row_stride == 0 and dense.column_stride != 0 and job.A.indptr != NULL
     cdef int wanted = VALUES if by_column else ROWS | VALUES | (RUNS if dense.column_stride == 0 else 0)

@@ -4,6 +4,7 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
+from ..support cimport tuning
 from ..support.entry_iterator cimport ROWS, RUNS, VALUES, Block, next_block, open_entries
 from ..support.buffers cimport Dense, address, open_dense, type_of, view
 from ..support.types cimport (
@@ -27,10 +28,6 @@ cdef enum Mode:
     SUBTRACT_FROM  # the sparse operand comes first
     ASSIGN
     FILL           # as ADD, after clearing the part's cells, which are contiguous
-
-cdef enum:
-    SLAB_BYTES = 1 << 17     # of the result, copied and then added to while in cache
-    CLEARED_BYTES = 1 << 18  # from which a result is cleared a slab at a time
 
 
 cdef struct Spread:
@@ -92,7 +89,7 @@ cdef int spread_rows(Spread* job, int64_t part, int thread, index_t* _i, number_
     cdef Block block
     if job.source != NULL or job.mode == FILL:
         start, last = share(A.m, part, job.parts), share(A.m, part + 1, job.parts)
-        slab = max(SLAB_BYTES // max(pitch, 1), 1)
+        slab = max(tuning.SLAB_BYTES // max(pitch, 1), 1)
     while start < last:
         stop = min(start + slab, last)
         if job.source != NULL and job.mode == SUBTRACT_FROM:
@@ -133,11 +130,7 @@ cdef dict MODES = {"add": ADD, "subtract": SUBTRACT, "subtract_from": SUBTRACT_F
 
 
 def spread(matrix, cnp.ndarray out, str mode, cnp.ndarray source=None):
-    """out = source + A, source - A, A - source, or source overwritten by A, as `mode` says.
-
-    Both are m x n, and `source`, which is `out` by default, overlaps it wholly or not at all.
-    `out` is aligned, in native byte order, and of the dtype to compute in.
-    """
+    """out = source + A, source - A, A - source, or source overwritten by A, as `mode` says."""
     cdef Spread job
     cdef Sparse* A = &job.A
     cdef int64_t cells = cnp.PyArray_SIZE(out)
@@ -155,8 +148,10 @@ def spread(matrix, cnp.ndarray out, str mode, cnp.ndarray source=None):
             job.source = <char*>address(source)
         elif job.mode == SUBTRACT_FROM:
             np.subtract(out.dtype.type(0), source, out=out)
+        elif cnp.PyArray_IS_F_CONTIGUOUS(out):
+            copy_into(out.T, source.T)
         else:
-            copy_into(out.T, source.T) if cnp.PyArray_IS_F_CONTIGUOUS(out) else copy_into(out, source)
+            copy_into(out, source)
     run_spread(&job, matrix, cells * A.size // 16 if job.source != NULL else 0)
 
 
@@ -181,7 +176,8 @@ def to_dense(matrix, bint by_columns):
     cdef double size = <double>job.A.m * job.A.n * job.A.size
     cdef cnp.npy_intp shape[2]
     shape[0], shape[1] = job.A.m, job.A.n
-    if not CLEARED_BYTES <= size < 65536.0 * job.A.nnz or by_columns != (job.A.indptr == NULL):
+    cdef bint mostly_untouched = size >= <double>job.A.nnz * <int>tuning.UNTOUCHED_BYTES
+    if size < <int>tuning.CLEARED_BYTES or mostly_untouched or by_columns != (job.A.indptr == NULL):
         # Most pages may never be written, or a part's do not lie together.
         job.mode, out = ADD, cnp.PyArray_ZEROS(2, shape, type_of(matrix[3]), by_columns)
     else:

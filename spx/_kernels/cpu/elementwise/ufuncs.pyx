@@ -86,10 +86,7 @@ cdef int run_map(Map* job, ufunc, list operands, tuple dtypes, cnp.ndarray out, 
 
 
 def apply(ufunc, tuple operands, tuple dtypes, cnp.ndarray out=None):
-    """ufunc(*operands) in the loop `dtypes`, for one or two arrays of one shape, or 0-d.
-
-    `out` may be one of the operands. Floating-point errors are reported as NumPy reports them.
-    """
+    """ufunc(*operands) in the loop `dtypes`, for one or two arrays of one shape, or 0-d."""
     cdef cnp.ndarray first = operands[0], last = operands[len(operands) - 1], largest = first if first.ndim else last
     cdef int64_t work = cnp.PyArray_SIZE(largest) * (<cnp.dtype>dtypes[0]).itemsize // BYTES_PER_UNIT
     cdef int threads = team_size(work * COSTS.get(ufunc, 1))

@@ -1,8 +1,8 @@
 """Any binary ufunc over the union of two patterns, in one pass.
 
-The two matrices are cut into short lanes at the same (row, column) places. Regular patterns are
-aligned by copying long runs. Otherwise a lane's entries become flat 64-bit keys, so that merging them
-has no loop over rows and no branch, and four lanes advance in turn, which hides the latency of each
+The two matrices are cut into short spans at the same (row, column) places. Regular patterns are
+aligned by copying long runs. Otherwise a span's entries become flat 64-bit keys, so that merging them
+has no loop over rows and no branch, and four spans advance in turn, which hides the latency of each
 step. NumPy's loop then runs on the aligned values.
 """
 
@@ -10,6 +10,7 @@ cimport numpy as cnp
 from libc.stdint cimport INT32_MAX, UINT64_MAX, int32_t, int64_t, uint16_t, uint64_t
 from libc.string cimport memchr, memcmp, memcpy, memset
 
+from ..support cimport tuning
 from ..support.entry_iterator cimport OVERRUN, expand_rows, values_at
 from ..support.buffers cimport address, allocate, record, view_pair
 from ..support.types cimport (
@@ -29,12 +30,10 @@ from ..support.buffers import damage
 cnp.import_array()
 
 cdef enum:
-    LANES = 4
-    STEPS = 1024  # entries and row ends in a lane
+    SPANS = 4
+    STEPS = 1024  # entries and row ends in a span
     ROOM = STEPS + 2
     WORDS = (ROOM >> 6) + 1
-    SHORT_RUN = 4  # runs shorter than this on average are merged faster by keys
-    SPARE_RUNS = 6
     HUGE_PAGE = 1 << 21
     FULL = 3  # a status: the result has outgrown its room
 
@@ -43,7 +42,7 @@ cdef struct Cut:
     int64_t row, p, q
 
 
-cdef struct Lane:
+cdef struct Span:
     # Index 0 is for A and 1 for B.
     uint64_t keys[2][ROOM]
     uint16_t places[2][ROOM]  # of each entry in the union
@@ -56,7 +55,7 @@ cdef struct Lane:
 
 
 cdef struct Scratch:
-    Lane lanes[LANES]
+    Span spans[SPANS]
     clongdouble_t aligned[2][ROOM + 2]
     clongdouble_t converted[2][ROOM + 2]
     const void* operands[2]
@@ -118,14 +117,14 @@ cdef Cut find_cut(const Merge* job, int64_t work, int64_t low, int64_t high, ind
     return Cut(i, p, q + (p > Ap[i] and q < Bp[i + 1] and Aj[p - 1] == Bj[q]))
 
 
-cdef int make_keys(const Merge* job, Lane* lane, int side, index_t* _i) noexcept nogil:
+cdef int make_keys(const Merge* job, Span* span, int side, index_t* _i) noexcept nogil:
     """keys = (row - first row) << shift | column, which must rise."""
     cdef const Sparse* A = &job.B if side else &job.A
-    cdef int64_t p, row = lane.first.row, start = lane.first.q if side else lane.first.p
-    cdef int64_t count = lane.counts[side]
+    cdef int64_t p, row = span.first.row, start = span.first.q if side else span.first.p
+    cdef int64_t count = span.counts[side]
     cdef const index_t* Aj = <index_t*>A.cols + start
-    cdef index_t* rows = <index_t*>lane.cols
-    cdef uint64_t* keys = lane.keys[side]
+    cdef index_t* rows = <index_t*>span.cols
+    cdef uint64_t* keys = span.keys[side]
     cdef index_t signs = 0, falls = 0, last = <index_t>(A.n - 1)
     cdef int shift = job.shift
     keys[count] = UINT64_MAX
@@ -153,74 +152,74 @@ cdef inline void plan_fetch(
     fetch[1] = Fetch(<char*>A.cols + (start + job.threads * count) * size, CACHE_LINE * size // 8)
 
 
-cdef inline void advance(Lane* lane, int64_t* p, int64_t* q, int64_t k) noexcept nogil:
+cdef inline void advance(Span* span, int64_t* p, int64_t* q, int64_t k) noexcept nogil:
     """The lesser key takes place k. The other's place is written too, and again when its turn comes."""
-    cdef uint64_t a = lane.keys[0][p[0]], b = lane.keys[1][q[0]]
-    lane.places[0][p[0]] = lane.places[1][q[0]] = <uint16_t>k
+    cdef uint64_t a = span.keys[0][p[0]], b = span.keys[1][q[0]]
+    span.places[0][p[0]] = span.places[1][q[0]] = <uint16_t>k
     p[0] += a <= b
     q[0] += b <= a
 
 
-cdef void merge_keys(const Merge* job, Lane* lanes) noexcept nogil:
+cdef void merge_keys(const Merge* job, Span* spans) noexcept nogil:
     """Fill the places. This needs no memory, so meanwhile fetch the values and the thread's next columns."""
     cdef Fetch fetch[4]
-    plan_fetch(job, &job.A, lanes[0].first.p, lanes[LANES - 1].last.p, fetch)
-    plan_fetch(job, &job.B, lanes[0].first.q, lanes[LANES - 1].last.q, fetch + 2)
-    cdef int64_t p[LANES]
-    cdef int64_t q[LANES]
+    plan_fetch(job, &job.A, spans[0].first.p, spans[SPANS - 1].last.p, fetch)
+    plan_fetch(job, &job.B, spans[0].first.q, spans[SPANS - 1].last.q, fetch + 2)
+    cdef int64_t p[SPANS]
+    cdef int64_t q[SPANS]
     cdef int64_t k = 0, size, safe = 1, stop
-    cdef int lane
-    for lane in range(LANES):
-        p[lane] = q[lane] = 0
+    cdef int span
+    for span in range(SPANS):
+        p[span] = q[span] = 0
     while safe:
         safe = ROOM
-        for lane in range(LANES):
-            safe = min(safe, max(lanes[lane].counts[0] - p[lane], lanes[lane].counts[1] - q[lane]))
+        for span in range(SPANS):
+            safe = min(safe, max(spans[span].counts[0] - p[span], spans[span].counts[1] - q[span]))
         stop = k + safe
         while k < stop:
-            for lane in range(LANES):
-                advance(&lanes[lane], &p[lane], &q[lane], k)
+            for span in range(SPANS):
+                advance(&spans[span], &p[span], &q[span], k)
             prefetch(fetch[k & 3].start + (k >> 2) * fetch[k & 3].step)
             k += 1
-    for lane in range(LANES):
+    for span in range(SPANS):
         size = k
-        while p[lane] < lanes[lane].counts[0] or q[lane] < lanes[lane].counts[1]:
-            advance(&lanes[lane], &p[lane], &q[lane], size)
+        while p[span] < spans[span].counts[0] or q[span] < spans[span].counts[1]:
+            advance(&spans[span], &p[span], &q[span], size)
             size += 1
-        lanes[lane].size = lanes[lane].places[0][p[lane]] = lanes[lane].places[1][q[lane]] = size
+        spans[span].size = spans[span].places[0][p[span]] = spans[span].places[1][q[span]] = size
 
 
-cdef void align_by_places(const Merge* job, Lane* lane, Scratch* scratch, index_t* _i) noexcept nogil:
-    """Fill the lane's columns and row ends, and the aligned values."""
+cdef void align_by_places(const Merge* job, Span* span, Scratch* scratch, index_t* _i) noexcept nogil:
+    """Fill the span's columns and row ends, and the aligned values."""
     cdef const Sparse* A
     cdef const index_t* Aj
-    cdef index_t* cols = <index_t*>lane.cols
+    cdef index_t* cols = <index_t*>span.cols
     cdef int64_t k, p, start
     cdef int side
     for side in range(2):
-        A, start = (&job.B, lane.first.q) if side else (&job.A, lane.first.p)
+        A, start = (&job.B, span.first.q) if side else (&job.A, span.first.p)
         Aj = <index_t*>A.cols + start
-        for p in range(lane.counts[side]):
-            cols[lane.places[side][p]] = Aj[p]
-        memset(scratch.aligned[side], 0, lane.size * A.size)
+        for p in range(span.counts[side]):
+            cols[span.places[side][p]] = Aj[p]
+        memset(scratch.aligned[side], 0, span.size * A.size)
         job.align[side](
-            values_at(A, start, lane.counts[side], scratch.converted[0]), lane.places[side], lane.counts[side],
+            values_at(A, start, span.counts[side], scratch.converted[0]), span.places[side], span.counts[side],
             scratch.aligned[side],
         )
-        for k in range(lane.last.row - lane.first.row):
-            p = lane.places[side][(<index_t*>A.indptr)[lane.first.row + k + 1] - start]
-            lane.row_ends[k] = min(p, lane.row_ends[k]) if side else p
+        for k in range(span.last.row - span.first.row):
+            p = span.places[side][(<index_t*>A.indptr)[span.first.row + k + 1] - start]
+            span.row_ends[k] = min(p, span.row_ends[k]) if side else p
 
 
-cdef inline bint same_pattern(const Merge* job, const Lane* lane, index_t* _i) noexcept nogil:
+cdef inline bint same_pattern(const Merge* job, const Span* span, index_t* _i) noexcept nogil:
     cdef int64_t i
-    cdef index_t differ = 0, offset = <index_t>(lane.first.p - lane.first.q)
-    if lane.counts[0] != lane.counts[1]:
+    cdef index_t differ = 0, offset = <index_t>(span.first.p - span.first.q)
+    if span.counts[0] != span.counts[1]:
         return False
-    for i in range(lane.first.row + 1, lane.last.row + 1):
+    for i in range(span.first.row + 1, span.last.row + 1):
         differ |= (<index_t*>job.A.indptr)[i] - (<index_t*>job.B.indptr)[i] - offset
     return not differ and not memcmp(
-        <index_t*>job.A.cols + lane.first.p, <index_t*>job.B.cols + lane.first.q, lane.counts[0] * sizeof(index_t)
+        <index_t*>job.A.cols + span.first.p, <index_t*>job.B.cols + span.first.q, span.counts[0] * sizeof(index_t)
     )
 
 
@@ -235,7 +234,7 @@ cdef inline int64_t run_length(const index_t* cols, int64_t room, index_t bound)
 
 
 cdef inline int64_t common_length(const index_t* a, const index_t* b, int64_t room) noexcept nogil:
-    cdef int64_t length = room if room > 16 and memcmp(a, b, room * sizeof(index_t)) == 0 else 1
+    cdef int64_t length = room if room > tuning.COMPARED_RUN and memcmp(a, b, room * sizeof(index_t)) == 0 else 1
     while length < room and a[length] == b[length]:
         length += 1
     return length
@@ -243,39 +242,39 @@ cdef inline int64_t common_length(const index_t* a, const index_t* b, int64_t ro
 
 cdef inline void fetch_run(const Merge* job, const Sparse* A, int64_t start, int64_t length) noexcept nogil:
     """Ask for about the run that this thread will meet at this point of its next part."""
-    cdef int64_t k, ahead = start + job.threads * LANES * STEPS // 2
+    cdef int64_t k, ahead = start + job.threads * SPANS * STEPS // 2
     for k in range((length + 7) >> 3):
         prefetch(A.data + (ahead + 8 * k) * A.stored_size, 0, 2)
         prefetch(<char*>A.cols + (ahead + 8 * k) * (8 if A.wide else 4), 0, 2)
 
 
-cdef bint align_by_runs(const Merge* job, Lane* lane, Scratch* scratch, index_t* _i) noexcept nogil:
+cdef bint align_by_runs(const Merge* job, Span* span, Scratch* scratch, index_t* _i) noexcept nogil:
     """As `align_by_places`, a run of entries at a time. False once the runs prove short, or out of order."""
-    cdef const index_t* Ap = <index_t*>job.A.indptr + lane.first.row + 1
-    cdef const index_t* Bp = <index_t*>job.B.indptr + lane.first.row + 1
-    cdef const index_t* Aj = <index_t*>job.A.cols + lane.first.p
-    cdef const index_t* Bj = <index_t*>job.B.cols + lane.first.q
-    cdef const char* Ax = <char*>values_at(&job.A, lane.first.p, lane.counts[0], scratch.converted[0])
-    cdef const char* Bx = <char*>values_at(&job.B, lane.first.q, lane.counts[1], scratch.converted[1])
-    cdef index_t* cols = <index_t*>lane.cols
-    cdef int64_t k, p = 0, q = 0, p_end, q_end, length, size = 0, runs = 0, rows = lane.last.row - lane.first.row
+    cdef const index_t* Ap = <index_t*>job.A.indptr + span.first.row + 1
+    cdef const index_t* Bp = <index_t*>job.B.indptr + span.first.row + 1
+    cdef const index_t* Aj = <index_t*>job.A.cols + span.first.p
+    cdef const index_t* Bj = <index_t*>job.B.cols + span.first.q
+    cdef const char* Ax = <char*>values_at(&job.A, span.first.p, span.counts[0], scratch.converted[0])
+    cdef const char* Bx = <char*>values_at(&job.B, span.first.q, span.counts[1], scratch.converted[1])
+    cdef index_t* cols = <index_t*>span.cols
+    cdef int64_t k, p = 0, q = 0, p_end, q_end, length, size = 0, runs = 0, rows = span.last.row - span.first.row
     cdef int a_size = job.A.size, b_size = job.B.size
     cdef bint in_a, in_b
     scratch.operands[0], scratch.operands[1] = Ax, Bx
-    if same_pattern(job, lane, _i):
-        memcpy(cols, Aj, lane.counts[0] * sizeof(index_t))
+    if same_pattern(job, span, _i):
+        memcpy(cols, Aj, span.counts[0] * sizeof(index_t))
         for k in range(rows):
-            lane.row_ends[k] = <uint16_t>(Ap[k] - lane.first.p)
-        lane.size = lane.counts[0]
-        return rises(job, lane, _i)
-    if lane.last.p + CACHE_LINE > job.A.nnz or lane.last.q + CACHE_LINE > job.B.nnz:
+            span.row_ends[k] = <uint16_t>(Ap[k] - span.first.p)
+        span.size = span.counts[0]
+        return rises(job, span, _i)
+    if span.last.p + CACHE_LINE > job.A.nnz or span.last.q + CACHE_LINE > job.B.nnz:
         return False
     scratch.operands[0], scratch.operands[1] = scratch.aligned[0], scratch.aligned[1]
     for k in range(rows + 1):
-        p_end, q_end = (Ap[k] - lane.first.p, Bp[k] - lane.first.q) if k < rows else (lane.counts[0], lane.counts[1])
+        p_end, q_end = (Ap[k] - span.first.p, Bp[k] - span.first.q) if k < rows else (span.counts[0], span.counts[1])
         while p < p_end or q < q_end:
             runs += 1
-            if runs > SPARE_RUNS + size // SHORT_RUN:
+            if runs > tuning.SPARE_RUNS + size // tuning.SHORT_RUN:
                 return False
             in_a, in_b = q == q_end or (p < p_end and Aj[p] <= Bj[q]), p == p_end or (q < q_end and Bj[q] <= Aj[p])
             if in_a and in_b:
@@ -285,15 +284,15 @@ cdef bint align_by_runs(const Merge* job, Lane* lane, Scratch* scratch, index_t*
                 length = p_end - p if q == q_end else run_length(Aj + p, p_end - p, Bj[q])
             else:
                 length = q_end - q if p == p_end else run_length(Bj + q, q_end - q, Aj[p])
-            fetch_run(job, &job.A, lane.first.p + p, length * in_a)
-            fetch_run(job, &job.B, lane.first.q + q, length * in_b)
+            fetch_run(job, &job.A, span.first.p + p, length * in_a)
+            fetch_run(job, &job.B, span.first.q + q, length * in_b)
             copy_lines(<char*>(cols + size), <char*>(Aj + p if in_a else Bj + q), length * sizeof(index_t), True)
             copy_lines(<char*>scratch.aligned[0] + size * a_size, Ax + p * a_size, length * a_size, in_a)
             copy_lines(<char*>scratch.aligned[1] + size * b_size, Bx + q * b_size, length * b_size, in_b)
             p, q, size = p + in_a * length, q + in_b * length, size + length
-        lane.row_ends[k] = <uint16_t>size
-    lane.size = size
-    return rises(job, lane, _i)
+        span.row_ends[k] = <uint16_t>size
+    span.size = size
+    return rises(job, span, _i)
 
 
 cdef inline void copy_lines(char* target, const char* source, int64_t size, bint present) noexcept nogil:
@@ -306,78 +305,78 @@ cdef inline void copy_lines(char* target, const char* source, int64_t size, bint
             memset(target + line * CACHE_LINE, 0, CACHE_LINE)
 
 
-cdef bint rises(const Merge* job, const Lane* lane, index_t* _i) noexcept nogil:
+cdef bint rises(const Merge* job, const Span* span, index_t* _i) noexcept nogil:
     """Whether the merged columns are in range and rise along each row, as they do only if A's and B's do."""
-    cdef const index_t* cols = <index_t*>lane.cols
+    cdef const index_t* cols = <index_t*>span.cols
     cdef index_t falls = 0, signs = 0, last = <index_t>(job.A.n - 1)
     cdef int64_t k, p, previous = 0
-    for p in range(lane.size):
+    for p in range(span.size):
         signs |= cols[p] | (last - cols[p])
-    for p in range(1, lane.size):
+    for p in range(1, span.size):
         falls += cols[p] <= cols[p - 1]
-    for k in range(lane.last.row - lane.first.row):
-        p = lane.row_ends[k]
-        if previous < p < lane.size:
+    for k in range(span.last.row - span.first.row):
+        p = span.row_ends[k]
+        if previous < p < span.size:
             falls -= cols[p] <= cols[p - 1]
         previous = p
     return signs >= 0 and falls == 0
 
 
-cdef void evaluate(const Merge* job, Lane* lane, Scratch* scratch, index_t* _i) noexcept nogil:
-    """Fill the lane's results from the aligned operands, and take out the zeros."""
-    cdef index_t* cols = <index_t*>lane.cols
-    cdef int64_t k, size = lane.size
-    call_loop(&job.loop, size, scratch.operands[0], True, scratch.operands[1], True, lane.results)
-    lane.kept = size
+cdef void evaluate(const Merge* job, Span* span, Scratch* scratch, index_t* _i) noexcept nogil:
+    """Fill the span's results from the aligned operands, and take out the zeros."""
+    cdef index_t* cols = <index_t*>span.cols
+    cdef int64_t k, size = span.size
+    call_loop(&job.loop, size, scratch.operands[0], True, scratch.operands[1], True, span.results)
+    span.kept = size
     if job.keep_zeros:
         return
-    call_loop(&job.nonzero, size, lane.results, True, job.zero, False, scratch.keep)
+    call_loop(&job.nonzero, size, span.results, True, job.zero, False, scratch.keep)
     if memchr(scratch.keep, 0, size) == NULL:
         return
     memset(<char*>scratch.keep + size, 0, 64 - (size & 63))
     for k in range((size >> 6) + 1):
         scratch.marks[k] = as_bits(scratch.keep + 8 * k)
-    lane.kept = marked_positions(scratch.marks, size + 1, scratch.found, scratch.before)
-    for k in range(lane.kept):
+    span.kept = marked_positions(scratch.marks, size + 1, scratch.found, scratch.before)
+    for k in range(span.kept):
         cols[k] = cols[scratch.found[k]]
-    job.squeeze(lane.results, scratch.found, lane.kept)
-    for k in range(lane.last.row - lane.first.row):
-        lane.row_ends[k] = marked_before(scratch.marks, scratch.before, lane.row_ends[k])
+    job.squeeze(span.results, scratch.found, span.kept)
+    for k in range(span.last.row - span.first.row):
+        span.row_ends[k] = marked_before(scratch.marks, scratch.before, span.row_ends[k])
 
 
-cdef bint open_lane(const Merge* job, Lane* lane, index_t* _i) noexcept nogil:
-    """Count the lane's entries. False if they cannot be canonical, or do not rise from the lane before."""
+cdef bint open_span(const Merge* job, Span* span, index_t* _i) noexcept nogil:
+    """Count the span's entries. False if they cannot be canonical, or do not rise from the span before."""
     cdef const Sparse* A
-    cdef int64_t start, stop, i = lane.first.row
+    cdef int64_t start, stop, i = span.first.row
     cdef int side
     for side in range(2):
-        A, start, stop = (&job.B, lane.first.q, lane.last.q) if side else (&job.A, lane.first.p, lane.last.p)
-        lane.counts[side] = stop - start
+        A, start, stop = (&job.B, span.first.q, span.last.q) if side else (&job.A, span.first.p, span.last.p)
+        span.counts[side] = stop - start
         if not 0 <= stop - start < ROOM:
             return False
         if start < stop and row_start(A, i) < start < row_start(A, i + 1):
             if (<index_t*>A.cols)[start] <= (<index_t*>A.cols)[start - 1]:
                 return False
-    return lane.counts[0] + lane.counts[1] < ROOM
+    return span.counts[0] + span.counts[1] < ROOM
 
 
-cdef int fill_lanes(const Merge* job, Scratch* scratch, index_t* _i) noexcept nogil:
-    cdef Lane* lanes = scratch.lanes
+cdef int fill_spans(const Merge* job, Scratch* scratch, index_t* _i) noexcept nogil:
+    cdef Span* spans = scratch.spans
     cdef int number = 0, status = OK
-    while number < LANES and align_by_runs(job, lanes + number, scratch, _i):
-        evaluate(job, lanes + number, scratch, _i)
+    while number < SPANS and align_by_runs(job, spans + number, scratch, _i):
+        evaluate(job, spans + number, scratch, _i)
         number += 1
-    if number == LANES:
+    if number == SPANS:
         return OK
-    for number in range(LANES):
-        status = status or make_keys(job, lanes + number, 0, _i) or make_keys(job, lanes + number, 1, _i)
+    for number in range(SPANS):
+        status = status or make_keys(job, spans + number, 0, _i) or make_keys(job, spans + number, 1, _i)
     if status != OK:
         return status
-    merge_keys(job, lanes)
+    merge_keys(job, spans)
     scratch.operands[0], scratch.operands[1] = scratch.aligned[0], scratch.aligned[1]
-    for number in range(LANES):
-        align_by_places(job, lanes + number, scratch, _i)
-        evaluate(job, lanes + number, scratch, _i)
+    for number in range(SPANS):
+        align_by_places(job, spans + number, scratch, _i)
+        evaluate(job, spans + number, scratch, _i)
     return OK
 
 
@@ -386,7 +385,7 @@ cdef int64_t claim(Merge* job, int64_t part, int64_t count) noexcept nogil:
     cdef int64_t start, spins = 0
     while atomic_load(&job.turn, ACQUIRE) != part:
         spins += 1
-        if spins > 1 << 14:
+        if spins > tuning.SPINS_BEFORE_YIELD:
             give_way()
     start = job.total
     job.total += count
@@ -402,32 +401,33 @@ cdef inline void map_ahead(char* buffer, int size, int64_t room, int64_t start, 
 
 
 cdef int merge_part(Merge* job, int64_t part, int thread, index_t* _i, void* _v) noexcept nogil:
-    """C = f(A, B) over the part's lanes, for canonical A and B and an f with f(0, 0) = 0."""
+    """C = f(A, B) over the part's spans, for canonical A and B and an f with f(0, 0) = 0."""
     cdef Scratch* scratch = job.scratch + thread
-    cdef Lane* lane
-    cdef int64_t k, out, work = part * LANES * job.steps, total = 0
+    cdef Span* span
+    cdef int64_t k, out, work = part * SPANS * job.steps, total = 0
     cdef Cut cut = find_cut(job, work, 0, job.A.m, _i)
     cdef int number, status = OK
-    for number in range(LANES):
-        lane, work = &scratch.lanes[number], work + job.steps
-        lane.first = cut
-        lane.last = cut = find_cut(job, work, cut.row, cut.row + job.steps, _i)
-        status = status if open_lane(job, lane, _i) else UNORDERED
-    status = status or fill_lanes(job, scratch, _i)
-    for number in range(0 if status else LANES):
-        total += scratch.lanes[number].kept
+    for number in range(SPANS):
+        span, work = &scratch.spans[number], work + job.steps
+        span.first = cut
+        span.last = cut = find_cut(job, work, cut.row, cut.row + job.steps, _i)
+        status = status if open_span(job, span, _i) else UNORDERED
+    status = status or fill_spans(job, scratch, _i)
+    if status == OK:
+        for number in range(SPANS):
+            total += scratch.spans[number].kept
     out = claim(job, part, total)
     if status != OK or out + total > job.C.nnz:
         return status or FULL
     map_ahead(job.C.data, job.C.size, job.C.nnz, out, total)
     map_ahead(<char*>job.C.cols, sizeof(index_t), job.C.nnz, out, total)
-    for number in range(LANES):
-        lane = &scratch.lanes[number]
-        memcpy(<index_t*>job.C.cols + out, lane.cols, lane.kept * sizeof(index_t))
-        memcpy(job.C.data + out * job.C.size, lane.results, lane.kept * job.C.size)
-        for k in range(lane.last.row - lane.first.row):
-            (<index_t*>job.C.indptr)[lane.first.row + k + 1] = <index_t>(out + lane.row_ends[k])
-        out += lane.kept
+    for number in range(SPANS):
+        span = &scratch.spans[number]
+        memcpy(<index_t*>job.C.cols + out, span.cols, span.kept * sizeof(index_t))
+        memcpy(job.C.data + out * job.C.size, span.results, span.kept * job.C.size)
+        for k in range(span.last.row - span.first.row):
+            (<index_t*>job.C.indptr)[span.first.row + k + 1] = <index_t>(out + span.row_ends[k])
+        out += span.kept
     return OK
 
 
@@ -457,10 +457,10 @@ cdef object merge_within(int64_t room, left, right, ufunc, tuple dtypes, bint ke
     job.align[0], job.align[1] = <Align>ALIGN[job.A.slot], <Align>ALIGN[job.B.slot]
     job.zero, job.squeeze, job.keep_zeros = address(zero), <Squeeze>SQUEEZE[job.C.slot], keep_zeros
     job.shift = 64 - leading_zeros(job.A.n | 1)
-    job.steps = max(min(STEPS, ceil_div(bound + m, LANES), (1LL << min(64 - job.shift, 20)) - 1), 1)
+    job.steps = max(min(STEPS, ceil_div(bound + m, SPANS), (1LL << min(64 - job.shift, 20)) - 1), 1)
     if m == 1:
-        job.steps = max(min(STEPS, ceil_div(bound + m, LANES)), 1)
-    job.parts, job.turn, job.total = ceil_div(bound + m, LANES * job.steps), 0, 0
+        job.steps = max(min(STEPS, ceil_div(bound + m, SPANS)), 1)
+    job.parts, job.turn, job.total = ceil_div(bound + m, SPANS * job.steps), 0, 0
     job.threads = team_size(2 * (bound + m))
     _scratch = workspace(job.threads * sizeof(Scratch), &job.scratch)
     set_index(job.C.indptr, job.C.wide, 0, 0)
@@ -474,10 +474,7 @@ cdef object merge_within(int64_t room, left, right, ufunc, tuple dtypes, bint ke
 
 
 def merge(left, right, ufunc, tuple dtypes, bint keep_zeros=False):
-    """ufunc(A, B) where either has an entry, in the loop `dtypes`, as a canonical matrix.
-
-    A and B are compressed and of one shape. Returns None if either is not canonical.
-    """
+    """ufunc(A, B) where either has an entry, in the loop `dtypes`, as a canonical matrix."""
     cdef int64_t a = len(left[2]), b = len(right[2])
     # A product outgrows the sparser operand only where an infinity or NaN meets an unstored zero.
     if ufunc is np.multiply and not keep_zeros:

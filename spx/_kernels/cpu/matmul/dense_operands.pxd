@@ -4,10 +4,7 @@ from libc.stdint cimport int64_t
 from ..support.types cimport Sparse
 
 cdef enum:
-    REGISTERS = 8     # vectors of accumulators
-    AHEAD = 12        # entries between a prefetch and its use
-    CACHED = 1 << 19  # bytes of a dense operand that need no prefetch
-    REUSE = 32        # uses of each dense row that repay a copy aligned to cache lines
+    REGISTERS = 8  # vectors of accumulators
 
 cdef struct Operand:
     const char* data

@@ -3,6 +3,7 @@
 cimport numpy as cnp
 from libc.stdint cimport int64_t
 
+from ..support cimport tuning
 from ..support.buffers cimport address, type_of
 from ..support.types cimport CACHE_LINE, Sparse, ceil_div, leading_zeros
 from ..runtime.allocator cimport empty, new_array, zeros
@@ -21,7 +22,7 @@ cdef cnp.ndarray open_operand(Operand* X, cnp.ndarray dense, cnp.dtype dtype, in
     cdef bint usable = cnp.PyArray_ISCARRAY_RO(dense) and type_of(dense) == dtype.type_num
     if (
         X.row_bytes >= CACHE_LINE
-        and reads >= REUSE * X.rows
+        and reads >= tuning.ALIGNED_COPY_USES * X.rows
         and (not usable or X.rows * padded <= scratch_limit() and (<size_t>address(dense) | X.stride) % CACHE_LINE)
     ):
         X.stride = padded

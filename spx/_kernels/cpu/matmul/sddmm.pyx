@@ -3,6 +3,7 @@
 cimport numpy as cnp
 from libc.stdint cimport int64_t
 
+from ..support cimport tuning
 from ..support.entry_iterator cimport ROWS, Block, next_block, open_entries
 from ..support.buffers cimport address, plain, slot_of, view, view_pair
 from ..support.types cimport (
@@ -10,7 +11,7 @@ from ..support.types cimport (
 )
 from ..support.simd cimport Doubles, Floats, lane_sum, vector_t, vector_of
 from ..runtime.allocator cimport empty
-from .dense_operands cimport AHEAD, CACHED, Operand, open_operand, team_for
+from .dense_operands cimport Operand, open_operand, team_for
 from ..runtime.threads cimport part_count, run, team_size
 
 from ..support import tables
@@ -61,15 +62,17 @@ cdef int sample_dense(Sampled* job, int64_t part, int thread, index_t* _i, numbe
     cdef const index_t* Pj
     cdef number_t* out
     cdef int64_t p, line, fetch_end, lines = min(V.row_bytes // CACHE_LINE + 1, 8)
+    cdef bint far = V.rows * V.stride > 2 * tuning.DENSE_CACHED_BYTES
     open_entries(&block, &job.P, share(job.P.nnz, part, job.parts), share(job.P.nnz, part + 1, job.parts), ROWS)
     while next_block(&block):
         Pi, Pj = <index_t*>block.rows, <index_t*>block.cols
         out = <number_t*>job.out + block.start
-        fetch_end = job.P.nnz - block.start - AHEAD if V.rows * V.stride > 2 * CACHED else 0
+        fetch_end = job.P.nnz - block.start - tuning.DENSE_ROW_AHEAD if far else 0
         for p in range(block.size):
             stream(Pj + p, sizeof(index_t))
-            for line in range(lines if p < fetch_end else 0):
-                prefetch(V.data + Pj[p + AHEAD] * V.stride + line * CACHE_LINE)
+            if p < fetch_end:
+                for line in range(lines):
+                    prefetch(V.data + Pj[p + tuning.DENSE_ROW_AHEAD] * V.stride + line * CACHE_LINE)
             if outside(Pi[p], U.rows) or outside(Pj[p], V.rows):
                 return DAMAGED
             out[p] = inner(<number_t*>(U.data + Pi[p] * U.stride), <number_t*>(V.data + Pj[p] * V.stride), U.width)

@@ -2,12 +2,8 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t
 from libc.string cimport memcmp
 
+from ..support cimport tuning
 from ..support.types cimport CACHE_LINE, Sparse, index_t, leading_zeros, number_t, outside, prefetch, scrambled, stream
-
-cdef enum:
-    AHEAD = 3
-    LEAD = 256  # entries of B between a prefetch and its use
-    CACHED = 1 << 17  # entries or columns that need no prefetch
 
 cdef enum Method:
     HASH
@@ -46,7 +42,7 @@ cdef int64_t part_start(const Product* job, int64_t part) noexcept nogil
 
 
 cdef inline int table_bits(int64_t entries) noexcept nogil:
-    return 65 - leading_zeros(entries | 1) + (entries < 4096)
+    return 65 - leading_zeros(entries | 1) + (entries < tuning.ROOMY_HASH)
 
 
 cdef inline int64_t find_slot(const index_t* keys, int bits, index_t j) noexcept nogil:
@@ -66,15 +62,15 @@ cdef inline void fetch_ahead(
     cdef int64_t k, q
     if p >= job.fetch_end:
         return
-    prefetch(Bp + Aj[p + 3 * AHEAD])
-    q = Bp[Aj[p + 2 * AHEAD]]
+    prefetch(Bp + Aj[p + 3 * tuning.SPGEMM_AHEAD])
+    q = Bp[Aj[p + 2 * tuning.SPGEMM_AHEAD]]
     prefetch(Bj + q)
     prefetch(Bj + q + 8)
     if values:
         prefetch(job.B.data + q * job.B.size)
         prefetch(job.B.data + q * job.B.size + CACHE_LINE)
-    q = Bp[Aj[p + AHEAD]]
-    if job.columns > CACHED and q + 8 <= job.B.nnz:
+    q = Bp[Aj[p + tuning.SPGEMM_AHEAD]]
+    if job.columns > tuning.SPGEMM_CACHED and q + 8 <= job.B.nnz:
         for k in range(8):
             prefetch(<index_t*>space.stamps + Bj[q + k], 1)
             if values:
@@ -90,7 +86,9 @@ cdef inline bint add_row(const Product* job, int64_t p, number_t a, number_t* su
     cdef int64_t k, q = Bp[Aj[p]], stop = Bp[Aj[p] + 1], n = job.B.n, ahead
     cdef int64_t next_row = Bp[Aj[min(p + 1, job.A.nnz - 1)]]
     while q + 8 <= stop:
-        ahead = q + LEAD if q + LEAD < stop else next_row + (q + min(LEAD, stop - Bp[Aj[p]]) - stop)
+        ahead = q + tuning.SPGEMM_ROW_AHEAD
+        if ahead >= stop:
+            ahead = next_row + (q + min(tuning.SPGEMM_ROW_AHEAD, stop - Bp[Aj[p]]) - stop)
         prefetch(Bj + ahead)
         prefetch(Bx + ahead)
         for k in range(8):
@@ -149,8 +147,10 @@ cdef inline int64_t walk_row(
                 sums[slot] += a * Bx[q]
         while method == SCAN and count < n and marks[count] == mark:
             count += 1
-    count = 0 if method == SCAN else count
-    for slot in range(n if method == SCAN else 0):
+    if method != SCAN:
+        return count
+    count = 0
+    for slot in range(n):
         if fill:
             touched[count] = <index_t>slot
         count += marks[slot] == mark
@@ -175,7 +175,7 @@ cdef inline int64_t walk(
     """`walk_row` with its method as a constant, so that each gets a loop of its own."""
     if bits:
         return walk_row(job, space, i, bits, HASH, fill, _i, _v)
-    if job.before[i + 1] - job.before[i] >= 3 * job.B.n:
+    if job.before[i + 1] - job.before[i] >= tuning.SCAN_PRODUCTS * job.B.n:
         return walk_row(job, space, i, 0, SCAN, fill, _i, _v)
     if job.local:
         return walk_row(job, space, i, 0, REGULAR, fill, _i, _v)

@@ -8,6 +8,7 @@ cimport numpy as cnp
 from libc.stdint cimport INT32_MAX, int64_t
 from libc.string cimport memset
 
+from ..support cimport tuning
 from ..support.buffers cimport address, allocate, counts_to_offsets, index_type, plain, view_pair
 from ..support.types cimport (
     CACHE_LINE, DAMAGED, OK, Sparse, Table, Task, ceil_div, first_row, index_t, number_t, outside, share
@@ -129,11 +130,13 @@ cdef void size_workspace(Product* job, int64_t most, int threads) noexcept:
     """Choose accumulators, given the `most` products in any row."""
     cdef int64_t n = job.B.n, products = job.before[job.A.m], index_size = 8 if job.A.wide else 4
     job.local = is_local(&job.A) and is_local(&job.B)
-    job.fetch_end = 0 if job.B.nnz < CACHED or (job.local and job.B.nnz < 64 * job.B.m) else job.A.nnz - 3 * AHEAD
-    if n > max(products // threads, 4096):
+    job.fetch_end = job.A.nnz - 3 * tuning.SPGEMM_AHEAD
+    if job.B.nnz < tuning.SPGEMM_CACHED or (job.local and job.B.nnz < tuning.SPGEMM_FETCHED_ROW * job.B.m):
+        job.fetch_end = 0
+    if n > max(products // threads, tuning.ALWAYS_DENSE_COLUMNS):
         job.hash_below = most + 1
     elif not job.local and n > scratch_limit() // (job.C.size + index_size):
-        job.hash_below = n // 64
+        job.hash_below = n // tuning.HASH_SHARE
     else:
         job.hash_below = 0
     job.columns = ceil_div(n, CACHE_LINE) * CACHE_LINE if job.hash_below <= most else 0

@@ -4,6 +4,7 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t
 from libc.string cimport memset
 
+from ..support cimport tuning
 from ..support.buffers cimport address, plain, slot_of, type_of, view_pair
 from ..support.types cimport (
     CACHE_LINE, DAMAGED, OK, Sparse, Table, Task, ceil_div, index_t, number_t, outside, prefetch, total_t
@@ -20,7 +21,6 @@ from ..support.buffers import damage
 cnp.import_array()
 
 cdef enum:
-    AHEAD = 4
     SQUARE = 32
 
 
@@ -46,14 +46,15 @@ cdef int add_rows(const Run* rows, const Right* right, index_t* _i, number_t* _v
     cdef const index_t* starts = <index_t*>right.starts + rows.start if right.starts != NULL else NULL
     cdef number_t* y
     cdef number_t a
-    cdef int64_t i, p = 0, end, q, m = right.B.m, n = right.B.n
+    cdef int64_t i, p = 0, end, ahead, q, m = right.B.m, n = right.B.n
     for i in range(rows.count):
         end, y = (<index_t*>rows.ends)[i] - rows.start, <number_t*>rows.out + i * n
         if not rows.accumulate:
             memset(y, 0, n * sizeof(number_t))
         while p < end:
-            if p + AHEAD < rows.size and not outside(Aj[p + AHEAD], m):
-                fetch_row(&right.B, Bp[Aj[p + AHEAD]] if starts == NULL else starts[p + AHEAD])
+            ahead = p + tuning.SPGEMM_DENSE_AHEAD
+            if ahead < rows.size and not outside(Aj[ahead], m):
+                fetch_row(&right.B, Bp[Aj[ahead]] if starts == NULL else starts[ahead])
             if outside(Aj[p], m):
                 return DAMAGED
             a = (<number_t*>rows.values)[p]
@@ -87,7 +88,7 @@ cdef int add_squares(const Run* rows, const Groups* groups, index_t* _i, total_t
         while p < (<index_t*>rows.ends)[g] - rows.start:
             i, p = (<index_t*>rows.cols)[p], p + 1
             centres = <total_t*>groups.centres + groups.labels[i] * n
-            fetch_row(&groups.B, Bp[(<index_t*>rows.cols)[min(p + AHEAD, rows.size - 1)]])
+            fetch_row(&groups.B, Bp[(<index_t*>rows.cols)[min(p + tuning.SPGEMM_DENSE_AHEAD, rows.size - 1)]])
             for q in range(Bp[i], Bp[i + 1]):
                 if outside(Bj[q], n):
                     return DAMAGED
@@ -130,7 +131,7 @@ tables.fill(_register_totals, tables.TOTALS)
 
 
 def spgemm_dense(left, right, cnp.dtype dtype, cnp.ndarray out=None, bint accumulate=False, starts=None):
-    """A @ B in `dtype` as a dense array. `out` is as for `matmul`.
+    """A @ B in `dtype` as a dense array.
 
     With `starts`, entry p of A meets its row of B only from position starts[p] on.
     """

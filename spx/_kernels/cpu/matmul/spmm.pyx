@@ -4,18 +4,19 @@ cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
+from ..support cimport tuning
 from ..support.buffers cimport peek, slot_of
 from ..support.types cimport (
-    CACHE_LINE, DAMAGED, LEARNT_ROWS, OK, Sparse, Table, Task, ceil_div, index_t, number_t, outside, prefetch, share,
+    CACHE_LINE, DAMAGED, OK, Sparse, Table, Task, ceil_div, index_t, number_t, outside, prefetch, share,
     stream
 )
 from ..support.simd cimport (
     MASKS, VECTOR_BYTES, Double2, Double4, Double8, Float2, Float4, Float8, Float16, bits_and, by_lanes,
     file_under_lanes, in_every_lane, lanes_t, real_t, stream_entry, vector_of
 )
-from .dense_operands cimport AHEAD, CACHED, REGISTERS, Operand, lane_bytes_for, new_result, open_operand, team_for
+from .dense_operands cimport REGISTERS, Operand, lane_bytes_for, new_result, open_operand, team_for
 from ..support.row_partition cimport RowKernel, Run, reduce_rows
-from ..support.short_rows cimport SHORT_ROW, sum_rows_of_any_length
+from ..support.short_rows cimport sum_rows_of_any_length
 
 from ...matrix import UNSORTED, is_huge
 from ..support import tables
@@ -29,7 +30,7 @@ cdef object spmm_transposed = builds.load("matmul.spmm_transposed").spmm_transpo
 cdef object order = builds.load("structure.sort").order
 
 
-cdef int gather_vector(const Run* run, const Operand* X, index_t* _i, number_t* _v) noexcept nogil:
+cdef int spmv(const Run* run, const Operand* X, index_t* _i, number_t* _v) noexcept nogil:
     """y[i] = sum over row i of Ax[p] * x[Aj[p]]."""
     cdef const index_t* ends = <index_t*>run.ends
     cdef const index_t* Aj = <index_t*>run.cols
@@ -65,8 +66,8 @@ cdef int gather_vector(const Run* run, const Operand* X, index_t* _i, number_t* 
     return OK
 
 
-cdef int gather_short_rows(const Run* run, const Operand* X, index_t* _i, real_t* _v) noexcept nogil:
-    """As gather_vector, with the least work for each row, where the processor can guess the rows' lengths."""
+cdef int spmv_short_rows(const Run* run, const Operand* X, index_t* _i, real_t* _v) noexcept nogil:
+    """As spmv, with the least work for each row, where the processor can guess the rows' lengths."""
     cdef const index_t* ends = <index_t*>run.ends
     cdef const index_t* Aj = <index_t*>run.cols
     cdef const real_t* Ax = <real_t*>run.values
@@ -119,8 +120,8 @@ cdef inline bint add_four(
     return True
 
 
-cdef int gather_long_rows(const Run* run, const Operand* X, index_t* _i, real_t* _v) noexcept nogil:
-    """As gather_vector. A row's last entries are masked, not looped over: a loop's end is hard to predict."""
+cdef int spmv_long_rows(const Run* run, const Operand* X, index_t* _i, real_t* _v) noexcept nogil:
+    """As spmv. A row's last entries are masked, not looped over: a loop's end is hard to predict."""
     cdef const index_t* ends = <index_t*>run.ends
     cdef const index_t* Aj = <index_t*>run.cols
     cdef const real_t* Ax = <real_t*>run.values
@@ -144,26 +145,28 @@ cdef int gather_long_rows(const Run* run, const Operand* X, index_t* _i, real_t*
         y[i] = y[i] + total if accumulate else total
         i, p = i + 1, q
     cdef Run rest = Run(ends + i, count - i, start + p, run.size - p, Aj + p, Ax + p, <char*>(y + i), accumulate)
-    return gather_vector[index_t, real_t](&rest, X, _i, _v)
+    return spmv[index_t, real_t](&rest, X, _i, _v)
 
 
 cdef inline bint lengths_repeat(const Run* run, index_t* _i) noexcept nogil:
-    """Whether, of 64 rows spread over the run, most are as long as the row before."""
+    """Whether, of some rows spread over the run, most are as long as the row before."""
     cdef const index_t* ends
     cdef int64_t k, changes = 0
-    for k in range(64 if run.count > 2 else 0):
-        ends = <index_t*>run.ends + (k * (run.count - 2) >> 6)
+    if run.count <= 2:
+        return True
+    for k in range(<int>tuning.ROWS_PROBED):
+        ends = <index_t*>run.ends + k * (run.count - 2) // tuning.ROWS_PROBED
         changes += ends[2] - ends[1] != ends[1] - ends[0]
-    return changes <= 12
+    return changes <= tuning.LENGTH_CHANGES
 
 
-cdef int gather_reals(const Run* run, const Operand* X, index_t* _i, real_t* _v) noexcept nogil:
-    if run.size < SHORT_ROW * run.count and lengths_repeat(run, _i):
-        return gather_short_rows(run, X, _i, _v)
-    return sum_rows_of_any_length(run, X, <RowKernel>gather_long_rows[index_t, real_t], _i, _v)
+cdef int spmv_reals(const Run* run, const Operand* X, index_t* _i, real_t* _v) noexcept nogil:
+    if run.size < tuning.SHORT_ROW * run.count and lengths_repeat(run, _i):
+        return spmv_short_rows(run, X, _i, _v)
+    return sum_rows_of_any_length(run, X, <RowKernel>spmv_long_rows[index_t, real_t], _i, _v)
 
 
-cdef int gather_matrix(const Run* run, const Operand* X, index_t* _i, number_t* _v) noexcept nogil:
+cdef int spmm_scalar(const Run* run, const Operand* X, index_t* _i, number_t* _v) noexcept nogil:
     """Y[i, :] = sum over row i of Ax[p] * X[Aj[p], :], for any dtype."""
     cdef const index_t* Aj = <index_t*>run.cols
     cdef const number_t* x
@@ -187,10 +190,10 @@ cdef int gather_matrix(const Run* run, const Operand* X, index_t* _i, number_t* 
     return OK
 
 
-cdef inline int gather_panel(
+cdef inline int spmm_panel(
     const Run* run, const Operand* X, int64_t offset, const int count, index_t* _i, lanes_t* _v
 ) noexcept nogil:
-    """As gather_matrix, for `count` vectors of columns from byte `offset`, summed in registers.
+    """As spmm_scalar, for `count` vectors of columns from byte `offset`, summed in registers.
 
     Where the row ends inside the last vector, that vector moves back to overlap the one before.
     """
@@ -201,7 +204,7 @@ cdef inline int gather_panel(
     cdef char* y
     cdef int64_t i, p = 0, q, v, n = X.rows, stride = X.stride, size = run.size, lane_bytes = sizeof(lanes_t)
     cdef int64_t last = min((count - 1) * lane_bytes, X.row_bytes - offset - lane_bytes)
-    cdef int64_t prefetch_end = size - AHEAD if n * stride > CACHED else 0
+    cdef int64_t prefetch_end = size - tuning.DENSE_ROW_AHEAD if n * stride > tuning.DENSE_CACHED_BYTES else 0
     cdef lanes_t a
     cdef lanes_t totals[REGISTERS]
     for i in range(run.count):
@@ -216,7 +219,7 @@ cdef inline int gather_panel(
         while p < q:
             stream_entry(Aj, Ax, p, _v)
             if p < prefetch_end:
-                x = panel + Aj[p + AHEAD] * stride
+                x = panel + Aj[p + tuning.DENSE_ROW_AHEAD] * stride
                 for v in range(ceil_div(count * lane_bytes, CACHE_LINE)):
                     prefetch(x + v * CACHE_LINE)
                 prefetch(x + last + lane_bytes - 1)
@@ -231,8 +234,8 @@ cdef inline int gather_panel(
     return OK
 
 
-cdef int gather_lanes(const Run* run, const Operand* X, index_t* _i, lanes_t* _v) noexcept nogil:
-    """As gather_matrix, for real floats and rows of at least one vector, a panel at a time."""
+cdef int spmm_simd(const Run* run, const Operand* X, index_t* _i, lanes_t* _v) noexcept nogil:
+    """As spmm_scalar, for real floats and rows of at least one vector, a panel at a time."""
     cdef int64_t vectors = ceil_div(X.row_bytes, sizeof(lanes_t)), panels = ceil_div(vectors, REGISTERS)
     cdef int64_t panel, count, offset
     cdef int status
@@ -240,43 +243,43 @@ cdef int gather_lanes(const Run* run, const Operand* X, index_t* _i, lanes_t* _v
         offset = share(vectors, panel, panels) * sizeof(lanes_t)
         count = share(vectors, panel + 1, panels) - share(vectors, panel, panels)
         if count == 1:
-            status = gather_panel(run, X, offset, 1, _i, _v)
+            status = spmm_panel(run, X, offset, 1, _i, _v)
         elif count == 2 or sizeof(lanes_t) < VECTOR_BYTES:
-            status = gather_panel(run, X, offset, 2, _i, _v)
+            status = spmm_panel(run, X, offset, 2, _i, _v)
         elif count == 3:
-            status = gather_panel(run, X, offset, 3, _i, _v)
+            status = spmm_panel(run, X, offset, 3, _i, _v)
         elif count == 4:
-            status = gather_panel(run, X, offset, 4, _i, _v)
+            status = spmm_panel(run, X, offset, 4, _i, _v)
         elif count == 5:
-            status = gather_panel(run, X, offset, 5, _i, _v)
+            status = spmm_panel(run, X, offset, 5, _i, _v)
         elif count == 6:
-            status = gather_panel(run, X, offset, 6, _i, _v)
+            status = spmm_panel(run, X, offset, 6, _i, _v)
         elif count == 7:
-            status = gather_panel(run, X, offset, 7, _i, _v)
+            status = spmm_panel(run, X, offset, 7, _i, _v)
         else:
-            status = gather_panel(run, X, offset, 8, _i, _v)
+            status = spmm_panel(run, X, offset, 8, _i, _v)
         if status != OK:
             return status
     return OK
 
 
-cdef Table GATHER_VECTOR, GATHER_SHORT_ROWS, GATHER_REALS, GATHER_MATRIX, GATHER_LANES
+cdef Table SPMV, SPMV_SHORT_ROWS, SPMV_REALS, SPMM_SCALAR, SPMM_SIMD
 
 
 def _register(int slot, index_t _i, number_t _v):
-    GATHER_VECTOR[slot] = <Task>gather_vector[index_t, number_t]
-    GATHER_MATRIX[slot] = <Task>gather_matrix[index_t, number_t]
+    SPMV[slot] = <Task>spmv[index_t, number_t]
+    SPMM_SCALAR[slot] = <Task>spmm_scalar[index_t, number_t]
 
 
 cdef void register_lanes(lanes_t* _v) noexcept:
-    file_under_lanes(GATHER_LANES, <Task>gather_lanes[int32_t, lanes_t], <Task>gather_lanes[int64_t, lanes_t], _v)
+    file_under_lanes(SPMM_SIMD, <Task>spmm_simd[int32_t, lanes_t], <Task>spmm_simd[int64_t, lanes_t], _v)
 
 
 cdef void register_reals(int type_num, real_t* _v) noexcept:
-    GATHER_SHORT_ROWS[slot_of(False, type_num)] = <Task>gather_short_rows[int32_t, real_t]
-    GATHER_SHORT_ROWS[slot_of(True, type_num)] = <Task>gather_short_rows[int64_t, real_t]
-    GATHER_REALS[slot_of(False, type_num)] = <Task>gather_reals[int32_t, real_t]
-    GATHER_REALS[slot_of(True, type_num)] = <Task>gather_reals[int64_t, real_t]
+    SPMV_SHORT_ROWS[slot_of(False, type_num)] = <Task>spmv_short_rows[int32_t, real_t]
+    SPMV_SHORT_ROWS[slot_of(True, type_num)] = <Task>spmv_short_rows[int64_t, real_t]
+    SPMV_REALS[slot_of(False, type_num)] = <Task>spmv_reals[int32_t, real_t]
+    SPMV_REALS[slot_of(True, type_num)] = <Task>spmv_reals[int64_t, real_t]
 
 
 tables.fill(_register, tables.NUMBERS)
@@ -310,11 +313,13 @@ def spmm(matrix, cnp.ndarray dense, cnp.dtype dtype, cnp.ndarray out=None, bint 
     if out is None:
         out = new_result(A.m, dense, dtype)
     cdef int lane_bytes = lane_bytes_for(&X, dtype, VECTOR_BYTES)
-    cdef Task kernel = GATHER_VECTOR[A.slot] if X.width == 1 else GATHER_MATRIX[A.slot]
+    cdef Task kernel = SPMV[A.slot] if X.width == 1 else SPMM_SCALAR[A.slot]
     if lane_bytes:
-        kernel = by_lanes(GATHER_LANES, A.wide, A.size, lane_bytes)
-    elif X.width == 1 and GATHER_REALS[A.slot] != NULL:
-        kernel = GATHER_REALS[A.slot] if A.m > LEARNT_ROWS or A.nnz >= SHORT_ROW * A.m else GATHER_SHORT_ROWS[A.slot]
+        kernel = by_lanes(SPMM_SIMD, A.wide, A.size, lane_bytes)
+    elif X.width == 1 and SPMV_REALS[A.slot] != NULL:
+        kernel = SPMV_REALS[A.slot]
+        if A.m <= tuning.LEARNT_ROWS and A.nnz < tuning.SHORT_ROW * A.m:
+            kernel = SPMV_SHORT_ROWS[A.slot]
     if reduce_rows(<RowKernel>kernel, &X, &A, out, accumulate, team_for(&A, &X, A.m)):
         raise damage(matrix)
     return out

@@ -4,6 +4,7 @@ cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
+from ..support cimport tuning
 from ..support.entry_iterator cimport BLOCK, ROWS, RUNS, VALUES, Block, next_block
 from ..support.buffers cimport address, view
 from ..support.types cimport (
@@ -16,7 +17,7 @@ from ..support.simd cimport (
 from ..support.numpy_loops cimport Loop, call_loop, find_loop
 from ..runtime.allocator cimport has_spare, workspace
 from .dense_operands cimport (
-    AHEAD, CACHED, REGISTERS, REUSE, Operand, lane_bytes_for, new_result, open_operand, team_for
+    REGISTERS, Operand, lane_bytes_for, new_result, open_operand, team_for
 )
 from ..runtime.threads cimport run, team_size
 from ..support.column_partition cimport Tiling, affordable_copies, is_local, light_team, open_tile, plan_tiles, refine
@@ -27,9 +28,6 @@ from ..support import tables
 from ..support.buffers import damage
 
 cnp.import_array()
-
-cdef enum:
-    MAPPED = 32 << 20  # bytes from which memory comes fresh from the system, and so is zero already
 
 
 cdef struct Scatter:
@@ -100,7 +98,7 @@ cdef inline bint scatter_triplets(
     return True
 
 
-cdef int scatter_vector(Scatter* job, int64_t part, int thread, index_t* _i, number_t* _v) noexcept nogil:
+cdef int transposed_spmv(Scatter* job, int64_t part, int thread, index_t* _i, number_t* _v) noexcept nogil:
     """y = A.T @ x."""
     cdef Block block
     cdef number_t* y = <number_t*>open_output(&block, job, part, RUNS)
@@ -126,7 +124,7 @@ cdef int scatter_vector(Scatter* job, int64_t part, int thread, index_t* _i, num
     return OK
 
 
-cdef int scatter_matrix(Scatter* job, int64_t part, int thread, index_t* _i, number_t* _v) noexcept nogil:
+cdef int transposed_spmm_scalar(Scatter* job, int64_t part, int thread, index_t* _i, number_t* _v) noexcept nogil:
     """Y[Aj[p], :] += Ax[p] * X[Ai[p], :], for any dtype."""
     cdef Block block
     cdef number_t* Y = <number_t*>open_output(&block, job, part, 0)
@@ -145,10 +143,10 @@ cdef int scatter_matrix(Scatter* job, int64_t part, int thread, index_t* _i, num
     return OK
 
 
-cdef inline int scatter_block(
+cdef inline int transposed_spmm_block(
     const Scatter* job, const Block* block, char* Y, const int64_t count, index_t* _i, lanes_t* _v
 ) noexcept nogil:
-    """As scatter_matrix, for one block and rows of `count` vectors, the last of which may overlap."""
+    """As transposed_spmm_scalar, for one block and rows of `count` vectors, the last of which may overlap."""
     cdef const index_t* Ai = <index_t*>block.rows
     cdef const index_t* Aj = <index_t*>block.cols
     cdef const void* Ax = block.values
@@ -157,13 +155,13 @@ cdef inline int scatter_block(
     cdef char* y
     cdef int64_t p, v, i = -1, m = job.tiling.A.m, n = job.tiling.A.n, lane_bytes = sizeof(lanes_t)
     cdef int64_t stride = job.X.stride, pitch = job.pitch, last = job.X.row_bytes - lane_bytes
-    cdef int64_t prefetch_end = block.size - AHEAD if n * pitch > CACHED else 0
+    cdef int64_t prefetch_end = block.size - tuning.DENSE_ROW_AHEAD if n * pitch > tuning.DENSE_CACHED_BYTES else 0
     cdef lanes_t a, total, tail
     cdef lanes_t row[REGISTERS]
     for p in range(block.size):
         stream_entry(Aj, Ax, p, _v)
         if p < prefetch_end:
-            y = Y + Aj[p + AHEAD] * pitch
+            y = Y + Aj[p + tuning.DENSE_ROW_AHEAD] * pitch
             for v in range(ceil_div(min(count, REGISTERS) * lane_bytes, CACHE_LINE)):
                 prefetch(y + v * CACHE_LINE, 1)
             prefetch(y + pitch - 1, 1)
@@ -172,8 +170,9 @@ cdef inline int scatter_block(
             if outside(i, m):
                 return DAMAGED
             x = X + i * stride
-            for v in range(count if count <= REGISTERS else 0):
-                row[v] = (<lanes_t*>(x + (v * lane_bytes if v < count - 1 else last)))[0]
+            if count <= REGISTERS:
+                for v in range(count):
+                    row[v] = (<lanes_t*>(x + (v * lane_bytes if v < count - 1 else last)))[0]
         if outside(Aj[p], n):
             return DAMAGED
         y, a = Y + Aj[p] * pitch, in_every_lane(Ax, p, _v)
@@ -187,30 +186,30 @@ cdef inline int scatter_block(
     return OK
 
 
-cdef int scatter_lanes(Scatter* job, int64_t part, int thread, index_t* _i, lanes_t* _v) noexcept nogil:
+cdef int transposed_spmm_simd(Scatter* job, int64_t part, int thread, index_t* _i, lanes_t* _v) noexcept nogil:
     cdef Block block
     cdef char* Y = open_output(&block, job, part, 0)
     cdef int64_t count = ceil_div(job.X.row_bytes, sizeof(lanes_t))
     cdef int status = OK
     while status == OK and next_block(&block):
         if count == 1:
-            status = scatter_block(job, &block, Y, 1, _i, _v)
+            status = transposed_spmm_block(job, &block, Y, 1, _i, _v)
         elif count == 2 or sizeof(lanes_t) < VECTOR_BYTES:
-            status = scatter_block(job, &block, Y, 2, _i, _v)
+            status = transposed_spmm_block(job, &block, Y, 2, _i, _v)
         elif count == 3:
-            status = scatter_block(job, &block, Y, 3, _i, _v)
+            status = transposed_spmm_block(job, &block, Y, 3, _i, _v)
         elif count == 4:
-            status = scatter_block(job, &block, Y, 4, _i, _v)
+            status = transposed_spmm_block(job, &block, Y, 4, _i, _v)
         elif count == 5:
-            status = scatter_block(job, &block, Y, 5, _i, _v)
+            status = transposed_spmm_block(job, &block, Y, 5, _i, _v)
         elif count == 6:
-            status = scatter_block(job, &block, Y, 6, _i, _v)
+            status = transposed_spmm_block(job, &block, Y, 6, _i, _v)
         elif count == 7:
-            status = scatter_block(job, &block, Y, 7, _i, _v)
+            status = transposed_spmm_block(job, &block, Y, 7, _i, _v)
         elif count == 8:
-            status = scatter_block(job, &block, Y, 8, _i, _v)
+            status = transposed_spmm_block(job, &block, Y, 8, _i, _v)
         else:
-            status = scatter_block(job, &block, Y, max(count, REGISTERS + 1), _i, _v)
+            status = transposed_spmm_block(job, &block, Y, max(count, REGISTERS + 1), _i, _v)
     return status
 
 
@@ -223,23 +222,26 @@ cdef int add_copies(Scatter* job, int64_t part, int thread, void* _i, void* _v) 
     for copy in range(1 - job.first_copy, parts - job.first_copy):
         row = job.copies + copy * job.spacing + first * pitch
         call_loop(&job.add, count * pitch // job.tiling.A.size, total, True, row, True, total)
-    for j in range(0 if job.first_copy else count):
+    if job.first_copy:
+        return OK
+    for j in range(count):
         row = job.out + (first + j) * job.X.row_bytes
         memcpy(row, total + j * pitch, pitch - job.lane_bytes)
         memcpy(row + job.X.row_bytes - job.lane_bytes, total + (j + 1) * pitch - job.lane_bytes, job.lane_bytes)
     return OK
 
 
-cdef Table SCATTER_VECTOR, SCATTER_MATRIX, SCATTER_LANES
+cdef Table TRANSPOSED_SPMV, TRANSPOSED_SPMM_SCALAR, TRANSPOSED_SPMM_SIMD
 
 
 def _register(int slot, index_t _i, number_t _v):
-    SCATTER_VECTOR[slot] = <Task>scatter_vector[index_t, number_t]
-    SCATTER_MATRIX[slot] = <Task>scatter_matrix[index_t, number_t]
+    TRANSPOSED_SPMV[slot] = <Task>transposed_spmv[index_t, number_t]
+    TRANSPOSED_SPMM_SCALAR[slot] = <Task>transposed_spmm_scalar[index_t, number_t]
 
 
 cdef void register_lanes(lanes_t* _v) noexcept:
-    file_under_lanes(SCATTER_LANES, <Task>scatter_lanes[int32_t, lanes_t], <Task>scatter_lanes[int64_t, lanes_t], _v)
+    cdef Task narrow = <Task>transposed_spmm_simd[int32_t, lanes_t], wide = <Task>transposed_spmm_simd[int64_t, lanes_t]
+    file_under_lanes(TRANSPOSED_SPMM_SIMD, narrow, wide, _v)
 
 
 tables.fill(_register, tables.NUMBERS)
@@ -253,23 +255,23 @@ register_lanes(<Double8*>NULL)
 
 
 def spmm_transposed(matrix, cnp.ndarray dense, cnp.dtype dtype, cnp.ndarray out=None, bint accumulate=False):
-    """A.T @ X in `dtype`, for a 1-D or 2-D X of m rows. `out` is as for `matmul`."""
+    """A.T @ X in `dtype`, for a 1-D or 2-D X of m rows."""
     cdef Sparse A
     cdef Scatter job
     matrix = view(matrix, &A, dtype)
     dense = open_operand(&job.X, dense, dtype, 0)
     cdef double size = <double>A.n * job.X.row_bytes
-    job.zeroed = out is None and size >= MAPPED and not has_spare(size)
+    job.zeroed = out is None and size >= tuning.MAPPED_BYTES and not has_spare(size)
     if out is None:
         out = new_result(A.n, dense, dtype, job.zeroed)
     if job.X.width == 0:
         return out
     job.out, job.accumulate, job.pitch = <char*>address(out), accumulate, job.X.row_bytes
     # Picking out a band costs as much as a vector's whole product, so a vector may have larger copies.
-    cdef int64_t affordable = affordable_copies(&A, job.pitch // 4 if job.X.width == 1 else job.pitch)
+    cdef int64_t affordable = affordable_copies(&A, job.pitch // tuning.LARGE_COPY if job.X.width == 1 else job.pitch)
     cdef int threads = team_for(&A, &job.X, A.n)
     # Where rows keep to nearby columns, bands need little picking out, and cost less than large copies.
-    cdef bint banded = size > max(A.nnz, CACHED) and is_local(&A)
+    cdef bint banded = size > max(A.nnz, tuning.DENSE_CACHED_BYTES) and is_local(&A)
     if job.X.width == 1:
         threads = light_team(&A, threads, affordable_copies(&A, job.pitch))
     _plan = plan_tiles(&job.tiling, &A, matrix, threads, 0 if banded else affordable)
@@ -277,15 +279,15 @@ def spmm_transposed(matrix, cnp.ndarray dense, cnp.dtype dtype, cnp.ndarray out=
     job.first_copy = 1 if job.tiling.zones == NULL else job.tiling.parts
     job.lane_bytes = lane_bytes_for(&job.X, dtype, VECTOR_BYTES)
     if job.lane_bytes and job.pitch % job.lane_bytes and not accumulate and job.tiling.zones == NULL:
-        if A.nnz >= REUSE * A.n and affordable:
+        if A.nnz >= tuning.ALIGNED_COPY_USES * A.n and affordable:
             job.first_copy, job.pitch = 0, ceil_div(job.pitch, job.lane_bytes) * job.lane_bytes
     cdef int64_t copies = job.tiling.parts - job.first_copy
     if copies:
         job.spacing, job.add = ceil_div(A.n * job.pitch, CACHE_LINE) * CACHE_LINE, find_loop(np.add, (dtype,) * 3)
         _copies = workspace(copies * job.spacing, &job.copies)
-    cdef Task kernel = SCATTER_VECTOR[A.slot] if job.X.width == 1 else SCATTER_MATRIX[A.slot]
+    cdef Task kernel = TRANSPOSED_SPMV[A.slot] if job.X.width == 1 else TRANSPOSED_SPMM_SCALAR[A.slot]
     if job.lane_bytes:
-        kernel = by_lanes(SCATTER_LANES, A.wide, A.size, job.lane_bytes)
+        kernel = by_lanes(TRANSPOSED_SPMM_SIMD, A.wide, A.size, job.lane_bytes)
     if run(kernel, &job, job.tiling.parts, job.tiling.threads):
         raise damage(matrix)
     if copies:

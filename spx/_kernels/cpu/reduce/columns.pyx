@@ -4,6 +4,7 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
+from ..support cimport tuning
 from ..support.entry_iterator cimport BLOCK, VALUES, Block, next_block
 from ..support.buffers cimport address, plain, view
 from ..support.casts cimport find_cast
@@ -21,11 +22,6 @@ from ..support import tables
 from ..support.buffers import damage
 
 cnp.import_array()
-
-cdef enum:
-    LEAF = 256  # so many terms may be added in turn: the error stays that of a pairwise sum's leaves
-    AHEAD = 6  # steps of eight entries between a prefetch and its use
-    CACHED = 1 << 21  # bytes of accumulators that need no prefetch
 
 
 cdef enum Fold:
@@ -115,10 +111,11 @@ cdef void finish(Columns* job, total_t* totals, int64_t copies, int64_t first, i
         if fold == SQUARES:
             memcpy(job.out + (job.tiling.A.n + first + block * BLOCK) * job.out_size, counts, size * job.out_size)
         if total_t is int64_t or total_t is double:
-            for k in range(size if fold >= MAXIMUM else 0):
-                if not job.explicit and own[2 * k + 1] != job.tiling.A.m:
-                    take_in(own + 2 * k, zero, one, fold)
-                results[k] = own[2 * k]
+            if fold >= MAXIMUM:
+                for k in range(size):
+                    if not job.explicit and own[2 * k + 1] != job.tiling.A.m:
+                        take_in(own + 2 * k, zero, one, fold)
+                    results[k] = own[2 * k]
         if job.to_out == NULL:
             memcpy(job.out + (first + block * BLOCK) * job.out_size, results, size * job.out_size)
         else:
@@ -166,7 +163,8 @@ cdef inline bint fold_entries(
     cdef const total_t* Ax = <total_t*>block.values
     cdef int64_t step, k, p, low = block.low, width = block.high - block.low
     cdef int64_t eighth = size >> 3
-    cdef int64_t prefetch_end = eighth - AHEAD if width * slots_of(fold) * sizeof(total_t) > CACHED else 0
+    cdef bint far = width * slots_of(fold) * sizeof(total_t) > tuning.COLUMN_SUM_CACHED_BYTES
+    cdef int64_t prefetch_end = eighth - tuning.COLUMN_SUM_AHEAD if far else 0
     cdef const total_t* centres = <total_t*>job.centres + low if fold == SQUARES else NULL
     # An eighth of the block apart: neighbours often wait on one accumulator.
     for step in range(eighth):
@@ -174,7 +172,7 @@ cdef inline bint fold_entries(
         stream(Ax + 8 * step, sizeof(total_t))
         if step < prefetch_end:
             for k in range(8):
-                prefetch(totals + slots_of(fold) * (Aj[step + AHEAD + k * eighth] - low), 1)
+                prefetch(totals + slots_of(fold) * (Aj[step + tuning.COLUMN_SUM_AHEAD + k * eighth] - low), 1)
         for k in range(8):
             if not fold_entry(totals, Aj[step + k * eighth] - low, width, Ax[step + k * eighth], centres, fold):
                 return False
@@ -274,14 +272,15 @@ cdef cnp.ndarray fold_columns(matrix, cnp.dtype dtype, Fold fold, bint explicit,
     matrix = view(matrix, &A, working)
     cdef int64_t column_bytes = A.size * slots_of(fold)
     # Where columns are long, picking out bands costs more than larger copies do.
-    cdef int64_t copies = affordable_copies(&A, column_bytes // 4 if A.nnz >= 4 * A.n else column_bytes)
+    cdef int64_t allowance = tuning.LARGE_COPY if A.nnz >= tuning.LONG_COLUMN * A.n else 1
+    cdef int64_t copies = affordable_copies(&A, column_bytes // allowance)
     cdef int threads = light_team(&A, team_size(A.nnz + A.n // 4), affordable_copies(&A, column_bytes))
     job.fold, job.explicit, job.out_size, job.to_out = fold, explicit, dtype.itemsize, find_cast(working, dtype)
     job.direct = slots_of(fold) == 1 and (copies == 0 or threads == 1) and job.to_out == NULL
     job.fresh = job.direct and copies == 0 and not has_spare(<double>A.n * A.size)
     out = zeros(A.n, dtype.type_num) if job.fresh else empty(A.n * (1 + (fold == SQUARES)), dtype.type_num)
     job.out, job.centres = <char*>address(out), NULL if centres is None else address(centres)
-    cdef int64_t width = 0 if job.direct else max(scratch_limit() // 16 // column_bytes, 1)
+    cdef int64_t width = 0 if job.direct else max(scratch_limit() // tuning.BAND_SHARE // column_bytes, 1)
     _plan = plan_tiles(&job.tiling, &A, matrix, threads, copies, width)
     cdef bint banded = job.tiling.zones != NULL
     if not job.direct:
@@ -302,20 +301,17 @@ cdef cnp.ndarray fold_columns(matrix, cnp.dtype dtype, Fold fold, bint explicit,
 def sum_columns(matrix, cnp.dtype dtype):
     """The n column sums as `dtype`, accumulated in 64 bits or more, and in stages where that is no wider."""
     cdef bint rounds = dtype.kind in b"fc" and ACCUMULATORS[dtype].itemsize == dtype.itemsize
-    return fold_columns(matrix, dtype, STAGED if rounds and (<tuple>matrix)[4] > LEAF else PLAIN, False)
+    return fold_columns(matrix, dtype, STAGED if rounds and (<tuple>matrix)[4] > tuning.PAIRWISE_LEAF else PLAIN, False)
 
 
 def column_deviations(matrix, cnp.ndarray centres):
-    """For each column of a real matrix: the sum over its entries of (value - centre)**2, and their number.
-
-    Both have the dtype of `centres`, which is double or long double.
-    """
+    """For each column of a real matrix: the sum over its entries of (value - centre)**2, and their number."""
     return fold_columns(matrix, centres.dtype, SQUARES, False, plain(centres)).reshape(2, len(centres))
 
 
 cdef bint may_have_full_column(const Sparse* A) noexcept:
     """False if every column of a compressed matrix's first row is missing from one of a few sorted others."""
-    cdef int64_t p, j, k, i, probes = min(A.m, 64)
+    cdef int64_t p, j, k, i, probes = min(A.m, tuning.FULL_COLUMN_PROBES)
     for p in range(row_start(A, 1)):
         j = index_at(A.cols, A.wide, p)
         for k in range(1, probes):
@@ -336,10 +332,7 @@ cdef bint holds(const Sparse* A, int64_t low, int64_t high, int64_t j) noexcept:
 
 
 def column_extremes(matrix, ufunc, bint explicit):
-    """ufunc.reduce down each column of a canonical compressed matrix, whose dtype fits int64 or float64.
-
-    Unstored zeros count unless `explicit`. A column with no entries gives zero.
-    """
+    """ufunc.reduce down each column of a canonical compressed matrix, whose dtype fits int64 or float64."""
     cdef Sparse A
     cdef Fold fold = FOLDS[ufunc]
     matrix = view(matrix, &A)

@@ -4,6 +4,7 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
+from ..support cimport tuning
 from ..support.buffers cimport address, type_of, view
 from ..support.types cimport OK, Sparse, Task, clongdouble_t, first_row, index_at, row_start
 from ..support.simd cimport real_t
@@ -17,7 +18,6 @@ cnp.import_array()
 
 cdef enum:
     ROW_COST = 12
-    SHORT_ROW = 64  # up to which calling NumPy's loop costs more than it gains
 
 
 cdef struct Extremes:
@@ -43,9 +43,9 @@ cdef inline int64_t clear_winner(const real_t* values, int64_t count, real_t sig
 
 cdef inline int64_t find_quickly(const Extremes* job, int64_t p, int64_t count) noexcept nogil:
     """The first place of a short row's extreme, if that is a float beyond zero and there is no NaN; else -1."""
-    if count <= SHORT_ROW and job.type_num == cnp.NPY_DOUBLE:
+    if count <= tuning.INLINE_EXTREME_ROW and job.type_num == cnp.NPY_DOUBLE:
         return clear_winner(<double*>job.A.data + p, count, job.sign)
-    if count <= SHORT_ROW and job.type_num == cnp.NPY_FLOAT:
+    if count <= tuning.INLINE_EXTREME_ROW and job.type_num == cnp.NPY_FLOAT:
         return clear_winner(<float*>job.A.data + p, count, <float>job.sign)
     return -1
 

@@ -3,8 +3,9 @@
 cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t
 
+from ..support cimport tuning
 from ..support.buffers cimport peek, view
-from ..support.types cimport DAMAGED, LEARNT_ROWS, OK, Sparse, Table, Task, index_t, total_t
+from ..support.types cimport DAMAGED, OK, Sparse, Table, Task, index_t, total_t
 from ..runtime.allocator cimport empty
 from ..support.row_partition cimport RowKernel, Run, reduce_rows
 from ..support.short_rows cimport sum_rows_of_any_length
@@ -16,14 +17,11 @@ from .columns import sum_columns
 
 cnp.import_array()
 
-cdef enum:
-    LEAF = 256  # terms that are added in turn, in eight lanes
-
 
 cdef total_t pairwise(const total_t* x, int64_t count) noexcept nogil:
     cdef total_t lanes[8]
     cdef int64_t p, k, half = count // 16 * 8
-    if count > LEAF:
+    if count > tuning.PAIRWISE_LEAF:
         return pairwise(x, half) + pairwise(x + half, count - half)
     for k in range(8):
         lanes[k] = 0
@@ -47,7 +45,7 @@ cdef int sum_run(const Run* rows, const void* operand, index_t* _i, total_t* _v)
         if q < p or q > rows.size:
             return DAMAGED
         total = 0
-        if q - p >= 16:
+        if q - p >= tuning.SHORT_ROW:
             total, p = pairwise(Ax + p, q - p), q
         while p < q:
             total += Ax[p]
@@ -91,7 +89,7 @@ def sum_rows(matrix, cnp.dtype dtype):
         return out
     out = empty(A.m, working.type_num)
     cdef Task kernel = SUM_RUN[A.slot]
-    if A.m > LEARNT_ROWS and working.type_num == cnp.NPY_DOUBLE:
+    if A.m > tuning.LEARNT_ROWS and working.type_num == cnp.NPY_DOUBLE:
         kernel = <Task>sum_many_rows[int64_t] if A.wide else <Task>sum_many_rows[int32_t]
     if reduce_rows(<RowKernel>kernel, NULL, &A, out, False, team_size(A.nnz // 3 + 2 * A.m)):
         raise damage(matrix)

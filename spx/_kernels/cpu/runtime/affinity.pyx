@@ -9,6 +9,7 @@ allowed. If the threads still lose time against one, jobs run on the leader alon
 
 from libc.stdint cimport int64_t
 
+from ..support cimport tuning
 from ..support.types cimport ACQUIRE, RELEASE, atomic_load, atomic_store
 
 cdef extern from "platform.h" nogil:
@@ -32,12 +33,6 @@ cdef extern from "platform.h" nogil:
 
 cdef enum:
     MOST_MEMBERS = 256
-    # In nanoseconds.
-    STALL = 15_000          # without progress, after which a worker is moved
-    LATE = 500_000          # a wait that shows a worker to have been stopped
-    MEMORY = 100_000_000    # for which contention, and the workers' identities, are remembered
-    PATIENCE = 10_000_000   # lost against one thread, before the workers are rested
-    REST = 200_000_000
 
 
 cdef struct Member:
@@ -115,7 +110,7 @@ cdef void wait_for(Member* worker, bint is_last) noexcept nogil:
     cdef int64_t until, before = -1, after = read(worker.clock), deadline
     cdef cpu_set_t here
     while after != before:
-        until = read(WALL_CLOCK) + STALL
+        until = read(WALL_CLOCK) + tuning.STALL_TIME
         while read(WALL_CLOCK) < until:
             if atomic_load(&worker.done, ACQUIRE):
                 return
@@ -125,7 +120,7 @@ cdef void wait_for(Member* worker, bint is_last) noexcept nogil:
         return
     CPU_ZERO(&here)
     CPU_SET(core, &here)
-    rescued, deadline = True, read(WALL_CLOCK) + LATE
+    rescued, deadline = True, read(WALL_CLOCK) + tuning.LATE_TIME
     if sched_setaffinity(worker.thread, sizeof(cpu_set_t), &here) == 0 and not is_last:
         while not atomic_load(&worker.done, ACQUIRE) and read(WALL_CLOCK) < deadline:
             yield_cpu()
@@ -135,7 +130,7 @@ cdef void end(int present) noexcept:
     """Put the workers' affinities back, and learn from how the job went."""
     global watching, known, contended_until, resting_until, lost
     cdef int64_t now = read(WALL_CLOCK), used = 0
-    cdef bint contended = rescued or now - leader_done > max(LATE, leader_done - began)
+    cdef bint contended = rescued or now - leader_done > max(tuning.LATE_TIME, leader_done - began)
     cdef int k
     for k in range(size):
         if members[k].moved:
@@ -144,12 +139,12 @@ cdef void end(int present) noexcept:
         contended |= k and members[k].core == members[0].core
         used += members[k].used
     if contended:
-        contended_until = now + MEMORY
+        contended_until = now + tuning.CONTENTION_TIME
     watching, known = False, present
-    lost += min(now - began - used, PATIENCE // 2)  # one bad job is not enough
-    lost = max(lost, -PATIENCE)
-    if lost > PATIENCE:
-        resting_until, lost = now + REST, 0
+    lost += min(now - began - used, tuning.PATIENCE_TIME // 2)  # one bad job is not enough
+    lost = max(lost, -tuning.PATIENCE_TIME)
+    if lost > tuning.PATIENCE_TIME:
+        resting_until, lost = now + tuning.REST_TIME, 0
 
 
 cdef void forget() noexcept:

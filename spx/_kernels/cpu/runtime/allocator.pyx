@@ -10,6 +10,7 @@ from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_New
 from libc.stdint cimport int64_t, uintptr_t
 from libc.string cimport memcpy, memmove
 
+from ..support cimport tuning
 from ..support.types cimport CACHE_LINE
 
 from . import effects
@@ -36,12 +37,8 @@ cdef extern from "platform.h":
 cnp.import_array()
 
 cdef enum:
-    LARGE = 1 << 16
-    MOST_BLOCKS = 16
     MARGIN = 2 * CACHE_LINE  # for the header and the alignment
     HUGE_PAGE = 1 << 21
-    OFFERED = 32 << 20  # smaller blocks would be kept by the C library too
-    ALWAYS_KEPT = 16 << 20  # or a call with temporaries of two sizes would never find either
 
 
 cdef struct Header:
@@ -53,7 +50,7 @@ cdef object DEFAULT_HANDLER = <object>PyDataMem_DefaultHandler
 cdef PyDataMemAllocator system = (<PyDataMem_Handler*>PyCapsule_GetPointer(DEFAULT_HANDLER, "mem_handler")).allocator
 
 # Oldest first. NumPy allocates and frees arrays under the GIL.
-cdef char* spare[MOST_BLOCKS]
+cdef char* spare[tuning.SPARE_BLOCKS]
 cdef int spares = 0
 cdef size_t spare_bytes = 0, spare_limit = effects.SPARE_MEMORY
 
@@ -106,7 +103,7 @@ cdef bint has_spare(double size) noexcept:
 
 cdef void* fresh(size_t size, bint zeroed) noexcept:
     cdef void* block
-    release(min(size, spare_bytes - min(spare_bytes, ALWAYS_KEPT)))
+    release(min(size, spare_bytes - min(spare_bytes, tuning.ALWAYS_KEPT_BYTES)))
     while True:
         block = system.calloc(system.ctx, size + MARGIN, 1) if zeroed else system.malloc(system.ctx, size + MARGIN)
         if block != NULL or spares == 0:
@@ -140,13 +137,13 @@ cdef void keep(void* context, void* data, size_t size) noexcept:
     if data == NULL:
         return
     size = header_of(data).capacity
-    if not LARGE <= size <= spare_limit:
+    if not tuning.LEAST_SPARE_BYTES <= size <= spare_limit:
         close_block(<char*>data)
         return
-    while spares == MOST_BLOCKS or spare_bytes + size > spare_limit:
+    while spares == tuning.SPARE_BLOCKS or spare_bytes + size > spare_limit:
         release(1)
     cdef size_t start = (<uintptr_t>data + HUGE_PAGE - 1) & -HUGE_PAGE
-    if size >= OFFERED:
+    if size >= tuning.MAPPED_BYTES:
         offer_back(<void*>start, (<uintptr_t>data + size - start) & -HUGE_PAGE)
     spare[spares] = <char*>data
     spares, spare_bytes = spares + 1, spare_bytes + size
@@ -179,7 +176,7 @@ cdef cnp.ndarray make(int ndim, cnp.npy_intp* shape, int type_num, bint by_colum
     if count > 1LL << 57:
         raise MemoryError("the result has more elements than any memory can hold")
     # An allocator that the user has chosen stays in charge.
-    cdef bint ours = 8 * count >= LARGE and PyDataMem_GetHandler() is DEFAULT_HANDLER
+    cdef bint ours = 8 * count >= tuning.LEAST_SPARE_BYTES and PyDataMem_GetHandler() is DEFAULT_HANDLER
     if ours:
         PyDataMem_SetHandler(HANDLER)
     try:

@@ -4,6 +4,7 @@ from cpython.pythread cimport PyThread_get_thread_ident
 from cython.parallel cimport parallel, threadid
 from libc.stdint cimport int64_t
 
+from ..support cimport tuning
 from . cimport affinity
 from ..support.types cimport OK, RELAXED, Task, atomic_add, atomic_load, atomic_store
 
@@ -19,7 +20,6 @@ cdef extern from "platform.h" nogil:
     bint can_map(size_t size)
 
 cdef enum:
-    PARTS_PER_THREAD = 8  # lets a quick thread take over from a delayed one
     STACK_MARGIN = 8 << 20  # bytes that a new thread may need beside its stack
 
 has_openmp = HAS_OPENMP
@@ -29,8 +29,8 @@ cdef int unlimited = 1    # what omp_get_max_threads says while threadpoolctl im
 cdef int ceiling = 1
 cdef bint usable = False, steering = False
 cdef size_t stack_bytes = 0
-cdef int64_t grain = 30_000
-cdef int64_t scratch = 8 << 20
+cdef int64_t grain = tuning.WORK_PER_THREAD
+cdef int64_t scratch = tuning.SCRATCH_BYTES
 cdef long leader = 0      # the thread that opened the latest region
 cdef int alive = 1        # that region's size: the runtime keeps so many threads for its leader
 
@@ -94,7 +94,7 @@ cdef int team_size(int64_t work) noexcept:
 
 
 cdef int64_t part_count(int threads) noexcept:
-    return 1 if threads == 1 else PARTS_PER_THREAD * threads
+    return 1 if threads == 1 else tuning.PARTS_PER_THREAD * threads
 
 
 cdef int64_t scratch_limit() noexcept:

@@ -91,8 +91,9 @@ cdef inline int walk_slots(Slots* job, int64_t part, const int64_t axes, index_t
                 for k in range(axes):
                     total += weights[k] * <flat_t>indices[slot * axes + k]
                 flat[p] = total
-        for p in range(0 if job.kept == NULL else live):
-            job.kept[out + p] = start + (p if live == count else found[p])
+        if job.kept != NULL:
+            for p in range(live):
+                job.kept[out + p] = start + (p if live == count else found[p])
         start, out = start + count, out + live
         batch += start == (batch + 1) * job.nse
     if job.flat == NULL:
@@ -110,11 +111,7 @@ cdef int fold_part(Slots* job, int64_t part, int thread, index_t* _i, flat_t* _v
 def fold_slots(
     cnp.ndarray indices, cnp.ndarray owners, tuple lengths, cnp.ndarray weights, cnp.ndarray offsets, bint wide
 ):
-    """Flat indices of the slots that are not padding, and which slots those are: None if all.
-
-    `indices` is (patterns, nse, axes), and batch b has pattern owners[b]. Each row of `weights`
-    (axes long) and of `offsets` (batches long) gives one row of the result.
-    """
+    """Flat indices of the slots that are not padding, and which slots those are: None if all."""
     cdef Slots job
     cdef bint narrow = indices.dtype == np.int32 and max(lengths, default=0) < 2**31
     indices, bounds = plain(indices, None if narrow else INT64), np.array(lengths, INT64)
@@ -172,8 +169,9 @@ cdef int pad_part(Padding* job, int64_t part, int thread, void* _i, item_t* _v) 
         for slot in range(start, filled):
             if width == 1:
                 out[slot * pitch] = blocks[slot]
-            for c in range(width if width > 1 else 0):
-                out[slot * pitch + c] = blocks[slot * width + c]
+            else:
+                for c in range(width):
+                    out[slot * pitch + c] = blocks[slot * width + c]
         for slot in range(filled, end):
             for c in range(width):
                 out[slot * pitch + c] = fill

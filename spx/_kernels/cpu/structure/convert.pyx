@@ -1,9 +1,10 @@
 """Between the compressed, coordinate and transposed forms."""
 
 cimport numpy as cnp
-from libc.stdint cimport INT32_MAX, int32_t, int64_t
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
+from ..support cimport tuning
 from ..support.entry_iterator cimport BLOCK, OVERRUN, ROWS, VALUES, Block, expand_rows, next_block
 from ..support.buffers cimport address, allocate, counts_to_offsets, index_type, record, type_of, view
 from ..support.types cimport DAMAGED, OK, Sparse, Table, Task, index_t, item_t, outside, prefetch, share, stream
@@ -15,14 +16,6 @@ from ..support import tables
 from ..support.buffers import damage, widened
 
 cnp.import_array()
-
-cdef enum:
-    AHEAD = 16
-    SHORT_ROW = 16
-    CACHED = 1 << 19  # entries whose places need no prefetch
-    # Scattered entries put several threads on each line of the result. While that fits in cache, cores that share
-    # none pass the lines to and fro for longer than one takes alone, so a thread needs this many times the work.
-    SHARED_LINES = 10
 
 
 cdef struct Transpose:
@@ -98,10 +91,11 @@ cdef inline bint place_block(
     while p < size:
         stream(Aj + p, sizeof(index_t))
         stream(Ax + p, sizeof(item_t))
-        for step in range(8 if p + 8 + AHEAD <= size and fetching else 0):
-            q = cursors[Aj[p + step + AHEAD]]
-            prefetch(Cj + q, 1)
-            prefetch(Cx + q, 1)
+        if fetching and p + 8 + tuning.TRANSPOSE_AHEAD <= size:
+            for step in range(8):
+                q = cursors[Aj[p + step + tuning.TRANSPOSE_AHEAD]]
+                prefetch(Cj + q, 1)
+                prefetch(Cx + q, 1)
         for step in range(8):
             if p + step == size:
                 break
@@ -121,7 +115,7 @@ cdef int place_entries(Transpose* job, int64_t part, int thread, index_t* _i, it
     open_tile(&block, &job.tiling, part, ROWS | VALUES)
     while next_block(&block):
         if not (
-            place_block(job, &block, cursors, True, _i, _v) if job.C.nnz > CACHED
+            place_block(job, &block, cursors, True, _i, _v) if job.C.nnz > tuning.TRANSPOSE_CACHED
             else place_block(job, &block, cursors, False, _i, _v)
         ):
             return DAMAGED
@@ -153,10 +147,10 @@ def transpose(matrix):
         return transpose(widened(matrix))
     result = allocate(&job.C, True, A.n, A.m, A.nnz, A.wide, type_of(matrix[3]))
     cdef int index_size = 8 if A.wide else 4
-    cdef int64_t copies = max(1 + A.nnz // max(4 * A.n, 1), affordable_copies(&A, index_size))
+    cdef int64_t copies = max(1 + A.nnz // max(tuning.CURSOR_ENTRIES * A.n, 1), affordable_copies(&A, index_size))
     cdef int threads = team_size(A.nnz)
     if threads > 1 and not is_local(&A):
-        threads = team_size(A.nnz // SHARED_LINES)
+        threads = team_size(A.nnz // tuning.SHARED_LINES)
     threads = threads if copies == 1 else light_team(&A, threads, copies)
     _plan = plan_tiles(&job.tiling, &A, matrix, threads, copies)
     job.spares = 0 if job.tiling.zones != NULL else job.tiling.parts - 1
@@ -220,7 +214,7 @@ cdef int compress_part(Rows* job, int64_t part, int thread, index_t* _i, void* _
     while p < high:
         middle = (p + high) // 2
         p, high = (middle + 1, high) if Ai[middle] < first else (p, middle)
-    if job.A.nnz < SHORT_ROW * job.A.m:
+    if job.A.nnz < tuning.SHORT_ROW * job.A.m:
         # Each entry marks where its row would end, and empty rows then take the mark before.
         memset(Ap + first, 0, (last - first) * sizeof(index_t))
         latest = <index_t>p
@@ -235,7 +229,8 @@ cdef int compress_part(Rows* job, int64_t part, int thread, index_t* _i, void* _
         while below == 16 and p + 16 <= job.A.nnz:
             below = 0
             for k in range(16):
-                below += Ai[p + k] < <index_t>i
+                # The sign of the difference. GCC 12 on aarch64 miscompiles a sum of comparisons here.
+                below += <uint64_t>(Ai[p + k] - i) >> 63
             p += below
         while below == 16 and p < job.A.nnz and Ai[p] < i:
             p += 1

@@ -230,10 +230,7 @@ cdef tuple select(Selection* job, matrix, values, int64_t n, bint compressed):
 
 
 def select_where(matrix, ufunc, cnp.ndarray scalar, tuple dtypes, values):
-    """The entries for which ufunc(value, scalar) is true, in the loop `dtypes`, in A's form.
-
-    They take their values from `values`, one for each of A's entries, or are True if it is None.
-    """
+    """The entries for which ufunc(value, scalar) is true, in the loop `dtypes`, in A's form."""
     cdef Selection job
     matrix = view(matrix, &job.A, dtypes[0])
     scalar = plain(scalar, dtypes[1])

@@ -106,10 +106,7 @@ cdef dict MODES = {"raise": RAISE, "wrap": WRAP, "clip": CLIP}
 
 
 def reshape_coords(coords, shape, new_shape, bint wide, modes=None):
-    """The coordinates in `new_shape` that have the same C-order positions as `coords` in `shape`.
-
-    `new_shape` must be at least as large. `modes` says, by axis, what an index out of range does.
-    """
+    """The coordinates in `new_shape` that have the same C-order positions as `coords` in `shape`."""
     size = math.prod(shape)
     if size > INT64_MAX:
         raise ValueError(f"shape {tuple(shape)} has more elements than a 64-bit index can number")

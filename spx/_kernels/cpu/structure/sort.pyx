@@ -4,6 +4,7 @@ cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy, memmove, memset
 
+from ..support cimport tuning
 from ..support.buffers cimport address, allocate, record, type_of, view
 from ..support.types cimport (
     DAMAGED, OK, Sparse, Table, Task, first_row, index_t, last_row_within, leading_zeros, number_t, row_start, share
@@ -22,9 +23,7 @@ cnp.import_array()
 
 cdef enum:
     STRETCH = 2048  # entries checked while they are in cache
-    FEW = 6
     LANES = 16
-    MOST_RANKED = 256
     DIGITS = 2048
 
 
@@ -96,28 +95,28 @@ def order(matrix):
 
 
 cdef inline void sort_few(const index_t* keys, int64_t count, index_t last, index_t* order) noexcept nogil:
-    """As `sort_by_rank`, in registers. Both buffers have room for FEW, and no key is above `last`."""
-    cdef index_t padded[FEW]
+    """As `sort_by_rank`, in registers. Both buffers have room for tuning.REGISTER_SORT, and no key is above `last`."""
+    cdef index_t padded[tuning.REGISTER_SORT]
     cdef int p, k, rank
-    for p in range(FEW):
+    for p in range(tuning.REGISTER_SORT):
         padded[p] = keys[p] if p < count else last
-    for p in range(FEW):
+    for p in range(tuning.REGISTER_SORT):
         rank = 0
-        for k in range(FEW):
+        for k in range(tuning.REGISTER_SORT):
             rank += padded[k] <= padded[p] if k < p else padded[k] < padded[p]
         order[rank] = p
 
 
 cdef void sort_by_rank(const index_t* keys, int64_t count, index_t* order) noexcept nogil:
     """A key's place is the number of lesser keys: quadratic, but vectorised and free of branches."""
-    cdef index_t padded[MOST_RANKED + LANES]
-    cdef index_t ranks[MOST_RANKED + LANES]
+    cdef index_t padded[tuning.RANK_SORT + LANES]
+    cdef index_t ranks[tuning.RANK_SORT + LANES]
     cdef index_t lesser[LANES]
-    cdef unsigned char taken[MOST_RANKED]
+    cdef unsigned char taken[tuning.RANK_SORT]
     cdef int64_t p, k, group
     memcpy(padded, keys, count * sizeof(index_t))
     memset(padded + count, 0, LANES * sizeof(index_t))
-    memset(taken, 0, MOST_RANKED)
+    memset(taken, 0, tuning.RANK_SORT)
     for group in range((count + LANES - 1) // LANES):
         for k in range(LANES):
             lesser[k] = 0
@@ -187,9 +186,9 @@ cdef int sort_part(Sort* job, int64_t part, int thread, index_t* _i, number_t* _
             falls |= Aj[k] < Aj[k - 1]
         if signs < 0:
             return DAMAGED
-        if falls and count <= FEW:
+        if falls and count <= tuning.REGISTER_SORT:
             sort_few(keys, count, last, order)
-        elif falls and count <= MOST_RANKED * VECTOR_BYTES // 16 // sizeof(index_t):
+        elif falls and count <= tuning.RANK_SORT * VECTOR_BYTES // 16 // sizeof(index_t):
             sort_by_rank(keys, count, order)
         elif falls:
             sort_by_digits(keys, count, 64 - leading_zeros(last), order, order + job.longest)

@@ -93,11 +93,7 @@ cdef int stack_piece(Stack* job, int64_t part, int thread, index_t* _i, void* _v
 
 
 def stack(list matrices, list corners, int64_t m, int64_t n, cnp.dtype dtype, bint compressed):
-    """The m x n matrix of `dtype` that holds each matrix at its (top, left) corner.
-
-    For a `compressed` result they are all compressed, come band by band from the top, and every
-    row lies in a band. Matrices in one band have the same top and the same height, which is not 0.
-    """
+    """The m x n matrix of `dtype` that holds each matrix at its (top, left) corner."""
     cdef Stack job
     cdef int64_t k, count = len(matrices), nnz = 0
     pieces = empty(count * sizeof(Piece), cnp.NPY_UINT8)

@@ -1,20 +1,23 @@
 """Picking rows, repeated columns and single cells out of a compressed matrix."""
 
 cimport numpy as cnp
-from libc.stdint cimport INT32_MAX, int64_t
+from libc.stdint cimport INT32_MAX, int64_t, uint8_t
 from libc.string cimport memcpy
 
+from ..support cimport tuning
 from ..support.buffers cimport address, allocate, counts_to_offsets, peek, plain, record, type_of, view
 from ..support.types cimport (
-    DAMAGED, OK, Sparse, Table, Task, first_row, index_t, number_t, outside, prefetch, row_start,
-    set_index, share
+    DAMAGED, OK, Sparse, Table, Task, first_row, index_t, leading_zeros, number_t, outside, prefetch, row_start,
+    scrambled, set_index, share
 )
-from ..runtime.allocator cimport empty
+from ..runtime.allocator cimport empty, zeros
 from ..runtime.threads cimport part_count, run, team_size
 
 import numpy as np
 
-from ...matrix import is_huge
+from ...long_rows import look_up_in_sorted_copy
+from ...matrix import Matrix, is_huge
+from ...tuning import ALWAYS_SCANNED_ROW, SCANS_PER_SORT
 from ..support import tables
 from ..runtime import builds
 from ..support.buffers import damage, widened
@@ -23,11 +26,8 @@ cnp.import_array()
 
 cdef object select_listed = builds.load("structure.filter").select_listed
 
-cdef enum:
-    AHEAD = 8
-    SHORT = 8  # rows this short are copied whole, past their end, in place of calling memcpy
-
 cdef object INT64 = np.dtype(np.int64)
+cdef int64_t always_scanned = ALWAYS_SCANNED_ROW, scans_per_sort = SCANS_PER_SORT
 
 
 cdef struct Take:
@@ -60,16 +60,17 @@ cdef int copy_rows(Take* job, int64_t part, int thread, index_t* _i, number_t* _
     cdef index_t* Cj = <index_t*>job.C.cols
     cdef number_t* Cx = <number_t*>job.C.data
     cdef int64_t k, p, count, out = job.counts[part], stop = share(job.C.m, part + 1, job.parts)
+    cdef int64_t padded = tuning.PADDED_COPY_ROW
     for k in range(share(job.C.m, part, job.parts), stop):
-        if k + 2 * AHEAD < stop:
-            prefetch(Ap + job.rows[k + 2 * AHEAD])
-            prefetch(Aj + Ap[job.rows[k + AHEAD]])
-            prefetch(Ax + Ap[job.rows[k + AHEAD]])
+        if k + 2 * tuning.TAKE_AHEAD < stop:
+            prefetch(Ap + job.rows[k + 2 * tuning.TAKE_AHEAD])
+            prefetch(Aj + Ap[job.rows[k + tuning.TAKE_AHEAD]])
+            prefetch(Ax + Ap[job.rows[k + tuning.TAKE_AHEAD]])
         p = Ap[job.rows[k]]
         count = Ap[job.rows[k] + 1] - p
-        if count <= SHORT and p + SHORT <= job.A.nnz and out + SHORT <= job.counts[part + 1]:
-            memcpy(Cj + out, Aj + p, SHORT * sizeof(index_t))
-            memcpy(Cx + out, Ax + p, SHORT * sizeof(number_t))
+        if count <= padded and p + padded <= job.A.nnz and out + padded <= job.counts[part + 1]:
+            memcpy(Cj + out, Aj + p, padded * sizeof(index_t))
+            memcpy(Cx + out, Ax + p, padded * sizeof(number_t))
         else:
             memcpy(Cj + out, Aj + p, count * sizeof(index_t))
             memcpy(Cx + out, Ax + p, count * sizeof(number_t))
@@ -98,8 +99,9 @@ cdef int repeat_columns(Take* job, int64_t part, int thread, index_t* _i, number
             out, k = out + 1, job.following[k]
     if Cp == NULL:
         job.counts[part] = out
-    for k in range(i, 0 if Cp == NULL else last):
-        Cp[k + 1] = <index_t>out
+    else:
+        for k in range(i, last):
+            Cp[k + 1] = <index_t>out
     return OK
 
 
@@ -111,6 +113,19 @@ cdef struct Lookup:
     bint canonical
     char* values
     int64_t* positions
+    uint8_t* scans     # for each thread, 2**bits counts of the scans of long rows, by a hash of the row; or NULL
+    int bits
+    uint8_t* deferred  # marks the queries that are left for a sorted copy of their row
+    bint any_deferred
+
+
+cdef inline bint may_scan(Lookup* job, int thread, int64_t i) noexcept nogil:
+    """Count a scan of long row i, unless it has had its share. Rows that collide are only sorted sooner."""
+    cdef uint8_t* count = job.scans + (<int64_t>thread << job.bits) + (scrambled(i) >> (64 - job.bits))
+    if count[0] == scans_per_sort:
+        return False
+    count[0] += 1
+    return True
 
 
 cdef int look_up_part(Lookup* job, int64_t part, int thread, index_t* _i, number_t* _v) noexcept nogil:
@@ -120,20 +135,25 @@ cdef int look_up_part(Lookup* job, int64_t part, int thread, index_t* _i, number
     cdef int64_t k, p, i, start, stop, half, position
     cdef index_t j, matches, signs, last = <index_t>(job.A.n - 1)
     cdef number_t value
+    cdef bint deferred = False
     for k in range(share(job.count, part, job.parts), share(job.count, part + 1, job.parts)):
         i, j = job.rows[k], <index_t>job.cols[k]
         if outside(i, job.A.m) or not 0 <= Ap[i] <= Ap[i + 1] <= job.A.nnz:
             return DAMAGED
-        start, stop, position, value, matches, signs = Ap[i], Ap[i + 1], -1, 0, 0, 0
+        start, stop = Ap[i], Ap[i + 1]
+        if stop - start > always_scanned and job.scans != NULL and not may_scan(job, thread, i):
+            job.deferred[k] = deferred = True
+            continue
         while job.canonical and stop - start > 1:
             half = (stop - start) // 2
             start, stop = (start + half, stop) if Aj[start + half] <= j else (start, stop - half)
+        matches = signs = 0
         for p in range(start, stop):
             matches += Aj[p] == j
             signs |= Aj[p] | (last - Aj[p])
         if signs < 0:
             return DAMAGED
-        p = start
+        p, position, value = start, -1, 0
         while matches:
             if Aj[p] == j:
                 value = (<number_t*>job.A.data)[p] if position == -1 else value + (<number_t*>job.A.data)[p]
@@ -143,6 +163,8 @@ cdef int look_up_part(Lookup* job, int64_t part, int thread, index_t* _i, number
             (<number_t*>job.values)[k] = value
         else:
             job.positions[k] = position
+    if deferred:
+        job.any_deferred = True
     return OK
 
 
@@ -232,7 +254,7 @@ def take_columns(matrix, cnp.ndarray columns):
 def look_up(matrix, cnp.ndarray rows, cnp.ndarray cols, bint canonical=False, bint positions=False):
     """A[rows, cols] for 1-D indices in range, or the `positions`: -1 if unstored, -2 if duplicated.
 
-    Rows are bisected if the caller has found them `canonical`, and scanned otherwise.
+    Rows are bisected if they are `canonical`. Otherwise they are scanned, but a long one only a few times.
     """
     cdef Lookup job
     matrix, rows, cols = peek(matrix, &job.A), plain(rows, INT64), plain(cols, INT64)
@@ -241,6 +263,13 @@ def look_up(matrix, cnp.ndarray rows, cnp.ndarray cols, bint canonical=False, bi
     job.values, job.positions = NULL if positions else <char*>address(out), <int64_t*>address(out)
     cdef int threads = team_size(job.count * 16)
     job.canonical, job.parts = canonical, part_count(threads)
+    job.scans, job.any_deferred = NULL, False
+    if not canonical and job.count > scans_per_sort:
+        job.bits = 64 - leading_zeros(min(job.count, 4 * job.A.m + 1))
+        scans, deferred = zeros(<int64_t>threads << job.bits, cnp.NPY_UINT8), zeros(job.count, cnp.NPY_BOOL)
+        job.scans, job.deferred = <uint8_t*>address(scans), <uint8_t*>address(deferred)
     if run(LOOK_UP_PART[job.A.slot], &job, job.parts, threads):
         raise damage(matrix)
+    if job.any_deferred:
+        out[deferred] = look_up_in_sorted_copy(Matrix(*matrix), rows[deferred], cols[deferred], positions)
     return out

@@ -7,6 +7,7 @@ Otherwise each part owns a band of columns, and skips the blocks that have no en
 cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t
 
+from . cimport tuning
 from .entry_iterator cimport BLOCK, Block, Zone, open_entries
 from .buffers cimport address
 from .types cimport DAMAGED, OK, Sparse, Task, ceil_div, index_at, index_t, last_row_within, row_start, share
@@ -18,9 +19,6 @@ import numpy as np
 from .buffers import damage
 
 cnp.import_array()
-
-cdef enum:
-    SAMPLES_PER_BAND = 128
 
 
 cdef struct Survey:
@@ -45,7 +43,7 @@ cdef int survey(Survey* job, int64_t part, int thread, index_t* _i, void* _v) no
 
 
 cdef cnp.ndarray equal_load_edges(const Sparse* A, int64_t bands):
-    cdef int64_t k, count = min(A.nnz, SAMPLES_PER_BAND * bands)
+    cdef int64_t k, count = min(A.nnz, tuning.SAMPLES_PER_BAND * bands)
     cdef cnp.ndarray sample = empty(count, cnp.NPY_INT64), edges = empty(bands + 1, cnp.NPY_INT64)
     cdef int64_t* columns = <int64_t*>address(sample)
     cdef int64_t* edge = <int64_t*>address(edges)
@@ -74,25 +72,31 @@ cdef cnp.ndarray equal_width_edges(const Survey* job, int64_t width, int threads
     return np.append(np.arange(0, A.n, min(width, ceil_div(A.n, threads)), dtype=np.int64), A.n)
 
 
+cdef inline double columns_apart(const Sparse* A, int64_t p, int64_t q) noexcept:
+    return abs(<double>index_at(A.cols, A.wide, q) - index_at(A.cols, A.wide, p))
+
+
 cdef bint is_local(const Sparse* A) noexcept:
     """Whether, at a few places, a row or a block of coordinates begins near the one before, whose reads are cached."""
-    cdef int64_t k, i, p, q, near = 0
-    for k in range(16 if A.indptr != NULL and A.m > 16 and A.nnz else 0):
-        i = last_row_within(A, share(A.nnz - 1, k, 16), 0)  # not an empty one, which begins where the next does
-        p, q = row_start(A, i), row_start(A, min(i + 1, A.m))
-        if 0 <= p < q < A.nnz:
-            near += -8 < index_at(A.cols, A.wide, q) - index_at(A.cols, A.wide, p) < 8
-    for k in range(16 if A.indptr == NULL and A.nnz > 16 * BLOCK else 0):
-        p = share(A.nnz - BLOCK, k, 16)
-        near += abs(index_at(A.cols, A.wide, p + BLOCK) - <double>index_at(A.cols, A.wide, p)) < A.n // 64
-    return near > 12
+    cdef int64_t k, i, p, q, near = 0, probes = tuning.LOCALITY_PROBES
+    if A.indptr != NULL and A.m > probes and A.nnz:
+        for k in range(probes):
+            i = last_row_within(A, share(A.nnz - 1, k, probes), 0)  # not an empty one, which begins where the next does
+            p, q = row_start(A, i), row_start(A, min(i + 1, A.m))
+            if 0 <= p < q < A.nnz:
+                near += columns_apart(A, p, q) < <int>tuning.NEAR_COLUMNS
+    elif A.indptr == NULL and A.nnz > probes * BLOCK:
+        for k in range(probes):
+            p = share(A.nnz - BLOCK, k, probes)
+            near += columns_apart(A, p, p + BLOCK) < A.n // tuning.NEAR_SHARE
+    return near >= tuning.LOCAL_PROBES
 
 
 cdef int64_t affordable_copies(const Sparse* A, int64_t column_bytes) noexcept:
     """How many copies of the output are worth clearing and adding up; 0 if it is too large."""
     if A.n > scratch_limit() // max(column_bytes, 1):
         return 0
-    return 1 + A.nnz // max(2 * A.n, 1)
+    return 1 + A.nnz // max(tuning.ENTRIES_PER_COPY * A.n, 1)
 
 
 cdef int light_team(const Sparse* A, int threads, int64_t copies) noexcept:
@@ -127,9 +131,11 @@ cdef object plan_tiles(Tiling* tiling, const Sparse* A, matrix, int threads, int
 
 cdef void refine(Tiling* tiling, int64_t copy_bytes) noexcept:
     """Where copies cost next to nothing, have several a thread, so that a late thread takes fewer."""
-    cdef int64_t cheap = min(scratch_limit() // 64, tiling.A.nnz // 8 // tiling.threads)
+    cdef int64_t cheap = min(
+        scratch_limit() // tuning.TINY_COPY_SHARE, tiling.A.nnz // tuning.TINY_COPY_ENTRIES // tiling.threads
+    )
     if tiling.zones == NULL and tiling.threads > 1 and copy_bytes <= cheap:
-        tiling.parts *= 4
+        tiling.parts *= tuning.TINY_COPIES
 
 
 cdef void open_tile(Block* block, const Tiling* tiling, int64_t part, int wanted) noexcept nogil:

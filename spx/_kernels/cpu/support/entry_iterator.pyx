@@ -7,14 +7,14 @@ whose unpredictable end costs more than a short row's arithmetic.
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memset
 
+from . cimport tuning
 from .types cimport (
-    LEARNT_ROWS, Sparse, ceil_div, clongdouble_t, complex128_t, index_t, item_t, last_row_within, row_start, stream
+    Sparse, ceil_div, clongdouble_t, complex128_t, index_t, item_t, last_row_within, row_start, stream
 )
 
 cdef enum:
     GROUP = 32
-    LONG_ROW = 16
-    SHORT_ROW = 4
+    ROWS_COMPARED = 16
 
 
 cdef void open_entries(Block* block, const Sparse* A, int64_t start, int64_t stop, int wanted) noexcept nogil:
@@ -63,7 +63,7 @@ cdef inline int64_t expand_short(
 cdef inline int64_t expand_any(
     const Sparse* A, int64_t i, int64_t start, int64_t size, index_t* rows
 ) noexcept nogil:
-    if A.nnz < SHORT_ROW * A.m:
+    if A.nnz < tuning.TINY_ROW * A.m:
         return expand_short(<index_t*>A.indptr, i, start, size, rows)
     return expand(<index_t*>A.indptr, i, start, size, rows)
 
@@ -147,11 +147,11 @@ cdef void keep_band(Block* block) noexcept nogil:
 cdef inline bint are_predictable(const Sparse* A, int64_t i) noexcept nogil:
     """Whether a loop over the rows from i on would seldom guess an end wrongly, for the entries that it covers."""
     cdef int64_t k, changes = 0
-    if A.nnz >= LONG_ROW * A.m or A.m <= LEARNT_ROWS or i + LONG_ROW + 2 > A.m:
+    if A.nnz >= tuning.SHORT_ROW * A.m or A.m <= tuning.LEARNT_ROWS or i + ROWS_COMPARED + 2 > A.m:
         return True
-    for k in range(i + 1, i + LONG_ROW + 1):
+    for k in range(i + 1, i + ROWS_COMPARED + 1):
         changes += 2 * row_start(A, k + 1) != row_start(A, k) + row_start(A, k + 2)
-    return changes <= LONG_ROW // 4
+    return changes <= ROWS_COMPARED // 4
 
 
 cdef bint next_block(Block* block) noexcept nogil:

@@ -4,6 +4,7 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t
 from libc.string cimport memset
 
+from . cimport tuning
 from .entry_iterator cimport values_at
 from .buffers cimport address
 from .types cimport CACHE_LINE, DAMAGED, OK, Sparse, Task, ceil_div, last_row_within, row_start, set_index, share
@@ -16,7 +17,6 @@ import numpy as np
 cnp.import_array()
 
 cdef enum:
-    ROW_COST = 4  # in entries
     WINDOW_BYTES = 16384
 
 
@@ -41,11 +41,11 @@ cdef Cut cut_before(const Job* job, int64_t part) noexcept nogil:
     cdef const Sparse* A = job.A
     if part == 0 or part == job.parts:
         return Cut(A.m, A.nnz) if part else Cut(0, 0)
-    cdef int64_t work = share(A.nnz + ROW_COST * A.m, part, job.parts)
-    cdef int64_t i = last_row_within(A, work, ROW_COST)
+    cdef int64_t work = share(A.nnz + tuning.ROW_COST * A.m, part, job.parts)
+    cdef int64_t i = last_row_within(A, work, tuning.ROW_COST)
     if i == A.m or row_start(A, i + 1) - row_start(A, i) <= A.nnz // job.parts // 2:
         return Cut(i, row_start(A, i))
-    return Cut(i, min(work - ROW_COST * i, row_start(A, i + 1)))
+    return Cut(i, min(work - tuning.ROW_COST * i, row_start(A, i + 1)))
 
 
 cdef inline bint is_within_row(const Sparse* A, Cut cut) noexcept nogil:

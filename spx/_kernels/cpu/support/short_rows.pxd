@@ -4,6 +4,7 @@
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
+from . cimport tuning
 from .types cimport DAMAGED, OK, index_t, outside, prefetch, unlikely
 from .simd cimport MASKS, Doubles, Floats, bits_and, lane_sum, real_t, vector_t
 from ..matmul.dense_operands cimport Operand
@@ -11,7 +12,6 @@ from .row_partition cimport RowKernel, Run
 
 cdef enum:
     WINDOW = 1024
-    SHORT_ROW = 16  # on average
 
 
 cdef inline real_t masked_sum(const real_t* terms, int64_t count, const int reach, vector_t* _v) noexcept nogil:
@@ -92,8 +92,8 @@ cdef inline int sum_rows_of_any_length(
     const Run* run, const Operand* X, RowKernel long_rows, index_t* _i, real_t* _v
 ) noexcept nogil:
     """y[i] = the sum over row i of Ax[p] * x[Aj[p]], or of Ax[p] if there is no X, as `long_rows` gives."""
-    if run.size >= SHORT_ROW * run.count or run.accumulate:
+    if run.size >= tuning.SHORT_ROW * run.count or run.accumulate:
         return long_rows(run, X, NULL, NULL)
-    if run.size > 6 * run.count:
+    if run.size > tuning.VERY_SHORT_ROW * run.count:
         return sum_windows(run, X, long_rows, 16, _i, _v)
     return sum_windows(run, X, long_rows, 8, _i, _v)

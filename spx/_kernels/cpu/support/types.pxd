@@ -7,6 +7,8 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memset
 
+from . cimport tuning
+
 cdef extern from "<stdbool.h>":
     # C's own bool: storing a sum or a product in one gives NumPy's "or" and "and".
     ctypedef bint bool_t "bool"
@@ -77,7 +79,6 @@ cdef enum:
 cdef enum:
     CACHE_LINE = 64
     SLOTS = 64
-    LEARNT_ROWS = 1 << 14  # up to which a processor learns where each row ends, over repeated calls
 
 # One part of a job. `thread` numbers the scratch space that the part may use.
 ctypedef int (*Task)(void* job, int64_t part, int thread, void* _i, void* _v) noexcept nogil
@@ -106,8 +107,8 @@ cdef inline bint outside(int64_t index, int64_t length) noexcept nogil:
 
 
 cdef inline void stream(const void* place, int size) noexcept nogil:
-    """Ask for the item 512 places on: amid random accesses the hardware loses track of a stream."""
-    prefetch(<const char*>place + 512 * size)
+    """Ask for the item some way on: amid random accesses the hardware loses track of a stream."""
+    prefetch(<const char*>place + tuning.STREAM_AHEAD * size)
 
 
 cdef inline uint64_t scrambled(uint64_t key) noexcept nogil:
