@@ -23,7 +23,11 @@ from support import FORMATS, Place, buffers, check, fetch, messy, put, run_pytho
 
 pytestmark = pytest.mark.device
 DENSE = np.array([[1.0, 0, 2], [0, 3, 0]])
-SIZE_THRESHOLDS = ("tiles", "FEW_TILES"), ("tiles", "FEW_COUNTS"), ("matmul", "SORTED_ENTRIES")
+SIZE_THRESHOLDS = (
+    ("support.tiles", "FEW_TILES"),
+    ("support.tiles", "FEW_COUNTS"),
+    ("matmul.spmm_transposed", "SORTED_ENTRIES"),
+)
 
 
 @pytest.fixture
@@ -179,7 +183,7 @@ def test_matrices_of_many_tiles(cuda, family, monkeypatch):
 
 
 def test_a_product_in_several_slabs(cuda, monkeypatch):
-    monkeypatch.setattr(sys.modules["spx._kernels.cuda.spgemm"], "SLAB", 7)
+    monkeypatch.setattr(sys.modules["spx._kernels.cuda.matmul.spgemm"], "SLAB", 7)
     A = messy("csr")
     B = A.to_device("cuda")
     check(B @ B, (A @ A).toarray())

@@ -1,18 +1,30 @@
-"""The CUDA back end: the CPU back end's kernels, under the same names and contracts.
+"""The CUDA back end, which implements `api.Backend`. Each kernel has the folder and file name of the CPU's.
 
-Most kernels share a matrix among blocks as tiles.cuh does. Each .py file launches the .cu file of its name.
+The .py files launch the templates of the .cu files. Most share a matrix among blocks as support/tiles.cuh does.
 """
 
-from .batches import fold_slots, pad_rows, reshape_coords
-from .buffers import expand, new_array, normalised, order, widened
-from .dense import sample, spread, to_dense
-from .extremes import column_extremes, row_arg_extremes, row_extremes
-from .index import look_up, row_span, take_columns, take_rows
-from .matmul import sampled_spgemm, sddmm, spmm, spmm_transposed
-from .merge import has_loop, merge
-from .reduce import column_deviations, row_distances, sum_columns, sum_rows
-from .select import drop_zeros, from_dense, select_diagonals, select_range, select_where
-from .sort import compress, sort_rows, transpose
-from .spgemm import group_deviations, spgemm, spgemm_dense, spgemm_topk
-from .stack import stack
-from .ufuncs import apply, copy, copy_into, mirror, outer
+from .elementwise.copies import copy, copy_into
+from .elementwise.gather_dense import sample
+from .elementwise.scatter_dense import spread, to_dense
+from .elementwise.ufuncs import apply, outer
+from .elementwise.union import merge
+from .matmul.sddmm import sampled_spgemm, sddmm
+from .matmul.spgemm import spgemm
+from .matmul.spgemm_dense import group_deviations, mirror, spgemm_dense
+from .matmul.spgemm_topk import spgemm_topk
+from .matmul.spmm import spmm
+from .matmul.spmm_transposed import spmm_transposed
+from .reduce.columns import column_deviations, column_extremes, sum_columns
+from .reduce.row_extremes import row_arg_extremes, row_extremes
+from .reduce.row_norms import row_distances
+from .reduce.row_sums import sum_rows
+from .runtime.allocator import new_array
+from .structure.bcoo_slots import fold_slots, pad_rows
+from .structure.convert import compress, expand, transpose
+from .structure.filter import drop_zeros, from_dense, select_diagonals, select_range, select_where
+from .structure.ravel import reshape_coords
+from .structure.sort import order, sort_rows
+from .structure.stack import stack
+from .structure.take import look_up, row_span, take_columns, take_rows
+from .support.buffers import normalised, widened
+from .support.numpy_loops import has_loop

@@ -5,17 +5,18 @@ from typing import Any
 import cupy
 import numpy as np
 
-from ..matrix import Buffer, Matrix
-from .buffers import index_dtype, new_matrix, peek, plain, verdict, with_indices
-from .launch import Template, kernel, mailbox, word
-from .tiles import Pattern, count_then_fill, tiled, with_cuts
-from .ufuncs import apply
+from ...matrix import Buffer, Matrix
+from ..elementwise.ufuncs import apply
+from ..runtime.launch import Template, kernel, mailbox, word
+from ..support.buffers import index_dtype, new_matrix, peek, plain, verdict, with_indices
+from ..support.tiles import Pattern, count_then_fill, tiled, with_cuts
 
 _marked, _nonzero_cells = (
-    Template("select.cu", f"select_entries<{rule}<{{0}}, {{2}}>, {{0}}, {{1}}>") for rule in ("Marked", "NonzeroCells")
+    Template("structure/filter.cu", f"select_entries<{rule}<{{0}}, {{2}}>, {{0}}, {{1}}>")
+    for rule in ("Marked", "NonzeroCells")
 )
 _in_range, _on_diagonals, _renumbered, _last_of_cell = (
-    Template("select.cu", f"select_entries<{rule}<{{0}}>, {{0}}, {{1}}>")
+    Template("structure/filter.cu", f"select_entries<{rule}<{{0}}>, {{0}}, {{1}}>")
     for rule in ("InRange", "OnDiagonals", "Renumbered", "LastOfCell")
 )
 
@@ -23,7 +24,7 @@ _in_range, _on_diagonals, _renumbered, _last_of_cell = (
 def _select(
     M: Matrix, pattern: Pattern, template: Template, rule: tuple[Any, ...], values: Buffer | np.dtype, compressed: bool
 ) -> Matrix:
-    """The entries that a rule of select.cu keeps, with their `values`, or with their positions in that dtype."""
+    """The entries that a rule of filter.cu keeps, with their `values`, or with their positions in that dtype."""
     data, dtype = (None, values) if isinstance(values, np.dtype) else (values, values.dtype)
     indices, marks = M.cols.dtype, (rule[0].dtype,) if template in (_marked, _nonzero_cells) else ()
     launch = template[indices, dtype if data is None else word(data), *marks]

@@ -7,24 +7,24 @@ sort passes over only the bits that an axis uses, and takes the whole entry alon
 import cupy
 import numpy as np
 
-from ..matrix import UNSORTED, Buffer, Matrix
-from .buffers import INT64, index_dtype, order_in, peek, plain, surveyed
-from .launch import BLOCK, PREAMBLE, Report, Template, blocks_for, kernel, word
-from .products import products
-from .select import last_of_each_cell
-from .tiles import running_sums
+from ...matrix import UNSORTED, Buffer, Matrix
+from ..runtime.launch import BLOCK, PREAMBLE, Report, Template, blocks_for, kernel, word
+from ..support.buffers import INT64, index_dtype, order_in, plain, surveyed
+from ..support.products import products
+from ..support.tiles import running_sums
+from .filter import last_of_each_cell
 
 KEYS = 16  # for each thread
 _DIGIT_BITS = BLOCK.bit_length() - 1
 
-_count_digits = Template("sort.cu", "count_digits<{}, {}>")
-_move_by_digit = Template("sort.cu", "move_by_digit<{}, {}, {}>")
+_count_digits = Template("structure/sort.cu", "count_digits<{}, {}>")
+_move_by_digit = Template("structure/sort.cu", "move_by_digit<{}, {}, {}>")
 _pointers = cupy.ElementwiseKernel(
     "raw R rows, int64 count", "I start", "start = first_at_least(rows, i, 0, count)", "spx_pointers", preamble=PREAMBLE
 )
 
 
-def _by_rows(M: Matrix) -> Matrix:
+def sort_by_rows(M: Matrix) -> Matrix:
     """A stable sort of checked coordinates."""
     records, count, total_bits = M[1:4], len(M.data), int(M.m - 1).bit_length()
     passes, tiles = -(-total_bits // _DIGIT_BITS) if count else 0, blocks_for(count, BLOCK * KEYS)
@@ -41,11 +41,11 @@ def _by_rows(M: Matrix) -> Matrix:
     return Matrix(None, *records, M.m, M.n)
 
 
-def _by_cells(M: Matrix) -> Matrix:
-    return _by_rows(_by_rows(M.swapped()).swapped())
+def sort_by_cells(M: Matrix) -> Matrix:
+    return sort_by_rows(sort_by_rows(M.swapped()).swapped())
 
 
-def _compressed(M: Matrix, original: Matrix | None = None) -> Matrix:
+def compress_sorted(M: Matrix, original: Matrix | None = None) -> Matrix:
     """The compressed form of entries that come row by row, on buffers that `original` does not hold."""
     dtype = index_dtype(M.cols.itemsize > 4, len(M.cols))
     indptr = _pointers(M.rows, len(M.rows), cupy.empty(M.m + 1, dtype))
@@ -62,22 +62,9 @@ def _merged(M: Matrix) -> Matrix:
     return cells.with_data(products(runs, None, M.data.dtype, False))
 
 
-@kernel
-def compress(matrix: Matrix) -> Matrix:
-    return _compressed(peek(matrix))
-
-
-@kernel
-def transpose(matrix: Matrix) -> Matrix:
-    M, report = surveyed(matrix, expanded=True)
-    # Sorting within the new rows too costs less now than it would afterwards.
-    unsorted = report.rows_fall and M.rows is not M.cols
-    return _compressed((_by_cells if unsorted else _by_rows)(M.swapped()), M)
-
-
 def _in_order(M: Matrix, report: Report, merge: bool) -> Matrix:
     if order_in(report) == UNSORTED:
-        M = _by_cells(M)
+        M = sort_by_cells(M)
         report = surveyed(M)[1] if merge else report
     return _merged(M) if merge and report.ties else M
 
@@ -90,4 +77,9 @@ def merged_cells(matrix: Matrix) -> Matrix:
 @kernel
 def sort_rows(matrix: Matrix, merge: bool, consume: bool = False) -> Matrix:
     M, report = surveyed(matrix, expanded=True)
-    return _compressed(_in_order(M, report, merge), None if consume else M)
+    return compress_sorted(_in_order(M, report, merge), None if consume else M)
+
+
+@kernel
+def order(matrix: Matrix) -> int:
+    return order_in(surveyed(matrix)[1])

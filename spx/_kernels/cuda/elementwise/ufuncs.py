@@ -5,8 +5,9 @@ from typing import Any
 import cupy
 import numpy as np
 
-from ..matrix import Buffer
-from .launch import kernel
+from ...matrix import Buffer
+from ..runtime.launch import kernel
+from .copies import copy_into
 
 
 def _as_operand(x: Buffer, dtype: np.dtype) -> Any:
@@ -28,22 +29,5 @@ def apply(ufunc: np.ufunc, operands: tuple[Buffer, ...], dtypes: tuple[np.dtype,
 
 
 @kernel
-def copy_into(target: Buffer, source: Buffer) -> Buffer:
-    cupy.copyto(target, source, casting="unsafe")
-    return target
-
-
-@kernel
-def copy(source: Buffer, dtype: Any = None) -> Buffer:
-    # Unlike astype and copy, copyto is a plain memcpy where it can be.
-    return copy_into(cupy.empty(source.shape, dtype or source.dtype), source)
-
-
-@kernel
 def outer(ufunc: np.ufunc, a: Buffer, b: Buffer, dtype: np.dtype) -> Buffer:
     return apply(ufunc, (a[:, None], b), (dtype,) * 3).reshape(-1)
-
-
-@kernel
-def mirror(square: Buffer) -> Buffer:
-    return cupy.where(cupy.tri(len(square), k=-1, dtype=bool), square.T, square)

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import cupy
 import numpy as np
 
-from ..devices import same_device
-from ..matrix import Buffer
+from ...devices import same_device
+from ...matrix import Buffer
 
 BLOCK = 256
 ITEMS = 7  # for each thread; odd, so that neighbours use different banks of shared memory
@@ -38,14 +38,14 @@ class Report(NamedTuple):
 
 
 def _text(name: str) -> str:
-    return Path(__file__).with_name(name).read_text()
+    return (Path(__file__).parents[1] / name).read_text()
 
 
 PREAMBLE = f"""
 #include <cupy/complex.cuh>
 constexpr int BLOCK = {BLOCK}, ITEMS = {ITEMS}, TILE = {TILE};
 enum {{ {", ".join(Report._fields).upper()} }};
-{_text("common.cuh")}"""
+{_text("support/types.cuh")}"""
 
 
 class _Mailbox(threading.local):
@@ -120,7 +120,7 @@ def _void(fields: int) -> np.dtype:
 
 
 class Template:
-    """A kernel template in tiles.cuh and some more files, such as ``Template("sort.cu", "count_digits<{}>")``.
+    """A kernel template in tiles.cuh and some more files, such as ``Template("structure/sort.cu", "name<{}>")``.
 
     ``template[dtypes](blocks, *arguments)`` launches it. None is a null pointer, an int is a Size, and a tuple of
     buffers and those is a struct.
@@ -137,7 +137,7 @@ class Template:
 
     def _compile(self, parameters: tuple[Any, ...]) -> Callable[..., None]:
         name = self.expression.format(*(C_TYPES.get(x, x) for x in parameters))
-        source = PREAMBLE + "".join(map(_text, ["tiles.cuh", *self.files.split()]))
+        source = PREAMBLE + "".join(map(_text, ["support/tiles.cuh", *self.files.split()]))
         function = cupy.RawModule(code=source, name_expressions=[name]).get_function(name)
 
         def launch(blocks: int | tuple[int, int], *args: Any) -> None:

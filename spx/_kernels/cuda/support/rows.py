@@ -5,7 +5,7 @@ from typing import Any
 
 import cupy
 
-from .launch import blocks_for
+from ..runtime.launch import blocks_for
 from .tiles import Pattern
 
 _CARRY_BYTES = 80  # for the widest: two complex128 values with their positions, and a row

@@ -1,18 +1,13 @@
-"""Products with dense operands, and sampled products."""
+"""Products computed only at a pattern's entries."""
 
 import cupy
 import numpy as np
 
-from ..matrix import Buffer, Matrix
-from .buffers import normalised, plain, summable, surveyed, widened
-from .launch import PREAMBLE, Template, blocks_for, kernel
-from .products import products
-from .sort import transpose
+from ...matrix import Buffer, Matrix
+from ..runtime.launch import PREAMBLE, Template, blocks_for, kernel
+from ..support.buffers import normalised, plain, summable, surveyed, widened
 
-# From here on, transposing A first costs less than an atomic addition for each product.
-SORTED_WIDTH, SORTED_ENTRIES = 16, 1 << 20
-
-_sample_products = Template("rows.cuh products.cu", "sample_products<{}, {}>")
+_sample_products = Template("support/rows.cuh support/products.cu", "sample_products<{}, {}>")
 _sampled_spgemm = cupy.ElementwiseKernel(
     "P row, P col, raw I Ap, raw I Aj, raw T Ax, raw I Bp, raw I Bj, raw T Bx",
     "T total",
@@ -27,28 +22,6 @@ _sampled_spgemm = cupy.ElementwiseKernel(
     "spx_sampled_spgemm",
     preamble=PREAMBLE,
 )
-
-
-def deliver(result: Buffer, out: Buffer, accumulate: bool) -> Buffer:
-    if out is None:
-        return result
-    out[...] = out + result if accumulate else result
-    return out
-
-
-@kernel
-def spmm(matrix: Matrix, dense: Buffer, dtype: np.dtype, out: Buffer = None, accumulate: bool = False) -> Buffer:
-    return deliver(products(matrix, dense, dtype, False), out, accumulate)
-
-
-@kernel
-def spmm_transposed(
-    matrix: Matrix, dense: Buffer, dtype: np.dtype, out: Buffer = None, accumulate: bool = False
-) -> Buffer:
-    wide = dense.ndim == 2 and dense.shape[1] >= SORTED_WIDTH
-    if wide and matrix.indptr is not None and matrix.data.size >= SORTED_ENTRIES:
-        return spmm(transpose(matrix), dense, dtype, out, accumulate)
-    return deliver(products(matrix, dense, dtype, True), out, accumulate)
 
 
 @kernel

@@ -4,15 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..matrix import CANONICAL, Buffer, Matrix
-from .buffers import index_dtype, new_matrix, order_in, peek, plain, start_survey, verdict, with_indices
-from .launch import TILE, Template, blocks_for, kernel, wait
-from .tiles import count_then_fill, with_cuts
+from ...matrix import CANONICAL, Buffer, Matrix
+from ..runtime.launch import TILE, Template, blocks_for, kernel, wait
+from ..support.buffers import index_dtype, new_matrix, order_in, peek, plain, start_survey, verdict, with_indices
+from ..support.numpy_loops import OPERATIONS
+from ..support.tiles import count_then_fill, with_cuts
 
-_OPERATIONS = np.add, np.subtract, np.multiply  # as in merge.cu
-
-_find_cuts = Template("merge.cu", "find_cuts<Pair<{}>>")
-_merge = Template("merge.cu", "merge<{}, {}>")
+_find_cuts = Template("elementwise/union.cu", "find_cuts<Pair<{}>>")
+_merge = Template("elementwise/union.cu", "merge<{}, {}>")
 
 
 class Pair(NamedTuple):
@@ -30,10 +29,6 @@ class Pair(NamedTuple):
         return blocks_for(self.room + self.m, TILE - 1)
 
 
-def has_loop(ufunc: np.ufunc, dtypes: tuple[np.dtype, ...]) -> bool:
-    return ufunc in _OPERATIONS
-
-
 @kernel
 def merge(left: Matrix, right: Matrix, ufunc: np.ufunc, dtypes: Any, keep_zeros: bool = False) -> Matrix | None:
     A, B = peek(left), peek(right)
@@ -43,7 +38,7 @@ def merge(left: Matrix, right: Matrix, ufunc: np.ufunc, dtypes: Any, keep_zeros:
         return None
     room, wide, dtype = len(A.cols) + len(B.cols), max(A.cols.itemsize, B.cols.itemsize) > 4, dtypes[2]
     A, B = with_indices(A, indices := index_dtype(wide, room)), with_indices(B, indices)
-    arguments = plain(A.data, dtype), plain(B.data, dtype), _OPERATIONS.index(ufunc), bool(keep_zeros)
+    arguments = plain(A.data, dtype), plain(B.data, dtype), OPERATIONS.index(ufunc), bool(keep_zeros)
     C = count_then_fill(
         lambda pair, out: _merge[indices, dtype](pair.tiles, pair, *arguments, out),
         with_cuts(Pair(A.indptr, A.cols, B.indptr, B.cols, int(A.m), room), _find_cuts),

@@ -5,9 +5,9 @@ from typing import Any
 import cupy
 import numpy as np
 
-from ..matrix import Buffer, Matrix
+from ...matrix import Buffer, Matrix
+from ..runtime.launch import Template, blocks_for
 from .buffers import peek, plain, summable, verdict
-from .launch import Template, blocks_for
 from .rows import reduce_rows
 from .tiles import tiled
 
@@ -16,10 +16,10 @@ _MOST_COPIES = 64
 _ENTRIES_PER_COPY = 64  # of a column: clearing and adding up a copy must be worth it
 _PACK_BYTES = 16
 
-_multiply_rows = Template("rows.cuh products.cu", "multiply_rows<{}, {}, {}>")
-_finish_rows = Template("rows.cuh products.cu", "finish_rows<Sum<{1}>, {0}>")
-_multiply_columns = Template("rows.cuh products.cu", "multiply_columns<{}, {}, {}>")
-_multiply_wide = Template("rows.cuh products.cu", "multiply_wide<{}, {}, {}, {}>")
+_multiply_rows = Template("support/rows.cuh support/products.cu", "multiply_rows<{}, {}, {}>")
+_finish_rows = Template("support/rows.cuh support/products.cu", "finish_rows<Sum<{1}>, {0}>")
+_multiply_columns = Template("support/rows.cuh support/products.cu", "multiply_columns<{}, {}, {}>")
+_multiply_wide = Template("support/rows.cuh support/products.cu", "multiply_wide<{}, {}, {}, {}>")
 _add_layers = cupy.ElementwiseKernel(
     "raw T layers, int64 count, int64 n",
     "T total",
@@ -68,3 +68,8 @@ def products(matrix: Any, X: Buffer, dtype: np.dtype, transposed: bool, exact: b
         Y = _along_rows(M, X, working)
     verdict(M)
     return (Y[:, None] if X is not None and Y.ndim < X.ndim else Y).astype(dtype, copy=False)
+
+
+def sums_of_lines(matrix: Matrix, dtype: np.dtype, by_columns: bool) -> Buffer:
+    wide = np.promote_types(dtype, np.float64) if dtype.kind in "fc" else dtype
+    return products(matrix, None, wide, by_columns, exact=dtype.char in "dD").astype(dtype, copy=False)

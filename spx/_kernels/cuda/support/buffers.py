@@ -5,16 +5,16 @@ from typing import Any
 import cupy
 import numpy as np
 
-from .. import cpu
-from ..devices import to_host
-from ..matrix import CANONICAL, SORTED, UNSORTED, Buffer, Matrix
-from .launch import C_TYPES, Report, Template, kernel, wait
+from ... import cpu
+from ...devices import to_host
+from ...matrix import CANONICAL, SORTED, UNSORTED, Buffer, Matrix
+from ..runtime.launch import C_TYPES, Report, Template, kernel, wait
 from .tiles import tiled
 
 INT32_MAX = 2**31 - 1
 INT32, INT64 = np.dtype(np.int32), np.dtype(np.int64)
 
-_survey = Template("survey.cu", "survey<{}>")
+_survey = Template("support/survey.cu", "survey<{}>")
 
 
 def plain(buffer: Buffer, dtype: Any = None) -> Buffer:
@@ -89,18 +89,8 @@ def order_in(report: Report) -> int:
 
 
 @kernel
-def order(matrix: Matrix) -> int:
-    return order_in(surveyed(matrix)[1])
-
-
-@kernel
 def normalised(matrix: Any) -> Matrix:
     return peek(matrix) if matrix[0] is None else surveyed(matrix, columns=False)[0]
-
-
-@kernel
-def expand(matrix: Matrix) -> Matrix:
-    return peek(matrix) if matrix[0] is None else surveyed(matrix, columns=False, expanded=True)[0]
 
 
 @kernel
@@ -119,5 +109,13 @@ def new_matrix(m: int, n: int, entries: int, indices: np.dtype, dtype: np.dtype,
     return Matrix(major, None, cols, data, m, n) if compressed else Matrix(None, major, cols, data, m, n)
 
 
-def new_array(shape: tuple[int, ...], dtype: np.dtype, by_columns: bool = False, zeroed: bool = False) -> Buffer:
-    return (cupy.zeros if zeroed else cupy.empty)(shape, dtype, order="F" if by_columns else "C")
+def strided(X: Buffer) -> tuple[Any, ...]:
+    """A Dense of dense.cu. An axis of length 1 broadcasts."""
+    return X, *[stride // X.itemsize if length > 1 else 0 for stride, length in zip(X.strides, X.shape, strict=True)]
+
+
+def deliver(result: Buffer, out: Buffer, accumulate: bool) -> Buffer:
+    if out is None:
+        return result
+    out[...] = out + result if accumulate else result
+    return out

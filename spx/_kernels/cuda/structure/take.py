@@ -2,13 +2,13 @@
 
 import cupy
 
-from ..matrix import Buffer, Matrix, is_huge
-from .buffers import INT64, index_dtype, normalised, peek, plain, surveyed, verdict, with_indices
-from .launch import PREAMBLE, Template, kernel, mailbox, wait, word
-from .select import select_renumbered
-from .tiles import running_sums, tiled_ranges
+from ...matrix import Buffer, Matrix, is_huge
+from ..runtime.launch import PREAMBLE, Template, kernel, mailbox, wait, word
+from ..support.buffers import INT64, index_dtype, normalised, peek, plain, surveyed, verdict, with_indices
+from ..support.tiles import running_sums, tiled_ranges
+from .filter import select_renumbered
 
-_copy_ranges = Template("copies.cu", "copy_ranges<{}, {}, {}>")
+_copy_ranges = Template("structure/copies.cu", "copy_ranges<{}, {}, {}>")
 _extents = cupy.ElementwiseKernel(
     "R row, raw I indptr, int64 room, uint64 report",
     "int64 start, int64 length",

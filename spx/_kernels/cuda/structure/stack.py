@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import cupy
 import numpy as np
 
-from ..matrix import Buffer, Matrix
-from .buffers import index_dtype, new_matrix, normalised, plain, verdict, with_indices
-from .launch import Template, kernel, word
-from .tiles import tiled
+from ...matrix import Buffer, Matrix
+from ..runtime.launch import Template, kernel, word
+from ..support.buffers import index_dtype, new_matrix, normalised, plain, verdict, with_indices
+from ..support.tiles import tiled
 
-_copy_block = Template("copies.cu", "copy_block<{}, {}>")
+_copy_block = Template("structure/copies.cu", "copy_block<{}, {}>")
 
 Block = tuple[Matrix, Sequence[int]]
 

@@ -2,25 +2,21 @@
 
 import itertools
 from collections.abc import Callable
-from typing import Any
 
 import cupy
 import numpy as np
 
-from ..matrix import Buffer, Matrix
-from .buffers import INT64, expand, index_dtype, plain, summable, surveyed, with_indices
-from .index import row_span
-from .launch import PREAMBLE, Template, kernel, mailbox, wait
-from .matmul import deliver
-from .reduce import column_deviations
-from .select import dense_pointers, select_marked
-from .sort import sort_rows
-from .stack import stack
-from .tiles import running_sums, tiled_ranges
+from ...matrix import Buffer, Matrix
+from ..runtime.launch import PREAMBLE, Template, kernel, mailbox, wait
+from ..structure.filter import select_marked
+from ..structure.stack import stack
+from ..structure.take import row_span
+from ..support.buffers import INT64, index_dtype, plain, summable, surveyed, with_indices
+from ..support.tiles import running_sums, tiled_ranges
 
 SLAB = 1 << 26  # slots of the table; a row is never cut
 
-_gather_products = Template("spgemm.cu", "gather_products<{}, {}>")
+_gather_products = Template("matmul/spgemm.cu", "gather_products<{}, {}>")
 _partners = cupy.ElementwiseKernel(
     "I j, raw I indptr", "int64 start, int64 count", "start = indptr[j], count = indptr[j + 1] - start", "spx_partners"
 )
@@ -33,7 +29,7 @@ _table_sizes = cupy.ElementwiseKernel(
 )
 
 
-class _Products:
+class Products:
     """Every product of an entry of A with one in its row of B."""
 
     def __init__(self, left: Matrix, B: Matrix, starts: Buffer = None) -> None:
@@ -51,20 +47,20 @@ class _Products:
             self.launch(self.pattern.tiles, self.pattern, self.factors, (pointers, keys, sums, self.n), placing)
 
 
-def _right(left: Matrix, right: Matrix, dtype: np.dtype) -> Matrix:
+def right_operand(left: Matrix, right: Matrix, dtype: np.dtype) -> Matrix:
     B = surveyed(right)[0]
     indices = index_dtype(max(left.cols.itemsize, B.cols.itemsize) > 4, left.m)
     return with_indices(B, indices).with_data(plain(B.data, summable(dtype)))
 
 
-def _product(A: Matrix, B: Matrix, finish: Callable[[Matrix], Matrix], whole: bool = True) -> Matrix:
+def product_in_slabs(A: Matrix, B: Matrix, finish: Callable[[Matrix], Matrix], whole: bool = True) -> Matrix:
     """A @ B, a slab of rows at a time. `finish` gets a slab's table, in which a free slot has column -1."""
-    found = _Products(A, B)
+    found = Products(A, B)
     pointers = running_sums(_table_sizes(A.indptr, found.before, B.n, cupy.empty(A.m, INT64)), mailbox.address)
     if (slots := wait().total) > SLAB and whole:
         cuts = sorted({0, *cupy.searchsorted(pointers, cupy.arange(SLAB, slots, SLAB)).tolist(), A.m})
         del found, pointers
-        parts = [_product(row_span(A, *span), B, finish, False) for span in itertools.pairwise(cuts)]
+        parts = [product_in_slabs(row_span(A, *span), B, finish, False) for span in itertools.pairwise(cuts)]
         return stack(parts, [(top, 0) for top in cuts[:-1]], A.m, B.n, parts[0].data.dtype, True)
     keys, sums = cupy.empty(slots, B.cols.dtype), cupy.zeros(slots, B.data.dtype)
     keys.data.memset_async(0xFF, keys.nbytes)
@@ -78,40 +74,5 @@ def spgemm(left: Matrix, right: Matrix, dtype: np.dtype, keep_zeros: bool = Fals
         sums = plain(table.data, dtype)
         return select_marked(table, table.cols >= 0 if keep_zeros else sums, sums)
 
-    C = _product(left, B := _right(left, right, dtype), filled)
+    C = product_in_slabs(left, B := right_operand(left, right, dtype), filled)
     return with_indices(C, index_dtype(wide or B.cols.itemsize > 4, len(C.cols)))
-
-
-@kernel
-def spgemm_topk(left: Matrix, right: Matrix, dtype: np.dtype, k: int, threshold: Any, explicit: bool) -> Matrix:
-    def greatest(table: Matrix) -> Matrix:
-        C = sort_rows(select_marked(table, table.data, table.data), False, consume=True)
-        rows = expand(C).rows
-        # A stable sort, backwards, of the entries backwards: the greatest first, NaN before all, ties in order.
-        ranking = (len(C.data) - 1 - cupy.argsort(C.data[::-1].copy(), kind="stable"))[::-1]
-        ranking = ranking[cupy.argsort(rows[ranking], kind="stable")]
-        ranks = cupy.empty_like(ranking)
-        ranks[ranking] = cupy.arange(len(ranking)) - C.indptr[rows]
-        if not explicit:
-            ranks += (C.data < 0) * (C.n - cupy.diff(C.indptr))[rows]
-        return select_marked(C, ranks < k if threshold is None else (ranks < k) & ~(C.data <= threshold), C.data)
-
-    return _product(left, _right(left, right, dtype), greatest)
-
-
-@kernel
-def spgemm_dense(
-    left: Matrix, right: Matrix, dtype: np.dtype, out: Buffer = None, accumulate: bool = False, starts: Buffer = None
-) -> Buffer:
-    found, total = _Products(left, _right(left, right, dtype), starts), cupy.zeros((left.m, right.n), summable(dtype))
-    found.gather(plain(dense_pointers(*total.shape), INT64), None, total)
-    return deliver(plain(total, dtype), out, accumulate)
-
-
-@kernel
-def group_deviations(left: Matrix, right: Matrix, labels: Buffer, centres: Buffer) -> Buffer:
-    B = surveyed(right, expanded=True)[0]
-    groups = labels[B.rows]
-    cells = (groups * B.n + B.cols)[groups >= 0]
-    found = column_deviations(Matrix(None, cells, cells, B.data[groups >= 0], 1, centres.size), centres.reshape(-1))
-    return cupy.stack(found, axis=1).reshape(*centres.shape, 2)

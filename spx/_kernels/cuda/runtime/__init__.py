@@ -1,0 +1,1 @@
+"""What kernels run on: compiling, launching and memory."""

@@ -1,0 +1,1 @@
+"""Converting, sorting, selecting and joining entries."""

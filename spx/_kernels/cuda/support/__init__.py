@@ -1,0 +1,1 @@
+"""What kernels share: checked buffers, tiles and reductions along rows."""
