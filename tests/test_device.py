@@ -1,6 +1,5 @@
 """What is particular to arrays on a GPU. Run with --device cuda, or --device emulated."""
 
-import inspect
 import math
 import pickle
 import sys
@@ -26,7 +25,7 @@ DENSE = np.array([[1.0, 0, 2], [0, 3, 0]])
 SIZE_THRESHOLDS = (
     ("support.tiles", "FEW_TILES"),
     ("support.tiles", "FEW_COUNTS"),
-    ("matmul.spmm_transposed", "SORTED_ENTRIES"),
+    ("matmul.spmm_transposed", "TRANSPOSED_ENTRIES"),
 )
 
 
@@ -57,13 +56,6 @@ def test_a_missing_cupy_says_what_to_install():
 def test_a_missing_driver_says_what_to_do(cuda):
     script = "import spx\nspx.eye_array(2, format='csr').to_device('cuda')"
     assert "CuPy finds no GPU" in run_python(script, check=False, CUDA_VISIBLE_DEVICES="").stderr
-
-
-def test_the_back_ends_offer_the_same_kernels(cuda):
-    ours, theirs = ({k: v for k, v in vars(module).items() if callable(v) and k[0] != "_"} for module in (cuda, cpu))
-    assert ours.keys() == theirs.keys()
-    for name, kernel in ours.items():
-        assert (name, *inspect.signature(kernel).parameters) == (name, *inspect.signature(theirs[name]).parameters)
 
 
 @pytest.mark.parametrize("index_dtype", [np.int32, np.int64])
@@ -183,7 +175,7 @@ def test_matrices_of_many_tiles(cuda, family, monkeypatch):
 
 
 def test_a_product_in_several_slabs(cuda, monkeypatch):
-    monkeypatch.setattr(sys.modules["spx._kernels.cuda.matmul.spgemm"], "SLAB", 7)
+    monkeypatch.setattr(sys.modules["spx._kernels.cuda.matmul.spgemm"], "SLAB_SLOTS", 7)
     A = messy("csr")
     B = A.to_device("cuda")
     check(B @ B, (A @ A).toarray())

@@ -1,9 +1,10 @@
 """Elementwise operations over the union of two patterns."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from ...api import Loop
 from ...matrix import CANONICAL, Buffer, Matrix
 from ..runtime.launch import TILE, Template, blocks_for, kernel, wait
 from ..support.buffers import index_dtype, new_matrix, order_in, peek, plain, start_survey, verdict, with_indices
@@ -30,7 +31,7 @@ class Pair(NamedTuple):
 
 
 @kernel
-def merge(left: Matrix, right: Matrix, ufunc: np.ufunc, dtypes: Any, keep_zeros: bool = False) -> Matrix | None:
+def merge(left: Matrix, right: Matrix, ufunc: np.ufunc, dtypes: Loop, keep_zeros: bool = False) -> Matrix | None:
     A, B = peek(left), peek(right)
     for M in A, B:
         start_survey(M)

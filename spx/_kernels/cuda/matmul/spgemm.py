@@ -7,14 +7,13 @@ import cupy
 import numpy as np
 
 from ...matrix import Buffer, Matrix
+from ...tuning import SLAB_SLOTS
 from ..runtime.launch import PREAMBLE, Template, kernel, mailbox, wait
 from ..structure.filter import select_marked
 from ..structure.stack import stack
 from ..structure.take import row_span
 from ..support.buffers import INT64, index_dtype, plain, summable, surveyed, with_indices
 from ..support.tiles import running_sums, tiled_ranges
-
-SLAB = 1 << 26  # slots of the table; a row is never cut
 
 _gather_products = Template("matmul/spgemm.cu", "gather_products<{}, {}>")
 _partners = cupy.ElementwiseKernel(
@@ -57,8 +56,8 @@ def product_in_slabs(A: Matrix, B: Matrix, finish: Callable[[Matrix], Matrix], w
     """A @ B, a slab of rows at a time. `finish` gets a slab's table, in which a free slot has column -1."""
     found = Products(A, B)
     pointers = running_sums(_table_sizes(A.indptr, found.before, B.n, cupy.empty(A.m, INT64)), mailbox.address)
-    if (slots := wait().total) > SLAB and whole:
-        cuts = sorted({0, *cupy.searchsorted(pointers, cupy.arange(SLAB, slots, SLAB)).tolist(), A.m})
+    if (slots := wait().total) > SLAB_SLOTS and whole:
+        cuts = sorted({0, *cupy.searchsorted(pointers, cupy.arange(SLAB_SLOTS, slots, SLAB_SLOTS)).tolist(), A.m})
         del found, pointers
         parts = [product_in_slabs(row_span(A, *span), B, finish, False) for span in itertools.pairwise(cuts)]
         return stack(parts, [(top, 0) for top in cuts[:-1]], A.m, B.n, parts[0].data.dtype, True)

@@ -1,11 +1,9 @@
 """The greatest elements of each row of a sparse product."""
 
-from typing import Any
-
 import cupy
 import numpy as np
 
-from ...matrix import Matrix
+from ...matrix import Buffer, Matrix
 from ..runtime.launch import kernel
 from ..structure.convert import expand
 from ..structure.filter import select_marked
@@ -14,7 +12,7 @@ from .spgemm import product_in_slabs, right_operand
 
 
 @kernel
-def spgemm_topk(left: Matrix, right: Matrix, dtype: np.dtype, k: int, threshold: Any, explicit: bool) -> Matrix:
+def spgemm_topk(left: Matrix, right: Matrix, dtype: np.dtype, k: int, threshold: Buffer, explicit: bool) -> Matrix:
     def greatest(table: Matrix) -> Matrix:
         C = sort_rows(select_marked(table, table.data, table.data), False, consume=True)
         rows = expand(C).rows

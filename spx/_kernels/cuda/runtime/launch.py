@@ -4,7 +4,7 @@ import functools
 import threading
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 import cupy
 import numpy as np
@@ -24,6 +24,9 @@ C_TYPES |= {
 }
 _WORDS = {np.dtype(code).itemsize: np.dtype(code) for code in ("i1", "i2", "i4", "i8", "c16")}
 _ARRAYS, _SEQUENCES = (cupy.ndarray, np.ndarray), (tuple, list)
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
 class Report(NamedTuple):
@@ -84,11 +87,11 @@ def _buffers_in(values: Iterable[Any]) -> list[Buffer]:
     return buffers
 
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+def kernel(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Run one of the back end's public functions on the device that all its buffers must share."""
 
     @functools.wraps(function)
-    def wrapper(*args: Any, **options: Any) -> Any:
+    def wrapper(*args: Arguments.args, **options: Arguments.kwargs) -> Result:
         buffers = _buffers_in((*args, *options.values()))
         if {getattr(buffer.device, "id", None) for buffer in buffers} - {cupy.cuda.runtime.getDevice()}:
             for buffer in buffers:

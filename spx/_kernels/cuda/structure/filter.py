@@ -5,6 +5,7 @@ from typing import Any
 import cupy
 import numpy as np
 
+from ...api import Loop
 from ...matrix import Buffer, Matrix
 from ..elementwise.ufuncs import apply
 from ..runtime.launch import Template, kernel, mailbox, word
@@ -51,7 +52,7 @@ def last_of_each_cell(M: Matrix) -> Matrix:
 
 
 @kernel
-def select_where(matrix: Matrix, ufunc: np.ufunc, scalar: Any, dtypes: Any, values: Buffer) -> Matrix:
+def select_where(matrix: Matrix, ufunc: np.ufunc, scalar: np.ndarray, dtypes: Loop, values: Buffer) -> Matrix:
     M = peek(matrix)
     return select_marked(M, apply(ufunc, (M.data, scalar), dtypes), np.dtype(bool) if values is None else plain(values))
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import cupy
 
@@ -34,7 +33,11 @@ _split_axis = cupy.ElementwiseKernel(
 
 @kernel
 def reshape_coords(
-    coords: Sequence[Buffer], shape: Sequence[int], new_shape: Sequence[int], wide: bool, modes: Any = None
+    coords: Sequence[Buffer],
+    shape: Sequence[int],
+    new_shape: Sequence[int],
+    wide: bool,
+    modes: Sequence[str] | None = None,
 ) -> tuple[Buffer, ...]:
     if math.prod(shape) >= 2**63:
         raise ValueError(f"shape {tuple(shape)} has more elements than a 64-bit index can number")

@@ -2,7 +2,9 @@
 
 import cupy
 
+from ...long_rows import look_up_in_sorted_copy
 from ...matrix import Buffer, Matrix, is_huge
+from ...tuning import ALWAYS_SCANNED_ROW, SCANS_PER_SORT
 from ..runtime.launch import PREAMBLE, Template, kernel, mailbox, wait, word
 from ..support.buffers import INT64, index_dtype, normalised, peek, plain, surveyed, verdict, with_indices
 from ..support.tiles import running_sums, tiled_ranges
@@ -94,9 +96,19 @@ def take_columns(matrix: Matrix, columns: Buffer) -> Matrix:
     return with_indices(C, index_dtype(M.cols.itemsize > 4, len(data), len(columns)))
 
 
+def _scans_cost_more_than_a_sort(M: Matrix, rows: Buffer) -> bool:
+    if len(rows) <= SCANS_PER_SORT:
+        return False
+    scanned = int((M.indptr[1:][rows] - M.indptr[rows]).sum(dtype=INT64))
+    return scanned > SCANS_PER_SORT * len(M.cols) + ALWAYS_SCANNED_ROW * len(rows)
+
+
 @kernel
 def look_up(matrix: Matrix, rows: Buffer, cols: Buffer, canonical: bool = False, positions: bool = False) -> Buffer:
-    M, found = normalised(matrix), (cupy.empty(len(rows), matrix.data.dtype), cupy.empty(len(rows), INT64))
+    M = normalised(matrix)
+    if not canonical and _scans_cost_more_than_a_sort(M, rows):
+        return look_up_in_sorted_copy(M, rows, cols, positions)
+    found = cupy.empty(len(rows), M.data.dtype), cupy.empty(len(rows), INT64)
     _look_up(plain(rows, INT64), plain(cols, INT64), M.indptr, M.cols, M.data, M.n, canonical, mailbox.address, *found)
     verdict(M)
     return found[positions]

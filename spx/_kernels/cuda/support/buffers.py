@@ -30,11 +30,11 @@ def summable(dtype: np.dtype) -> np.dtype:
     return dtype if dtype.kind in "fc" else INT64
 
 
-def damage(*matrices: Any) -> ValueError:
+def damage(*matrices: Matrix) -> ValueError:
     """The error for damaged buffers, in the CPU back end's words."""
     try:
         for M in matrices:
-            cpu.order(Matrix(*map(to_host, M[:4]), *M[4:]))
+            cpu.order(Matrix._make([*map(to_host, M[:4]), M.m, M.n]))
     except ValueError as error:
         return error
     return ValueError("the array's buffers were changed while it was being read")
@@ -47,7 +47,7 @@ def verdict(*matrices: Matrix) -> Report:
     return report
 
 
-def peek(M: Any) -> Matrix:
+def peek(M: Matrix) -> Matrix:
     """M on contiguous buffers with one index dtype, after the checks that need no look at the device."""
     indptr, rows, cols, data, m, n = M
     major = rows if indptr is None else indptr
@@ -75,7 +75,7 @@ def start_survey(M: Matrix, columns: bool = True, rows: Buffer = None) -> None:
     _survey[M.cols.dtype](pattern.tiles, pattern, rows)
 
 
-def surveyed(matrix: Any, columns: bool = True, expanded: bool = False) -> tuple[Matrix, Report]:
+def surveyed(matrix: Matrix, columns: bool = True, expanded: bool = False) -> tuple[Matrix, Report]:
     """A matrix as `normalised` gives it, or `expanded` to coordinates, and what `start_survey` found."""
     M = peek(matrix)
     rows = cupy.empty(len(M.cols), M.cols.dtype) if expanded and M.indptr is not None else None
@@ -89,7 +89,7 @@ def order_in(report: Report) -> int:
 
 
 @kernel
-def normalised(matrix: Any) -> Matrix:
+def normalised(matrix: Matrix) -> Matrix:
     return peek(matrix) if matrix[0] is None else surveyed(matrix, columns=False)[0]
 
 

@@ -1,19 +1,15 @@
 """A matrix times a dense operand, or times ones: what products and sums have in common."""
 
-from typing import Any
-
 import cupy
 import numpy as np
 
 from ...matrix import Buffer, Matrix
+from ...tuning import COPIED_BYTES, ENTRIES_PER_COPY, MOST_COPIES
 from ..runtime.launch import Template, blocks_for
 from .buffers import peek, plain, summable, verdict
 from .rows import reduce_rows
 from .tiles import tiled
 
-COPIED_BYTES = 16 << 20  # for the copies of a result, which should stay in the L2 cache
-_MOST_COPIES = 64
-_ENTRIES_PER_COPY = 64  # of a column: clearing and adding up a copy must be worth it
 _PACK_BYTES = 16
 
 _multiply_rows = Template("support/rows.cuh support/products.cu", "multiply_rows<{}, {}, {}>")
@@ -37,8 +33,8 @@ def _along_rows(M: Matrix, x: Buffer, dtype: np.dtype) -> Buffer:
 
 def _down_columns(M: Matrix, x: Buffer, dtype: np.dtype, exact: bool) -> Buffer:
     n, pattern = int(M.n), tiled(M._replace(rows=None) if x is None else M)
-    most = min(_MOST_COPIES, pattern.tiles, COPIED_BYTES // (n * dtype.itemsize or 1))
-    copies = max(min(most, len(M.cols) // (n * _ENTRIES_PER_COPY or 1)), 1)
+    most = min(MOST_COPIES, pattern.tiles, COPIED_BYTES // (n * dtype.itemsize or 1))
+    copies = max(min(most, len(M.cols) // (n * ENTRIES_PER_COPY or 1)), 1)
     y = cupy.zeros((layers := copies * (1 + exact)) * n, dtype)
     _multiply_columns[M.cols.dtype, M.data.dtype, dtype](pattern.tiles, pattern, M.data, x, y, copies, exact)
     return y if layers == 1 else _add_layers(y, layers, n, cupy.empty(n, dtype))
@@ -56,7 +52,7 @@ def _wide(M: Matrix, X: Buffer, transposed: bool) -> Buffer:
     return Y
 
 
-def products(matrix: Any, X: Buffer, dtype: np.dtype, transposed: bool, exact: bool = False) -> Buffer:
+def products(matrix: Matrix, X: Buffer, dtype: np.dtype, transposed: bool, exact: bool = False) -> Buffer:
     """A @ X or A.T @ X in `dtype`; the sums if X is None. If `exact`, long sums lose little to rounding."""
     M, working = peek(matrix), summable(dtype)
     X = None if X is None else plain(X, working)

@@ -7,10 +7,8 @@ import cupy
 import numpy as np
 
 from ...matrix import Buffer, Matrix
+from ...tuning import FEW_COUNTS, FEW_TILES
 from ..runtime.launch import TILE, Template, blocks_for, mailbox
-
-FEW_TILES = 1024  # so many run at once, and each can search for its own bounds sooner than a kernel is launched
-FEW_COUNTS = 1 << 15  # each block can add up all those before its own
 
 _find_cuts = Template("", "find_cuts<Pattern<{}>>")
 _tile_sums = Template("support/scan.cu", "tile_sums<{}>")
