@@ -2,7 +2,7 @@
 
 BLAS's thread count belongs to the whole process. Another thread that met the lowered count would be slowed by it,
 and its own `threadpool_limits` would note that count and put it back for good. So the count is lowered only while
-the solver's thread is the only one, and is restored as soon as a thread starts or the process forks.
+the solver's thread is the only one, and is restored as soon as another starts, and in a forked child.
 """
 
 import functools
@@ -39,6 +39,11 @@ def _restore() -> None:
         _set_counts(counts)
 
 
+def _finish() -> None:
+    _restore()
+    _lowered.clear()
+
+
 @contextmanager
 def serial_blas() -> Iterator[None]:
     """Run BLAS on one thread, if that can affect no other thread."""
@@ -57,11 +62,10 @@ def serial_blas() -> Iterator[None]:
         _set_counts(dict.fromkeys(_lowered, 1))
         yield
     finally:
-        _restore()
-        _lowered.clear()
+        _finish()
         if threading.getprofile() is on_thread_start:
             threading.setprofile(profiler)
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_restore)
+    os.register_at_fork(after_in_child=_finish)

@@ -5,7 +5,8 @@ from typing import Any
 import cupy
 import numpy as np
 
-from ...matrix import Buffer, Matrix
+from ...api import Array
+from ...matrix import Matrix
 from ..runtime.launch import Template, kernel, word
 from ..support.buffers import peek, plain, strided, surveyed, trimmed, verdict
 from ..support.tiles import tiled
@@ -16,8 +17,13 @@ _sample = Template("elementwise/dense.cu", "sample<{}, {}>")
 
 @kernel
 def sample(
-    matrix: Matrix, dense: Buffer, ufunc: Any = None, dtypes: Any = None, reflected: bool = False, out: Buffer = None
-) -> Buffer:
+    matrix: Matrix,
+    dense: Array,
+    ufunc: Any = None,
+    dtypes: Any = None,
+    reflected: bool = False,
+    out: Array | None = None,
+) -> Array:
     M = peek(matrix) if out is None else surveyed(matrix)[0]  # damage must be found while `out` is whole
     fused = ufunc is np.multiply
     if fused:

@@ -2,7 +2,8 @@
 
 import cupy
 
-from ...matrix import Buffer, Matrix
+from ...api import Array
+from ...matrix import Matrix
 from ..runtime.allocator import new_array
 from ..runtime.launch import Template, kernel
 from ..structure.sort import merged_cells
@@ -12,7 +13,7 @@ from ..support.tiles import tiled
 _spread = Template("elementwise/dense.cu", "spread<{}, {}>")
 
 
-def _spread_onto(matrix: Matrix, out: Buffer, mode: str) -> None:
+def _spread_onto(matrix: Matrix, out: Array, mode: str) -> None:
     M = peek(matrix)
     M = M.with_data(plain(M.data, out.dtype))
     if out.dtype.kind != "b" and out.itemsize < 4:  # these have no atomic addition
@@ -23,7 +24,7 @@ def _spread_onto(matrix: Matrix, out: Buffer, mode: str) -> None:
 
 
 @kernel
-def spread(matrix: Matrix, out: Buffer, mode: str, source: Buffer = None) -> None:
+def spread(matrix: Matrix, out: Array, mode: str, source: Array | None = None) -> None:
     if source is not None:
         cupy.copyto(out, source, casting="unsafe")
     if mode == "subtract_from":
@@ -32,7 +33,7 @@ def spread(matrix: Matrix, out: Buffer, mode: str, source: Buffer = None) -> Non
 
 
 @kernel
-def to_dense(matrix: Matrix, by_columns: bool) -> Buffer:
+def to_dense(matrix: Matrix, by_columns: bool) -> Array:
     out = new_array((matrix.m, matrix.n), matrix.data.dtype, by_columns, zeroed=True)
     _spread_onto(matrix, out, "add")
     return out

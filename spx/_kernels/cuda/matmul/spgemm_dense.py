@@ -3,7 +3,8 @@
 import cupy
 import numpy as np
 
-from ...matrix import Buffer, Matrix
+from ...api import Array
+from ...matrix import Matrix
 from ..reduce.columns import column_deviations
 from ..runtime.launch import kernel
 from ..structure.filter import dense_pointers
@@ -13,8 +14,13 @@ from .spgemm import Products, right_operand
 
 @kernel
 def spgemm_dense(
-    left: Matrix, right: Matrix, dtype: np.dtype, out: Buffer = None, accumulate: bool = False, starts: Buffer = None
-) -> Buffer:
+    left: Matrix,
+    right: Matrix,
+    dtype: np.dtype,
+    out: Array | None = None,
+    accumulate: bool = False,
+    starts: Array | None = None,
+) -> Array:
     found, total = (
         Products(left, right_operand(left, right, dtype), starts),
         cupy.zeros((left.m, right.n), summable(dtype)),
@@ -24,7 +30,7 @@ def spgemm_dense(
 
 
 @kernel
-def group_deviations(left: Matrix, right: Matrix, labels: Buffer, centres: Buffer) -> Buffer:
+def group_deviations(left: Matrix, right: Matrix, labels: Array, centres: Array) -> Array:
     B = surveyed(right, expanded=True)[0]
     groups = labels[B.rows]
     cells = (groups * B.n + B.cols)[groups >= 0]
@@ -33,5 +39,5 @@ def group_deviations(left: Matrix, right: Matrix, labels: Buffer, centres: Buffe
 
 
 @kernel
-def mirror(square: Buffer) -> Buffer:
+def mirror(square: Array) -> Array:
     return cupy.where(cupy.tri(len(square), k=-1, dtype=bool), square.T, square)

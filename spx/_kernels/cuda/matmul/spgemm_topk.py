@@ -3,7 +3,8 @@
 import cupy
 import numpy as np
 
-from ...matrix import Buffer, Matrix
+from ...api import Array
+from ...matrix import Matrix
 from ..runtime.launch import kernel
 from ..structure.convert import expand
 from ..structure.filter import select_marked
@@ -12,7 +13,9 @@ from .spgemm import product_in_slabs, right_operand
 
 
 @kernel
-def spgemm_topk(left: Matrix, right: Matrix, dtype: np.dtype, k: int, threshold: Buffer, explicit: bool) -> Matrix:
+def spgemm_topk(
+    left: Matrix, right: Matrix, dtype: np.dtype, k: int, threshold: Array | None, explicit: bool
+) -> Matrix:
     def greatest(table: Matrix) -> Matrix:
         C = sort_rows(select_marked(table, table.data, table.data), False, consume=True)
         rows = expand(C).rows

@@ -3,7 +3,8 @@
 import cupy
 import numpy as np
 
-from ...matrix import Buffer, Matrix
+from ...api import Array
+from ...matrix import Matrix
 from ..runtime.launch import Template, kernel
 from ..support.buffers import peek, verdict
 from ..support.rows import reduce_rows
@@ -20,21 +21,24 @@ _best_in_rows = Template("support/rows.cuh reduce/extremes.cu", "best_in_rows<{}
 _finish_rows = Template("support/rows.cuh reduce/extremes.cu", "finish_rows<Best<{0}, {1}, {2}>, {1}>")
 
 
-def _along_rows(M: Matrix, ufunc: np.ufunc, explicit: bool, values: Buffer, columns: Buffer) -> Buffer:
+def _along_rows(M: Matrix, ufunc: np.ufunc, explicit: bool, values: Array | None, columns: Array | None) -> None:
     types, reducer = (RANKINGS[ufunc], M.cols.dtype, M.data.dtype), (M.cols, values, columns, not explicit)
     reduce_rows(_best_in_rows[types], _finish_rows[types], tiled(M, columns=False), reducer, M.data)
     verdict(M)
-    return columns if values is None else values
 
 
 @kernel
-def row_extremes(matrix: Matrix, ufunc: np.ufunc, explicit: bool) -> Buffer:
+def row_extremes(matrix: Matrix, ufunc: np.ufunc, explicit: bool) -> Array:
     M = peek(matrix)
-    return _along_rows(M, ufunc, explicit, cupy.empty(M.m, M.data.dtype), None)
+    values = cupy.empty(M.m, M.data.dtype)
+    _along_rows(M, ufunc, explicit, values, None)
+    return values
 
 
 @kernel
-def row_arg_extremes(matrix: Matrix, largest: bool, explicit: bool, positions: bool = False) -> Buffer:
+def row_arg_extremes(matrix: Matrix, largest: bool, explicit: bool, positions: bool = False) -> Array:
     M = peek(matrix)
     M = M._replace(cols=cupy.arange(len(M.cols), dtype=M.cols.dtype)) if positions else M
-    return _along_rows(M, np.maximum if largest else np.minimum, explicit, None, cupy.empty(M.m, np.int64))
+    columns = cupy.empty(M.m, np.int64)
+    _along_rows(M, np.maximum if largest else np.minimum, explicit, None, columns)
+    return columns

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ...matrix import Buffer, Matrix
+from ...api import Array
+from ...matrix import Matrix
 from ..runtime.launch import kernel
 from ..structure.convert import expand
 from ..support.buffers import normalised
@@ -10,7 +11,7 @@ from .row_sums import sum_rows
 
 
 @kernel
-def row_distances(matrix: Matrix, squared: bool, centres: Buffer = None) -> Buffer:
+def row_distances(matrix: Matrix, squared: bool, centres: Array | None = None) -> Array:
     M = normalised(matrix)
     offsets = M.data.astype(np.float64) - (0 if centres is None else centres[expand(M).rows])
     return sum_rows(M.with_data(offsets * offsets if squared else abs(offsets)), offsets.dtype)

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from ...matrix import Buffer, Matrix
+from ...api import Array
+from ...matrix import Matrix
 from ..runtime.launch import kernel
 from ..support.products import sums_of_lines
 
 
 @kernel
-def sum_rows(matrix: Matrix, dtype: np.dtype) -> Buffer:
+def sum_rows(matrix: Matrix, dtype: np.dtype) -> Array:
     return sums_of_lines(matrix, dtype, False)

@@ -3,7 +3,8 @@
 import cupy
 import numpy as np
 
-from ...matrix import Buffer, Matrix
+from ...api import Array
+from ...matrix import Matrix
 from ..runtime.launch import PREAMBLE, kernel, mailbox, wait
 from ..support.buffers import INT64, index_dtype, plain
 from .convert import expand
@@ -32,8 +33,13 @@ _fold_slots = cupy.ElementwiseKernel(
 
 
 def fold_slots(
-    indices: Buffer, owners: np.ndarray, lengths: tuple[int, ...], weights: np.ndarray, offsets: np.ndarray, wide: bool
-) -> tuple[Buffer, Buffer | None]:
+    indices: cupy.ndarray,
+    owners: np.ndarray,
+    lengths: tuple[int, ...],
+    weights: np.ndarray,
+    offsets: np.ndarray,
+    wide: bool,
+) -> tuple[Array, Array | None]:
     with indices.device:
         tables = [cupy.asarray(np.ravel(table).astype(INT64)) for table in (owners, lengths, weights, offsets)]
         live = cupy.empty(len(owners) * indices.shape[1], bool)
@@ -46,7 +52,7 @@ def fold_slots(
 
 
 @kernel
-def pad_rows(indptr: Buffer, blocks: Buffer, fill: int, out: Buffer) -> None:
+def pad_rows(indptr: Array, blocks: Array, fill: int, out: Array) -> None:
     positions = cupy.arange(len(blocks))
     batches = expand(Matrix(indptr, None, positions, positions, len(indptr) - 1, 0)).rows
     out[...] = fill

@@ -3,7 +3,8 @@
 import cupy
 import numpy as np
 
-from ...matrix import Buffer, Matrix
+from ...api import Array
+from ...matrix import Matrix
 from ...tuning import COPIED_BYTES, ENTRIES_PER_COPY, MOST_COPIES
 from ..runtime.launch import Template, blocks_for
 from .buffers import peek, plain, summable, verdict
@@ -24,14 +25,14 @@ _add_layers = cupy.ElementwiseKernel(
 )
 
 
-def _along_rows(M: Matrix, x: Buffer, dtype: np.dtype) -> Buffer:
+def _along_rows(M: Matrix, x: Array | None, dtype: np.dtype) -> Array:
     y, indices = cupy.empty(M.m, dtype), M.cols.dtype
     kernels = _multiply_rows[indices, M.data.dtype, dtype], _finish_rows[indices, dtype]
     reduce_rows(*kernels, tiled(M, columns=x is not None), (y,), M.data, x)
     return y
 
 
-def _down_columns(M: Matrix, x: Buffer, dtype: np.dtype, exact: bool) -> Buffer:
+def _down_columns(M: Matrix, x: Array | None, dtype: np.dtype, exact: bool) -> Array:
     n, pattern = int(M.n), tiled(M._replace(rows=None) if x is None else M)
     most = min(MOST_COPIES, pattern.tiles, COPIED_BYTES // (n * dtype.itemsize or 1))
     copies = max(min(most, len(M.cols) // (n * ENTRIES_PER_COPY or 1)), 1)
@@ -40,7 +41,7 @@ def _down_columns(M: Matrix, x: Buffer, dtype: np.dtype, exact: bool) -> Buffer:
     return y if layers == 1 else _add_layers(y, layers, n, cupy.empty(n, dtype))
 
 
-def _wide(M: Matrix, X: Buffer, transposed: bool) -> Buffer:
+def _wide(M: Matrix, X: cupy.ndarray, transposed: bool) -> Array:
     Y, pattern = cupy.zeros((M.n if transposed else M.m, X.shape[1]), X.dtype), tiled(M)
     # Atomic additions are quickest where neighbouring threads have neighbouring elements.
     packed = M.indptr is not None and not transposed and (X.data.ptr | X.shape[1] * X.itemsize) % _PACK_BYTES == 0
@@ -52,7 +53,7 @@ def _wide(M: Matrix, X: Buffer, transposed: bool) -> Buffer:
     return Y
 
 
-def products(matrix: Matrix, X: Buffer, dtype: np.dtype, transposed: bool, exact: bool = False) -> Buffer:
+def products(matrix: Matrix, X: Array | None, dtype: np.dtype, transposed: bool, exact: bool = False) -> Array:
     """A @ X or A.T @ X in `dtype`; the sums if X is None. If `exact`, long sums lose little to rounding."""
     M, working = peek(matrix), summable(dtype)
     X = None if X is None else plain(X, working)
@@ -66,6 +67,6 @@ def products(matrix: Matrix, X: Buffer, dtype: np.dtype, transposed: bool, exact
     return (Y[:, None] if X is not None and Y.ndim < X.ndim else Y).astype(dtype, copy=False)
 
 
-def sums_of_lines(matrix: Matrix, dtype: np.dtype, by_columns: bool) -> Buffer:
+def sums_of_lines(matrix: Matrix, dtype: np.dtype, by_columns: bool) -> Array:
     wide = np.promote_types(dtype, np.float64) if dtype.kind in "fc" else dtype
     return products(matrix, None, wide, by_columns, exact=dtype.char in "dD").astype(dtype, copy=False)
