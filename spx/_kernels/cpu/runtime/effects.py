@@ -21,7 +21,7 @@ if not _is_on("SPX_SHORT_SPIN") or any(name in os.environ for name in ("OMP_WAIT
 # affinity.pyx: while other threads hold the cores, spx's workers are moved among them.
 STEERING = _is_on("SPX_STEERING")
 
-# blas.py: BLAS runs on one thread during an iterative solve.
+# blas.py: BLAS runs on one thread during a sparse solve.
 SERIAL_BLAS = _is_on("SPX_SERIAL_BLAS")
 
 # allocator.pyx: so many bytes of freed arrays are kept for later results.
