@@ -13,9 +13,15 @@ from scipy.sparse.linalg import (
 from . import _direct, _multigrid
 from ._borrowed import guarded as _guarded
 from ._direct import *  # noqa: F403
+from ._krylov.bicgstab import bicgstab
+from ._krylov.cg import cg
+from ._krylov.gmres import gmres
+from ._krylov.minres import minres
+from ._krylov.system import SolveResult
 from ._multigrid import *  # noqa: F403
 from ._norm import norm
 from ._operators import CenteredOperator
+from ._triangular import spsolve_triangular
 
 __all__ = [
     "ArpackError",
@@ -24,6 +30,7 @@ __all__ = [
     "LaplacianNd",
     "LinearOperator",
     "MatrixRankWarning",
+    "SolveResult",
     "SuperLU",
     "aslinearoperator",
     "bicg",
@@ -57,8 +64,6 @@ __all__ += _multigrid.__all__
 
 aslinearoperator = _guarded(_scipys.aslinearoperator)
 bicg = _guarded(_scipys.bicg, iterative=True, by_products=True)
-bicgstab = _guarded(_scipys.bicgstab, iterative=True, by_products=True)
-cg = _guarded(_scipys.cg, iterative=True, by_products=True)
 cgs = _guarded(_scipys.cgs, iterative=True, by_products=True)
 eigs = _guarded(_scipys.eigs, iterative=True, by_products=True)
 eigsh = _guarded(_scipys.eigsh, iterative=True, by_products=True)
@@ -66,17 +71,14 @@ expm = _guarded(_scipys.expm)
 expm_multiply = _guarded(_scipys.expm_multiply, iterative=True)
 funm_multiply_krylov = _guarded(_scipys.funm_multiply_krylov, iterative=True)
 gcrotmk = _guarded(_scipys.gcrotmk, iterative=True, by_products=True)
-gmres = _guarded(_scipys.gmres, iterative=True, by_products=True)
 is_sptriangular = _guarded(_scipys.is_sptriangular)
 lgmres = _guarded(_scipys.lgmres, iterative=True, by_products=True)
 lobpcg = _guarded(_scipys.lobpcg, iterative=True)
 lsmr = _guarded(_scipys.lsmr, iterative=True, by_products=True)
 lsqr = _guarded(_scipys.lsqr, iterative=True, by_products=True)
 matrix_power = _guarded(_scipys.matrix_power)
-minres = _guarded(_scipys.minres, iterative=True, by_products=True)
 onenormest = _guarded(_scipys.onenormest, iterative=True)
 qmr = _guarded(_scipys.qmr, iterative=True, by_products=True)
 spbandwidth = _guarded(_scipys.spbandwidth)
-spsolve_triangular = _guarded(_scipys.spsolve_triangular)
 svds = _guarded(_scipys.svds, iterative=True, by_products=True)
 tfqmr = _guarded(_scipys.tfqmr, iterative=True, by_products=True)

@@ -6,6 +6,6 @@ builds.load("matmul.sell_build")
 builds.load("matmul.sell_spmv")
 
 from .matmul.sell_build import slice_rows  # noqa: E402
-from .matmul.sell_spmv import sliced_matmul  # noqa: E402
+from .matmul.sell_spmv import sliced_combine  # noqa: E402
 
-__all__ = ["slice_rows", "sliced_matmul"]
+__all__ = ["slice_rows", "sliced_combine"]

@@ -19,8 +19,22 @@ class Plans(Protocol):
         Returns None if the entries are so scattered that the layout would be mostly padding.
         """
 
-    def sliced_matmul(self, layout: Slices, x: Array, dtype: np.dtype) -> Array:
-        """A @ x in float32 or float64, for what `slice_rows` made of A, and a vector or one column."""
+    def sliced_combine(
+        self,
+        layout: Slices,
+        out: Array,
+        a: complex,
+        x: Array,
+        b: complex = 0,
+        y: Array | None = None,
+        c: complex = 0,
+        z: Array | None = None,
+        against: Array | None = None,
+    ) -> float:
+        """`Solvers.combine` with A @ x in place of x, for what `slice_rows` made of A.
+
+        `out` is float32 or float64, and shares no memory with x, which is cast to that.
+        """
 
 
 plans = Group[Plans]("plans", "spx.plan")

@@ -1,13 +1,14 @@
-"""A @ x on the layout of sell.pxd. Built once for each instruction set."""
+"""A @ x on the layout of sell.pxd, fused with a linear combination. Built once for each instruction set."""
 
 cimport numpy as cnp
 from libc.stdint cimport int16_t, int64_t, uint16_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
-from ..support.buffers cimport address, plain
+from ..solvers.combination cimport Combination, Sum, combine_range, open_combination
+from ..support.buffers cimport address, plain, type_of
 from ..support.types cimport CACHE_LINE, OK, Task, ceil_div, prefetch
 from ..support.simd cimport Doubles, Floats, as_words, converted, loaded, real_t, vector_t, vector_of
-from ..runtime.allocator cimport empty, workspace
+from ..runtime.allocator cimport workspace
 from .sell cimport LANES, Band, Slice, column_bytes, stored_t
 from ..runtime.threads cimport run, team_size
 
@@ -17,13 +18,19 @@ cdef enum:
     AHEAD = 8192  # bytes
 
 
+cdef struct Ends:
+    # A band's sums over its first row, which earlier bands may have begun, and over the row that it leaves unfinished.
+    double first, carry
+    Sum sum  # of the combination, over its other rows
+
+
 cdef struct Product:
     const Band* bands
     const char* slices
     int shift
     const void* x
-    void* y
-    void* carries  # for each band, its sum over the row that it leaves unfinished
+    Combination how
+    Ends* ends
     char* scratch
     int64_t spacing
 
@@ -100,39 +107,45 @@ cdef int multiply_band(Product* job, int64_t part, int thread, void* _i, real_t*
         sum_band(job, band, sums, <Floats*>NULL)
     else:
         sum_band(job, band, sums, <Doubles*>NULL)
-    memcpy(<real_t*>job.y + band.first, sums, band.height * sizeof(real_t))
-    (<real_t*>job.carries)[part] = sums[band.height]
+    cdef int64_t shared = part > 0 and band.height > 0
+    cdef Sum total = combine_range(&job.how, sums + shared, band.first + shared, band.height - shared)
+    job.ends[part] = Ends(sums[0], sums[band.height], total)
     return OK
 
 
-cdef void add_carries(const Product* job, int64_t parts, int64_t m, real_t* y) noexcept:
+cdef double finish_shared_rows(const Product* job, int64_t parts, real_t* _v) noexcept:
+    """Finish each later band's first row, and return the combination's sum."""
+    cdef double total = job.ends[0].sum.real, carry = job.ends[0].carry
+    cdef real_t row
     cdef int64_t part
     for part in range(1, parts):
-        if job.bands[part].first < m:
-            y[job.bands[part].first] += (<real_t*>job.carries)[part - 1]
+        if job.bands[part].height:
+            row, carry = <real_t>(carry + job.ends[part].first), 0
+            total += job.ends[part].sum.real + combine_range(&job.how, &row, job.bands[part].first, 1).real
+        carry += job.ends[part].carry
+    return total
 
 
-def sliced_matmul(tuple layout, cnp.ndarray x, cnp.dtype dtype):
-    """A @ x in float32 or float64, for what `slice_rows` made of A and a vector or one column."""
+def sliced_combine(
+    tuple layout, cnp.ndarray out not None, a, cnp.ndarray x not None, b=0, y=None, c=0, z=None, against=None
+):
     cdef Product job
     cdef int64_t m, n, nnz, part, tallest = 0
     bands, slices, job.shift, m, n, nnz = layout
-    x = plain(x, dtype)
-    if cnp.PyArray_SIZE(x) != n:
-        raise ValueError(f"the layout is for vectors of length {n}")
+    if type_of(out) not in (cnp.NPY_FLOAT, cnp.NPY_DOUBLE) or cnp.PyArray_SIZE(out) != m or cnp.PyArray_SIZE(x) != n:
+        raise ValueError(f"the layout is for real vectors of length {n}, and results of length {m}")
+    x = plain(x, out.descr)
+    open_combination(&job.how, out, a, out, b, y, c, z, against)
     cdef int64_t parts = len(bands) // sizeof(Band)
     cdef int threads = <int>min(team_size(nnz // 2 + m), parts)
-    y, carries = empty(m, dtype.type_num), empty(parts, dtype.type_num)
-    job.bands, job.slices = <Band*>address(bands), <char*>address(slices)
-    job.x, job.y, job.carries = address(x), address(y), address(carries)
+    job.bands, job.slices, job.x = <Band*>address(bands), <char*>address(slices), address(x)
     for part in range(parts):
         tallest = max(tallest, job.bands[part].height)
-    job.spacing = ceil_div((tallest + 2) * dtype.itemsize, CACHE_LINE) * CACHE_LINE
-    _scratch = workspace(threads * job.spacing, &job.scratch)
-    if dtype.type_num == cnp.NPY_FLOAT:
+    job.spacing = ceil_div((tallest + 2) * cnp.PyArray_ITEMSIZE(out), CACHE_LINE) * CACHE_LINE
+    _scratch = workspace(threads * job.spacing + parts * sizeof(Ends), &job.scratch)
+    job.ends = <Ends*>(job.scratch + threads * job.spacing)
+    if type_of(out) == cnp.NPY_FLOAT:
         run(<Task>multiply_band[float], &job, parts, threads)
-        add_carries(&job, parts, m, <float*>job.y)
-    else:
-        run(<Task>multiply_band[double], &job, parts, threads)
-        add_carries(&job, parts, m, <double*>job.y)
-    return y if x.ndim == 1 else y[:, None]
+        return finish_shared_rows(&job, parts, <float*>NULL)
+    run(<Task>multiply_band[double], &job, parts, threads)
+    return finish_shared_rows(&job, parts, <double*>NULL)

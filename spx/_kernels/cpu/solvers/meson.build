@@ -1,0 +1,7 @@
+tuned += [
+  'solvers/bases',
+  'solvers/vectors',
+]
+portable += [
+  'solvers/triangular',
+]

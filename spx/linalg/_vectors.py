@@ -1,0 +1,56 @@
+"""The solvers' work arrays."""
+
+import math
+
+import numpy as np
+
+from .._kernels import backend
+from .._kernels.api import Array
+from .._kernels.groups.solvers import solvers
+
+HOST: Array = np.empty(0)
+_CACHE_LINE = 64
+_SAFE_SQUARES = 1e-200, 1e200  # sums of squares that leave room for products with a matrix
+
+
+def working_dtype(*dtypes: np.dtype) -> np.dtype:
+    """The common dtype among the four that the kernels offer. Others count as double precision."""
+    if any(dtype.kind not in "biufcO" for dtype in dtypes):
+        raise TypeError(f"a solver needs numbers, not {', '.join(map(str, dtypes))}")
+    return np.result_type(*(t.char if t.char in "fdFD" else "D" if t.kind == "c" else "d" for t in dtypes))
+
+
+def epsilon(dtype: np.dtype) -> float:
+    return float(np.finfo(dtype).eps)
+
+
+def new_vector(length: int, like: Array, zeroed: bool = False) -> Array:
+    return backend(like).new_array((length,), like.dtype, False, zeroed)
+
+
+def new_basis(count: int, length: int, like: Array) -> Array:
+    """Unfilled rows, each an odd number of cache lines long, so that they fall into different sets of a cache."""
+    per_line = _CACHE_LINE // like.itemsize
+    return backend(like).new_array((count, (-(-length // per_line) | 1) * per_line), like.dtype)[:, :length]
+
+
+def copied(x: Array, dtype: np.dtype) -> Array:
+    """A flat, contiguous copy."""
+    return x.astype(dtype, order="C").reshape(-1)
+
+
+def contiguous(x: Array, dtype: np.dtype) -> Array:
+    """x as the kernels read it, copied only if need be."""
+    usable = x.dtype == dtype and x.flags.c_contiguous and getattr(x.flags, "aligned", True)
+    return x if usable else x.astype(dtype, order="C")
+
+
+def norm(x: Array) -> float:
+    return math.sqrt(solvers(x).dot(x, x).real)
+
+
+def safe_scale(x: Array) -> float:
+    """A power of two by which to multiply x so that its squares neither overflow nor underflow. Usually 1."""
+    if not x.size or _SAFE_SQUARES[0] < solvers(x).dot(x, x).real < _SAFE_SQUARES[1]:
+        return 1.0
+    return math.ldexp(1.0, min(-math.frexp(float(abs(x).max()))[1], 1023))
