@@ -1,0 +1,76 @@
+"""The functions whose results need no overload for each format."""
+
+# ruff: noqa: F403, F405
+# mypy: disable-error-code="overload-overlap, type-var"
+
+from collections.abc import Sequence
+from os import PathLike
+from typing import Any, Literal, Protocol, SupportsIndex, TypeAlias, overload
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator
+from typing_extensions import TypeVar
+
+from .._arrays.bcoo import bcoo_array
+from .classes import coo_array, csr_array, csr_matrix
+from .methods import Native
+from .operands import *
+
+Loose = TypeVar("Loose")
+Out = TypeVar("Out", bound=np.ndarray[Any, Any])
+AnySparse: TypeAlias = Sparse | SparseKind | bcoo_array
+AnyOperand: TypeAlias = Operand | bcoo_array | Scalar
+Path: TypeAlias = str | bytes | PathLike[str] | PathLike[bytes]
+
+class Readable(Protocol):
+    def read(self, size: int = ..., /) -> bytes: ...
+
+class Writable(Protocol):
+    def write(self, data: bytes, /) -> object: ...
+
+def save_npz(file: Path | Writable, matrix: Saveable | bcoo_array, compressed: bool = True) -> None: ...
+def load_npz(file: Path | Readable) -> Any: ...
+@overload
+def find(A: Typed[E]) -> tuple[Vector[np.int32], Vector[np.int32], Vector[E]]: ...
+@overload
+def find(A: Operand) -> tuple[Vector[np.int32], Vector[np.int32], Vector]: ...
+def expand_dims(A: Sparse[E], /, *, axis: int = 0) -> coo_array[E]: ...
+def swapaxes(A: Sparse[E], axis1: int, axis2: int) -> coo_array[E]: ...
+def permute_dims(A: Sparse[E], axes: Shape | None = None, copy: bool = False) -> coo_array[E]: ...
+def matrix_transpose(A: AnySparse) -> Any: ...
+@overload
+def add(a: AnyOperand, b: AnyOperand, /, *, out: Out, accumulate: bool = False) -> Out: ...
+@overload
+def add(a: AnyOperand, b: AnyOperand, /, *, out: None = None, accumulate: bool = False) -> Any: ...
+
+subtract = add
+matmul = add
+
+def tensordot(a: AnyOperand, b: AnyOperand, axes: int | Sequence[int | Sequence[int]] = 2) -> Any: ...
+def einsum(subscripts: str, *operands: AnyOperand) -> Any: ...
+@overload
+def normalize(A: Native[Loose], norm: Literal["l1", "l2", "max"] = "l2", axis: int = 1) -> Loose: ...
+@overload
+def normalize(A: AnySparse, norm: Literal["l1", "l2", "max"] = "l2", axis: int = 1) -> Any: ...
+@overload
+def sddmm(pattern: Native[Loose], U: DenseLike, V: DenseLike) -> Loose: ...
+@overload
+def sddmm(pattern: AnySparse, U: DenseLike, V: DenseLike) -> Any: ...
+@overload
+def matmul_topk(
+    A: SparseMatrix, B: AnySparse, k: SupportsIndex, *, threshold: float | None = None, explicit: bool = False
+) -> csr_matrix: ...
+@overload
+def matmul_topk(
+    A: AnySparse, B: AnySparse, k: SupportsIndex, *, threshold: float | None = None, explicit: bool = False
+) -> csr_array: ...
+def group_reduce(
+    A: AnySparse,
+    groups: Indices,
+    how: Literal["sum", "mean", "var", "count"] = "sum",
+    *,
+    n_groups: int | None = None,
+    ddof: float = 0,
+) -> Dense: ...
+def gram(A: AnySparse, weights: DenseLike | None = None) -> Dense: ...
+def plan(A: Operand) -> LinearOperator: ...
