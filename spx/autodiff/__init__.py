@@ -13,6 +13,7 @@ from ._core.traced import TracedArray
 from ._core.transforms import grad, jvp, value_and_grad, vjp
 
 # Importing a file of rules registers them.
+from ._rules import cholesky as _cholesky  # noqa: F401
 from ._rules import functions as _functions  # noqa: F401
 from ._rules import numpy_arrays as _numpy_arrays  # noqa: F401
 from ._rules import solve as _solve  # noqa: F401

@@ -1,3 +1,5 @@
-"""Algebraic multigrid."""
+"""Algebraic multigrid by smoothed aggregation."""
 
-__all__: list[str] = []
+from ._cycle import amg
+
+__all__ = ["amg"]

@@ -1,0 +1,5 @@
+from ...api import Array
+from ...groups.factorisations import Smoother
+from ...matrix import Matrix
+
+def gauss_seidel(matrix: Matrix, floors: Array, cautious: bool) -> Smoother: ...

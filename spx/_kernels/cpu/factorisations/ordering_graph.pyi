@@ -1,0 +1,6 @@
+from ...api import Array
+from ...groups.factorisations import Graph
+from ...matrix import Matrix
+
+def adjacency(matrix: Matrix) -> Graph: ...
+def merge_twins(graph: Graph, most: int) -> tuple[Graph, Array] | None: ...

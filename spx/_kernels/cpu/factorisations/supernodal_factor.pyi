@@ -1,0 +1,5 @@
+from ...api import Array
+from ...groups.factorisations import Layout
+from ...matrix import Matrix
+
+def factorise(layout: Layout, matrix: Matrix, sign: float, tolerance: float) -> tuple[Array, int]: ...

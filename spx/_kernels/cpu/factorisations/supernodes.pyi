@@ -1,0 +1,3 @@
+from ...groups.factorisations import Layout, Tree
+
+def supernodes(tree: Tree) -> Layout: ...

@@ -1,0 +1,129 @@
+"""Kernels of direct solvers and preconditioners.
+
+Every matrix here is square and compressed, with int32 indices and float64 or complex128 values.
+"""
+
+from typing import NamedTuple, Protocol
+
+from ..api import Array
+from ..matrix import Matrix
+from . import Group
+
+
+class Survey(NamedTuple):
+    """What decides which direct method may serve a matrix."""
+
+    lower: bool  # nothing is stored above the diagonal
+    upper: bool
+    full_diagonal: bool  # no diagonal entry is zero
+    sign: int  # of the diagonal, or 0 if it has none throughout
+    spread: float  # the largest size on a full diagonal over the least
+    lone_rows: int  # whose only nonzero is on the diagonal
+    finite: bool
+    asymmetry: float  # the most that an entry differs from its mirror's conjugate, relative to the diagonal
+    mirrored: bool  # the pattern is symmetric
+    dominated: bool  # no entry is so large beside the diagonal that the matrix cannot be definite
+
+
+class Graph(Protocol):
+    """The graph of a symmetric pattern."""
+
+    vertices: int
+    edges: int
+    envelope: int  # a bound on the entries of the factor in the given order
+
+
+class Tree(Protocol):
+    """An order of elimination, and the cost of its factor."""
+
+    order: Array
+    entries: int
+    operations: float  # multiplications
+
+
+class Layout(Protocol):
+    """The places of a Cholesky factor's entries in dense panels. It is immutable."""
+
+    order: Array
+    size: int  # of the panels, in values
+    operations: float
+
+
+class Smoother(Protocol):
+    """Symmetric Gauss-Seidel sweeps for one matrix. It is immutable."""
+
+    def before(self, b: Array) -> tuple[Array, Array]:
+        """Smooth from x = 0. Returns b - A @ x, and a state for `after`."""
+
+    def after(self, state: Array, change: Array) -> Array:
+        """Add `change` to the x of `before`, and smooth again. Returns the new x, in the memory of `change`."""
+
+
+class Factorisations(Protocol):
+    def survey(self, matrix: Matrix, limit: float) -> Survey | None:
+        """None unless the matrix is canonical. The last two findings hold only if the asymmetry is within `limit`."""
+
+    def adjacency(self, matrix: Matrix) -> Graph:
+        """The graph of a canonical matrix whose pattern `survey` has found to be mirrored."""
+
+    def merge_twins(self, graph: Graph, most: int) -> tuple[Graph, Array] | None:
+        """The graph in which adjacent vertices with the same other neighbours are one, and what each became.
+
+        None if it would have more than `most` vertices.
+        """
+
+    def dissect(self, graph: Graph, leaf: int) -> Array:
+        """An order that keeps fill low: nested dissection down to parts of `leaf` vertices, then minimum degree."""
+
+    def elimination_tree(self, graph: Graph, order: Array) -> Tree:
+        """The tree of an order, which it changes into one with the same fill in which each subtree is a range."""
+
+    def supernodes(self, tree: Tree) -> Layout:
+        """The panels of a tree's factor."""
+
+    def factorise(self, layout: Layout, matrix: Matrix, sign: float, tolerance: float) -> tuple[Array, int]:
+        """The panels of the L for which L @ L^H = sign * A[order][:, order], and the column that broke down, or -1.
+
+        A is Hermitian and has no duplicates. A pivot breaks down unless it exceeds its diagonal entry times
+        `tolerance` times the number of columns that it depends on. BLAS should be held to one thread.
+        """
+
+    def substitute(self, layout: Layout, values: Array, B: Array, sign: float, in_blocks: bool) -> Array:
+        """inv(A) @ B in the factor's dtype, for a matrix B. `in_blocks` uses BLAS, which should have one thread."""
+
+    def factor_diagonal(self, layout: Layout, values: Array) -> Array:
+        """The diagonal of L, which is real."""
+
+    def factor_columns(self, layout: Layout, values: Array) -> Matrix:
+        """The transpose of L in canonical form, with the zeros that its panels store."""
+
+    def inverse_entries(self, layout: Layout, values: Array, rows: Array, cols: Array) -> Array:
+        """inv(sign * A)[rows, cols], for places where A or its factor has an entry."""
+
+    def incomplete_lu(self, matrix: Matrix, shift: float, tolerance: float, definite: bool) -> tuple[Array, int]:
+        """The values of L - I + U without fill, for a canonical A + shift * diag(A), and the row that broke down, or -1.
+
+        A pivot breaks down unless its size, or if `definite` its value, exceeds `tolerance` times its diagonal entry.
+        """
+
+    def strong_weights(self, matrix: Matrix, floors: Array, threshold: float, damping: float) -> tuple[Matrix, Array]:
+        """The Jacobi step I - damping * inv(D) @ F for a real A without duplicates, and each row's strongest coupling.
+
+        F keeps the couplings of at least `threshold` times their row's strongest, and adds the rest to its diagonal D.
+        A row is empty if A's diagonal entry is not above its floor, or dominates by far. Otherwise that comes last.
+        """
+
+    def aggregate(self, weights: Matrix, strongest: Array, balance: float) -> tuple[Array, int]:
+        """Each unknown's aggregate, or -1 if its row of weights is empty, and the count of aggregates.
+
+        An unknown takes a neighbour in only if its own strongest coupling is at least `balance` times the neighbour's.
+        """
+
+    def gauss_seidel(self, matrix: Matrix, floors: Array, cautious: bool) -> Smoother:
+        """A smoother that leaves at zero each unknown whose diagonal entry is not above its floor.
+
+        A `cautious` one damps the rows in which a sweep could grow without bound, as it may if A is unsymmetric.
+        """
+
+
+factorisations = Group[Factorisations]("factorisations", "a factorisation or preconditioner of spx.linalg")

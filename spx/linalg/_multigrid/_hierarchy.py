@@ -1,0 +1,93 @@
+"""Ever coarser versions of a matrix, by smoothed aggregation (Vaněk, Mandel and Brezina).
+
+Strongly coupled unknowns form aggregates, each of which is one unknown of the next level. The interpolation P is
+constant on each aggregate and then smoothed by one Jacobi step, and the next matrix is R @ A @ P. For an unsymmetric
+matrix R is made from A.T as P is from A (Sala and Tuminaro), which keeps the coarse levels of a convection upwind.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._kernels import Matrix, cpu
+from ..._kernels.groups.factorisations import Smoother, factorisations
+from ..._ops.core.operand import stored
+from .._direct._systems import EPSILON, as_array
+from . import _tuning
+
+_REAL = np.dtype(np.float64)
+_NOISE = 16 * EPSILON  # of the diagonal entries that were summed into a coarse one: anything less is zero
+
+
+class Level(NamedTuple):
+    unknowns: int
+    entries: int
+    smoother: Smoother | None = None  # of each level but one that has an `inverse`
+    restriction: Matrix | None = None  # to the next level, if there is one
+    interpolation: Matrix | None = None
+    matrix: Matrix | None = None  # of a level that is visited twice
+    inverse: np.ndarray | None = None
+
+
+def _piecewise_constant(labels: np.ndarray, count: int) -> Matrix:
+    """The matrix with a one at (i, labels[i]) for each unknown that has an aggregate."""
+    starts, kept = np.zeros(len(labels) + 1, np.int32), labels >= 0
+    np.cumsum(kept, out=starts[1:])
+    return Matrix(starts, None, labels[kept], np.ones(starts[-1]), len(labels), count)
+
+
+def _would_fill(A: Matrix, weights: Matrix, constant: Matrix) -> bool:
+    """Whether smoothing would make the next level dense, as on a graph in which all nodes are a few steps apart."""
+    rows = np.random.default_rng(0).integers(A.m, size=_tuning.SAMPLED_ROWS)
+    sample = stored(as_array(A)[rows])
+    reach = cpu.spgemm(cpu.spgemm(sample, weights, _REAL), constant, _REAL)
+    return len(reach.data) > _tuning.MOST_GROWTH * len(sample.data)
+
+
+def _transfers(A: Matrix, floors: np.ndarray, damping: float, symmetric: bool) -> tuple[Matrix, Matrix, Matrix] | None:
+    """The restriction, the interpolation and the aggregates, or None if a coarser level would not help."""
+    kernels = factorisations(A.data)
+    A = A.with_data(np.ascontiguousarray(A.data.real))
+    weights, strongest = kernels.strong_weights(A, floors, _tuning.STRONG, damping)
+    undirected = weights
+    if not symmetric:
+        transpose = cpu.transpose(A)
+        both = stored(as_array(A) + as_array(transpose))
+        undirected, strongest = kernels.strong_weights(both, floors, _tuning.STRONG, damping)
+    labels, count = kernels.aggregate(undirected, strongest, _tuning.BALANCE)
+    if not 0 < count <= _tuning.SLOWEST_COARSENING * A.m:
+        return None
+    constant = _piecewise_constant(labels, count)
+    if A.m > _tuning.SAMPLED_ROWS and _would_fill(A, undirected, constant):
+        return cpu.transpose(constant), constant, constant
+    interpolation = adjoint = cpu.spgemm(weights, constant, _REAL)
+    if not symmetric:
+        adjoint = cpu.spgemm(kernels.strong_weights(transpose, floors, _tuning.STRONG, damping)[0], constant, _REAL)
+    return cpu.transpose(adjoint), interpolation, constant
+
+
+def _pseudoinverse(A: Matrix, floors: np.ndarray) -> np.ndarray:
+    """The inverse, but for directions in which the matrix is no more than rounding errors, as a Laplacian has."""
+    scales = 1 / np.sqrt(np.where(floors > 0, floors, floors.max(initial=0) or 1))
+    left, values, right = np.linalg.svd(as_array(A).toarray() * scales * scales[:, None])
+    kept = values > 1
+    return (right[kept].conj().T / values[kept] @ left[:, kept].conj().T) * scales * scales[:, None]
+
+
+def hierarchy(A: Matrix, symmetric: bool) -> list[Level]:
+    """The levels, from A's own down. None of them shares a buffer with A."""
+    kernels, dtype = factorisations(A.data), A.data.dtype
+    floors, levels = _NOISE * abs(as_array(A).diagonal()), list[Level]()
+    while True:
+        level = Level(A.m, len(A.data))
+        if A.m <= _tuning.COARSEST:
+            return [*levels, level._replace(inverse=_pseudoinverse(A, floors))]
+        level = level._replace(smoother=kernels.gauss_seidel(A, floors, not symmetric))
+        if levels and level.entries <= _tuning.CHEAP_LEVEL * levels[-1].entries:
+            level = level._replace(matrix=A)
+        transfers = _transfers(A, floors, _tuning.COARSE_DAMPING if levels else _tuning.FINE_DAMPING, symmetric)
+        if transfers is None:
+            return [*levels, level]
+        R, P, aggregates = transfers
+        levels.append(level._replace(restriction=R, interpolation=P))
+        A, floors = cpu.spgemm(R, cpu.spgemm(A, P, dtype), dtype), cpu.spmm_transposed(aggregates, floors, _REAL)
