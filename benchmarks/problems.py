@@ -36,7 +36,11 @@ def convection(side: int, dimensions: int = 2, peclet: float = 1.0, swirl: bool 
     A, shape = diffusion(np.ones((side,) * dimensions)), (side,) * dimensions
     place = (np.indices(shape).reshape(dimensions, -1) + 1) / (side + 1)
     x, y = place[:2]
-    wind = [4 * x * (1 - x) * (2 * y - 1), 4 * y * (1 - y) * (1 - 2 * x), 0 * x] if swirl else [1 + 0 * x, 0.5 + 0 * x, 0.3 + 0 * x]
+    wind = (
+        [4 * x * (1 - x) * (2 * y - 1), 4 * y * (1 - y) * (1 - 2 * x), 0 * x]
+        if swirl
+        else [1 + 0 * x, 0.5 + 0 * x, 0.3 + 0 * x]
+    )
     for axis in range(dimensions):
         before, after = sp.eye_array(side**axis), sp.eye_array(side ** (dimensions - 1 - axis))
         for direction in 1, -1:

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
+from matrices import definite, poisson
 
 import spx
 from spx import autodiff
 from spx.linalg import cholesky
 
-from matrices import definite, poisson
 from support import check
 
 RNG = np.random.default_rng(0)

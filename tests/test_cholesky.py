@@ -6,12 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from matrices import backward_error, definite, grid_edges, laplacian, poisson
 from numpy.linalg import LinAlgError
 
 import spx
 from spx.linalg import cholesky
 
-from matrices import backward_error, definite, grid_edges, laplacian, poisson
 from support import check, from_entries, run_capped, run_python, threaded
 
 ORDERINGS = ["auto", "natural", "minimum_degree", "nested_dissection"]

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 import scipy.sparse.linalg as theirs
+from matrices import backward_error, definite, grid_edges, laplacian, poisson
 
 import spx
 import spx.linalg as ours
 from spx.linalg._direct import _choice, _systems
 
-from matrices import backward_error, definite, grid_edges, laplacian, poisson
 from support import check, run_capped, run_python
 
 N = 144

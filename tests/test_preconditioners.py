@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 import scipy.sparse.linalg
+from matrices import definite, grid_edges, laplacian, poisson
 from numpy.linalg import LinAlgError
 
 import spx
 from spx.linalg import amg, ichol, ilu0
 
-from matrices import definite, grid_edges, laplacian, poisson
 from support import check, from_entries, threaded
 
 RNG = np.random.default_rng(0)
@@ -73,7 +73,9 @@ def test_amg_needs_few_iterations_and_little_memory(name, threads):
 def test_amg_for_convection(behind, ahead, threads):
     A = convection(70, behind, ahead)
     for each in A, A.T, -shuffled(A):
-        assert iterations(each, amg(each), spx.linalg.bicgstab) <= (45 if ahead < -1 else 15)  # central differences wiggle
+        assert iterations(each, amg(each), spx.linalg.bicgstab) <= (
+            45 if ahead < -1 else 15
+        )  # central differences wiggle
 
 
 def test_the_iterations_of_amg_do_not_grow():

@@ -101,7 +101,7 @@ class Factorisations(Protocol):
         """inv(sign * A)[rows, cols], for places where A or its factor has an entry."""
 
     def incomplete_lu(self, matrix: Matrix, shift: float, tolerance: float, definite: bool) -> tuple[Array, int]:
-        """The values of L - I + U without fill, for a canonical A + shift * diag(A), and the row that broke down, or -1.
+        """The values of L - I + U without fill, for a canonical A + shift * diag(A), and the failed row, or -1.
 
         A pivot breaks down unless its size, or if `definite` its value, exceeds `tolerance` times its diagonal entry.
         """

@@ -1,8 +1,20 @@
 """Direct solvers, and the incomplete factorisations."""
 
-from ._cholesky import Cholesky, cholesky
 from ._choice import factorize
+from ._cholesky import Cholesky, cholesky
 from ._incomplete import ichol, ilu0
 from ._scipy_names import factorized, inv, spilu, splu, spsolve, use_solver
 
-__all__ = ["Cholesky", "cholesky", "factorize", "factorized", "ichol", "ilu0", "inv", "spilu", "splu", "spsolve", "use_solver"]
+__all__ = [
+    "Cholesky",
+    "cholesky",
+    "factorize",
+    "factorized",
+    "ichol",
+    "ilu0",
+    "inv",
+    "spilu",
+    "splu",
+    "spsolve",
+    "use_solver",
+]

@@ -11,7 +11,17 @@ from . import _tuning
 from ._cholesky import Cholesky, analyse
 from ._superlu import lu_inverse
 from ._systems import (
-    EPSILON, Inverse, MatrixLike, System, as_array, as_columns, by_parts, flipped, symmetrised, system_from, system_of,
+    EPSILON,
+    Inverse,
+    MatrixLike,
+    System,
+    as_array,
+    as_columns,
+    by_parts,
+    flipped,
+    symmetrised,
+    system_from,
+    system_of,
 )  # fmt: skip
 
 # A pivot this near to its rounding errors may belong to a singular matrix, on which SuperLU's verdict is wanted.

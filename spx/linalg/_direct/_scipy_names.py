@@ -180,11 +180,12 @@ def inv(A: MatrixLike) -> MatrixLike:
     return _solve_sparse(A, system, identity, system.dtype)
 
 
-def _lu(system: System, incomplete: bool, options: Options, more: Options | None) -> LU:
-    options = {**options, **(more or {})}
+def _lu(A: MatrixLike, incomplete: bool, options: Options, more: Options | None) -> LU:
+    system, options = _columns_of(A, "spilu" if incomplete else "splu"), {**options, **(more or {})}
     if options["ColPerm"] == "NATURAL":
         options["SymmetricMode"] = True  # or SuperLU would still reorder the columns by their elimination tree
-    return LU(superlu(system, system.dtype, options, incomplete), system.dtype)
+    convert = type(A).from_scipy_sparse if is_pydata_spmatrix(A) else None
+    return LU(superlu(system, system.dtype, options, incomplete), system.dtype, convert)
 
 
 @overridable
@@ -221,7 +222,7 @@ def splu(
     array([2.+0.j, 0.+1.j])
     """
     chosen = {"DiagPivotThresh": diag_pivot_thresh, "ColPerm": permc_spec, "PanelSize": panel_size, "Relax": relax}
-    return _lu(_columns_of(A, "splu"), False, chosen, options)
+    return _lu(A, False, chosen, options)
 
 
 @overridable
@@ -257,7 +258,7 @@ def spilu(
     """
     chosen = {"DiagPivotThresh": diag_pivot_thresh, "ColPerm": permc_spec, "PanelSize": panel_size, "Relax": relax}
     dropping = {"ILU_DropRule": drop_rule, "ILU_DropTol": drop_tol, "ILU_FillFactor": fill_factor}
-    return _lu(_columns_of(A, "spilu"), True, dropping | chosen, options)
+    return _lu(A, True, dropping | chosen, options)
 
 
 @overridable
@@ -286,5 +287,6 @@ def factorized(A: MatrixLike) -> Callable[..., np.ndarray]:
     array([1., 2.])
     """
     system = _columns_of(A, "splu")
-    inverse = special_inverse(system, True)
-    return (Factors(system, inverse) if inverse else _lu(system, False, {"ColPerm": None}, None)).solve
+    if inverse := special_inverse(system, True):
+        return Factors(system, inverse).solve
+    return LU(superlu(system, system.dtype, {}), system.dtype, None).solve

@@ -2,8 +2,9 @@
 
 import math
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib import import_module
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import scipy.sparse
 from scipy.sparse.linalg import SuperLU
 from scipy.sparse.linalg._dsolve._superlu import gstrf
 
-from ._systems import Inverse, System, as_array, by_parts
+from ._systems import Inverse, MatrixLike, System, as_array, by_parts
 
 Options = Mapping[str, object]
 SINGULAR = "Factor is exactly singular"
@@ -75,20 +76,24 @@ def lu_inverse(system: System, dtype: np.dtype, options: Options) -> Inverse:
 class LU:
     """scipy's `SuperLU` object, whose real factors also solve for a complex right side.
 
-    That class cannot be derived from, so this one stands in for it, in `isinstance` too.
+    That class cannot be derived from, so this one stands in for it, in `isinstance` too. `convert` turns L and U
+    into the class of another library.
     """
 
-    __slots__ = "_dtype", "_factors"
+    __slots__ = "_convert", "_dtype", "_factors"
 
-    def __init__(self, factors: SuperLU, dtype: np.dtype) -> None:
-        self._factors, self._dtype = factors, dtype
+    def __init__(self, factors: SuperLU, dtype: np.dtype, convert: Callable[[MatrixLike], MatrixLike] | None) -> None:
+        self._factors, self._dtype, self._convert = factors, dtype, convert
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         return SuperLU
 
     def __getattr__(self, name: str) -> object:
-        return getattr(self._factors, name)
+        found = getattr(self._factors, name)
+        if name in ("perm_r", "perm_c"):  # as scipy's, a view that keeps this object alive
+            return np.asarray(SimpleNamespace(__array_interface__=found.__array_interface__, owner=self))
+        return self._convert(found) if name in ("L", "U") and self._convert else found
 
     def __dir__(self) -> list[str]:
         return dir(self._factors)

@@ -88,7 +88,11 @@ def system_of(A: MatrixLike, name: str, limit: float = 0) -> System:
 def symmetrised(system: System) -> System:
     """The mean of a matrix and its conjugate transpose, whose pattern is mirrored and keeps stored zeros."""
     A = cpu.expand(system.matrix)
-    rows, cols, halves = np.hstack([A.rows, A.cols]), np.hstack([A.cols, A.rows]), np.hstack([A.data, A.data.conj()]) / 2
+    rows, cols, halves = (
+        np.hstack([A.rows, A.cols]),
+        np.hstack([A.cols, A.rows]),
+        np.hstack([A.data, A.data.conj()]) / 2,
+    )
     return system_from(canonical_rows(Matrix(None, rows, cols, halves, A.m, A.n)), system.by_columns, system.dtype)
 
 

@@ -56,7 +56,9 @@ class Multigrid(LinearOperator):
 
     def _adjoint(self) -> "Multigrid":
         if not self._hermitian:
-            raise NotImplementedError("the multigrid cycle of an unsymmetric matrix has no adjoint: use amg(A.conj().T)")
+            raise NotImplementedError(
+                "the multigrid cycle of an unsymmetric matrix has no adjoint: use amg(A.conj().T)"
+            )
         return self
 
 

@@ -298,7 +298,8 @@ cdef class GaussSeidel:
     def after(self, cnp.ndarray state not None, cnp.ndarray change not None):
         """Add `change` to the x of `before`, and smooth again. Returns the new x, in the memory of `change`."""
         cdef char* place = self.vectors(state, 3)
-        cdef Sweep job = Sweep(&self.S, COUPLE, NULL, place, place + self.n * self.dtype.itemsize, self.vectors(change, 1))
+        cdef int64_t size = self.n * self.dtype.itemsize
+        cdef Sweep job = Sweep(&self.S, COUPLE, NULL, place, place + size, self.vectors(change, 1))
         self.take(&job, COUPLE)
         self.take(&job, CORRECTED)
         self.take(&job, COUPLE)

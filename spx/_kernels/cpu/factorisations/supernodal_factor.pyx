@@ -173,8 +173,10 @@ cdef int finish_part(Factorisation* job, int64_t part, int thread, void* _i, val
         s = k if is_group else schedule.top[k]
         if is_group and not in_group(job.L, schedule, part, s):
             continue
+        if status == OK and k % 256 == 255 and must_stop(job, thread):
+            status = INTERRUPTED
         if status == OK:
-            status = INTERRUPTED if k % 256 == 255 and must_stop(job, thread) else finish(job, s, thread, <value_t*>job.values)
+            status = finish(job, s, thread, <value_t*>job.values)
         if status != OK and job.states[s] == PENDING:
             atomic_store(job.states + s, ABANDONED, RELEASE)
     return status
@@ -202,7 +204,8 @@ def factorise(Supernodes layout not None, matrix, double sign, double tolerance)
     matrix = view_rows(matrix, &job.A)
     if job.A.m != L.n:
         raise ValueError(f"the matrix has {job.A.m} rows, but the one that was analysed had {L.n}")
-    job.L, job.schedule, job.sign, job.tolerance, job.stop, job.next_look = L, &layout.for_factors, sign, tolerance, 0, 0
+    job.L, job.schedule, job.sign, job.tolerance = L, &layout.for_factors, sign, tolerance
+    job.stop, job.next_look = False, 0
     cdef int threads = <int>min(team_size(1LL << 40), ceil_div(job.schedule.groups, GROUPS_PER_THREAD))
     values, states = empty(layout.size, type_of(matrix[3])), zeros(L.count, cnp.NPY_INT64)
     values[L.nodes[L.count].values:] = 0

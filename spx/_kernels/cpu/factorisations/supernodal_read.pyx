@@ -76,7 +76,9 @@ cdef void gather_below(
             block[j + i * m], block[i + j * m] = conjugate(column[places[i]]), column[places[i]]
 
 
-cdef int invert_panels(const Layout* L, const value_t* values, value_t* Z, value_t* space, int32_t* places) noexcept nogil:
+cdef int invert_panels(
+    const Layout* L, const value_t* values, value_t* Z, value_t* space, int32_t* places
+) noexcept nogil:
     """Z = inv(L L^H) where L has entries, from the root down (Takahashi; Erisman and Tinney).
 
     For a panel [D; B], with G = inv(D) and F = B G: the part below is -Z_below F, and the diagonal block is

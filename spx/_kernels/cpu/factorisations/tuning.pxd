@@ -3,7 +3,7 @@
 cdef enum:
     # Orderings.
     DENSE_DEGREE = 10       # times the root of n: a vertex with more neighbours is ordered last
-    GIVEN_UP_CLIQUE = 30_000  # variables, whose dense block alone takes 1e13 operations: the rest are not worth ordering
+    GIVEN_UP_CLIQUE = 30_000  # variables, whose dense block alone takes 1e13 operations: the rest is left unordered
     COARSEST_GRAPH = 100    # vertices, at which a first separator is sought
     FIRST_SEPARATORS = 4    # tried on that graph
     FUTILE_MOVES = 200      # at most, before a pass of refinement gives up
