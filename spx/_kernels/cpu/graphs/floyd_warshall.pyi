@@ -1,0 +1,3 @@
+from ...api import Array
+
+def close_paths(distances: Array, predecessors: Array | None) -> bool: ...
