@@ -83,7 +83,7 @@ def keywords_in(body):
                 found[node.name] |= {"keepdims", "exclude"}
                 found[node.name] |= {"accumulate"} if "Summing" in ast.unparse(node.args.kwarg) else set()
         elif isinstance(node, ast.Assign) and getattr(node.value, "id", None) in found:
-            found |= {target.id: found[node.value.id] for target in node.targets}
+            found[node.targets[0].id] = found[node.value.id]
     return found
 
 

@@ -1,9 +1,11 @@
-"""Write spx/_stubs/classes.pyi and functions.pyi. Run it after changing this file; a test checks that you did.
+"""Write classes.pyi, functions.pyi and methods.pyi in spx/_stubs. A test checks that they are up to date.
 
 Python's types cannot say "the class that `format` names, with the dtype that `dtype` names". So each such signature
-is spelt out for every format and kind of dtype, from the tables here.
+is spelt out for every format and kind of dtype, from the tables here. The methods come from methods.pyi in this folder.
 """
 
+import ast
+import copy
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,12 +13,12 @@ from typing import NamedTuple
 
 FOLDER = Path(__file__).parents[1] / "spx" / "_stubs"
 FORMATS = "csr", "csc", "coo", "bsr", "dia", "dok", "lil"
-HEADER = """# Written by tools/write_stubs.py: edit that file, not this one.
+NOTICE = """# Written by tools/write_stubs.py. Do not edit.
 # fmt: off
 # ruff: noqa
 # mypy: disable-error-code="assignment, misc, overload-overlap, overload-cannot-match, override, type-var"
-
-from collections.abc import Iterable, Sequence
+"""
+IMPORTS = """from collections.abc import Iterable, Sequence
 from typing import Any, Generic, Literal, SupportsIndex, overload
 
 import numpy as np
@@ -133,7 +135,9 @@ def conversion_lines(kind: str) -> Iterator[str]:
 
 
 def classes() -> Iterator[str]:
-    yield HEADER + "from .methods import Array, Assignable, Compressed, Coordinate, Indexable, Mapped, Matrix, Native\n"
+    yield (
+        IMPORTS + "from .methods import Array, Assignable, Compressed, Coordinate, Indexable, Mapped, Matrix, Native\n"
+    )
     yield 'S = TypeVar("S", bound=tuple[int, ...], default=AnyAxes)'
     yield 'Csr_co = TypeVar("Csr_co", bound=tuple[int, ...], default=TwoAxes, covariant=True)'
     for kind in "array", "matrix":
@@ -250,7 +254,7 @@ def function_signatures(function: Function) -> Iterator[tuple[str, str]]:
 
 
 def functions() -> Iterator[str]:
-    yield HEADER + "from .classes import *"
+    yield IMPORTS + "from .classes import *"
     for function in FUNCTIONS:
         name, *others = function.names.split()
         yield ""
@@ -258,8 +262,33 @@ def functions() -> Iterator[str]:
         yield from (f"{other} = {name}" for other in others)
 
 
+# Methods.
+
+
+def spelt_out(members: list[ast.stmt]) -> Iterator[ast.stmt]:
+    """A class body with a method copied for each of its other names. pyright would prefer scipy's to an alias."""
+    for member in members:
+        if not isinstance(member, ast.Assign):
+            yield member
+            continue
+        originals = [other for other in members if getattr(other, "name", None) == ast.unparse(member.value)]
+        for target in member.targets:
+            for twin in map(copy.copy, originals):
+                twin.name = ast.unparse(target)
+                yield twin
+
+
+def methods() -> Iterator[str]:
+    for node in ast.parse(Path(__file__).with_name("methods.pyi").read_text()).body[1:]:
+        if isinstance(node, ast.ClassDef):
+            node.body = list(spelt_out(node.body))
+            yield ""
+        yield re.sub(r":\n +\.\.\.", ": ...", ast.unparse(node)).replace("\n\n", "\n")
+
+
 def texts() -> dict[Path, str]:
-    return {FOLDER / f"{lines.__name__}.pyi": "\n".join(lines()) + "\n" for lines in (classes, functions)}
+    writers = classes, functions, methods
+    return {FOLDER / f"{lines.__name__}.pyi": "\n".join([NOTICE, *lines(), ""]) for lines in writers}
 
 
 if __name__ == "__main__":

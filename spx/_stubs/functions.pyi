@@ -1,4 +1,4 @@
-# Written by tools/write_stubs.py: edit that file, not this one.
+# Written by tools/write_stubs.py. Do not edit.
 # fmt: off
 # ruff: noqa
 # mypy: disable-error-code="assignment, misc, overload-overlap, overload-cannot-match, override, type-var"
