@@ -3,7 +3,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-import scipy.sparse.linalg
 import scipy.special
 
 import spx
@@ -150,7 +149,7 @@ def test_nested_derivatives_stay_apart_on_several_threads():
         (lambda A, x: float(x[0]), "lose its derivative"),
         (lambda A, x: (A.to_scipy() @ x).sum(), "lose its derivative"),
         (lambda A, x: np.add(x, 1, out=np.zeros(2)).sum(), "no rule for add"),
-        (lambda A, x: A.with_data(x).max(), "max has no differentiation rule"),
+        (lambda A, x: A.with_data(x).median(), "median has no differentiation rule"),
         (lambda A, x: np.cos(A.with_data(x)).sum(), "cos"),
         (lambda A, x: spx.kron(A.with_data(x), A).sum(), "kron has no differentiation rule"),
         (lambda A, x: spx.linalg.cg(A, x)[0].sum(), "cg has no differentiation rule"),
@@ -180,14 +179,14 @@ def test_no_rule_builds_a_dense_intermediate():
 
 def test_vmap_makes_one_kernel_call_and_spsolve_one_factorisation(monkeypatch):
     calls = []
-    for owner, name in (sparse.spmm, "function"), (scipy.sparse.linalg, "splu"):
+    for owner, name in (sparse.spmm, "function"), (spx.linalg, "factorize"):
         real = getattr(owner, name)
         monkeypatch.setattr(owner, name, lambda *a, real=real, name=name, **k: calls.append(name) or real(*a, **k))
     A = spx.diags_array([1.0, 4.0], offsets=[1, 0], shape=(3, 3), format="csc")
     vmap(lambda v, x: A.with_data(v) @ x)(RNG.random((50, 5)), RNG.random((50, 3)))
     assert calls == ["function"]
     grad(lambda A, b: np.sum(spx.linalg.spsolve(A, b) ** 2), (0, 1))(A, np.ones(3))
-    assert calls.count("splu") == 1
+    assert calls.count("factorize") == 1
 
 
 def test_batched_spsolve():

@@ -170,4 +170,4 @@ def einsum(subscripts: str, *operands: Any) -> Any:
     """
     arrays = [_operand(x) for x in operands]
     dtype = np.result_type(*(x.dtype for x in arrays))
-    return summation.einsum(summation.Algebra(), subscripts, [x.astype(dtype, copy=False) for x in arrays])
+    return summation.einsum(subscripts, [x.astype(dtype, copy=False) for x in arrays])

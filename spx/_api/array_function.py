@@ -13,7 +13,7 @@ from .._ops.core.axes import as_axes, as_shape, broadcast_shapes
 from .._ops.core.convert import map_merged
 from .._ops.core.dispatch import wrapper_for
 from .._ops.core.operand import is_sparse, native
-from .._ops.matmul import contract
+from .._ops.matmul.axes import free_axes
 from .._ops.structure import shape
 from .._ops.structure.construct import concatenate as join
 from . import analysis, construct
@@ -119,7 +119,7 @@ def _permuted(A: Any, axes: Sequence[int]) -> Any:
 def squeeze(a: Any, axis: Any = None) -> Any:
     new = np.broadcast_to(0, [min(n, 2) for n in a.shape]).squeeze(axis)
     dropped = [k for k, n in enumerate(a.shape) if n == 1] if axis is None else as_axes(np.atleast_1d(axis), a.ndim)
-    return a.reshape([a.shape[k] for k in contract.free_axes(a.ndim, dropped)]) if new.ndim else a.sum(dtype=a.dtype)
+    return a.reshape([a.shape[k] for k in free_axes(a.ndim, dropped)]) if new.ndim else a.sum(dtype=a.dtype)
 
 
 @implements

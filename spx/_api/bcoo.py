@@ -20,6 +20,7 @@ from .._ops.core.axes import as_axes, as_shape
 from .._ops.core.dispatch import overridable
 from .._ops.core.dtypes import promote
 from .._ops.matmul import contract
+from .._ops.matmul.axes import read_dimension_numbers
 
 __all__ = [
     "SparseEfficiencyError", "bcoo_broadcast_in_dim", "bcoo_concatenate", "bcoo_conv_general_dilated",
@@ -130,7 +131,7 @@ def bcoo_dot_general(
         Sparse if both operands are. Its axes are the paired ones, the rest of `lhs`'s, and the rest of `rhs`'s.
     """
     A, B = _operands(lhs, rhs, preferred_element_type)
-    return primitives.dot_general(A, B, *primitives.read_dimensions(A, B, dimension_numbers))
+    return primitives.dot_general(A, B, read_dimension_numbers(A.shape, B.shape, dimension_numbers))
 
 
 @overridable
@@ -151,14 +152,13 @@ def bcoo_dot_general_sampled(A: Any, B: Any, indices: Any, *, dimension_numbers:
         The data buffer that goes with `indices`.
     """
     U, V = _dense(A), _dense(B)
-    contracted, paired = primitives.read_dimensions(U, V, dimension_numbers)
-    return primitives.dot_general_sampled(
-        pattern_of_product(U, V, indices, contracted, paired), U, V, contracted, paired
-    )
+    plan = read_dimension_numbers(U.shape, V.shape, dimension_numbers)
+    return contract.dot_general_sampled(pattern_at(indices, plan.shape), U, V, plan)
 
 
-def pattern_of_product(U: Any, V: Any, indices: Any, contracted: Any, paired: Any) -> Any:
-    shape, indices = contract.result_shape(U, V, contracted, paired), _dense(indices)
+def pattern_at(indices: Any, shape: Any) -> Any:
+    """An array with these indices, whose values take no memory."""
+    indices = _dense(indices)
     if indices.ndim < 2:
         raise ValueError(f"indices must have shape (*batch, nse, n_sparse), not {indices.shape}")
     dense = shape[indices.ndim - 2 + indices.shape[-1] :]

@@ -93,5 +93,5 @@ def returning_spx(function: Callable[..., Any], convert_here: bool = False) -> C
 
 
 eye_array = returning_spx(scipy.sparse.eye_array)
-diags_array = returning_spx(scipy.sparse.diags_array)
+diags_array = overridable(returning_spx(scipy.sparse.diags_array))
 random_array = returning_spx(scipy.sparse.random_array, convert_here=True)

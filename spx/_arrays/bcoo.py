@@ -6,7 +6,7 @@ import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from importlib import import_module
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -16,7 +16,7 @@ from .._kernels import UNSORTED, Buffer
 from .._ops.bcoo import elementwise, layout, order, primitives, shape
 from .._ops.core.axes import Shape, as_shape, check_shape
 from .._ops.core.dense import as_dense
-from .._ops.core.dispatch import FOREIGN, wrapper_for
+from .._ops.core.dispatch import FOREIGN, by_rule, is_traced, overridable, wrapper_for
 from .._ops.core.dtypes import supported
 from .._ops.core.format import Format
 from .._ops.core.slots import split
@@ -87,6 +87,11 @@ class bcoo_array(Reductions, CoordinateFlags, Placed):
     indices: Buffer
     _shape: Shape
 
+    def __new__(cls, arg1: object = None, *args: object, **options: object) -> Self:
+        if is_traced(arg1[:1] if isinstance(arg1, tuple) else arg1):
+            return by_rule(bcoo_array, cls, arg1, **options)
+        return super().__new__(cls)
+
     def __init__(
         self: Any,
         arg1: Any,
@@ -119,6 +124,7 @@ class bcoo_array(Reductions, CoordinateFlags, Placed):
         self.indices_sorted, self.unique_indices = made.indices_sorted, made.unique_indices
 
     @classmethod
+    @overridable
     def fromdense(
         cls,
         mat: Any,
@@ -133,6 +139,7 @@ class bcoo_array(Reductions, CoordinateFlags, Placed):
         return primitives.fromdense(cls._blank(), read_values(mat, None, False), nse, n_batch, n_dense, index_dtype)
 
     @classmethod
+    @overridable
     def stack(cls, arrays: Sequence[Any]) -> Any:
         """Make a batch of arrays of one shape.
 
@@ -151,6 +158,7 @@ class bcoo_array(Reductions, CoordinateFlags, Placed):
         return shape.concatenate([shape.broadcast_in_dim(A, (1, *A.shape), range(1, A.ndim + 1)) for A in arrays], 0)
 
     @classmethod
+    @overridable
     def from_rows(cls, rows: Any, values: Any, *, shape: Sequence[int]) -> Any:
         """Make a row-sparse array: some rows are stored, each of them dense.
 
@@ -174,7 +182,7 @@ class bcoo_array(Reductions, CoordinateFlags, Placed):
 
     @classmethod
     def _blank(cls) -> Any:
-        return cls.__new__(cls)
+        return object.__new__(cls)
 
     def __sparse_finalize__(self, source: Any) -> None:
         """Carry a subclass's attributes over from `source` to this new array. Does nothing by default."""

@@ -1,4 +1,7 @@
-"""After this is imported, spx's differentiable operations take torch tensors, without copying them."""
+"""After this is imported, spx's differentiable operations take torch tensors.
+
+Kernels read the tensors' own memory. They run outside any graph that torch records or compiles.
+"""
 
 import inspect
 from collections.abc import Sequence
@@ -8,9 +11,16 @@ from typing import Any
 
 import numpy as np
 import torch
+import torch._dynamo.trace_rules
+from torch._C import _functorch
+from torch.autograd.function import FunctionCtx
+from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
-from ._core.frameworks import Framework, spec_of
-from ._core.primitive import Primitive
+from .._kernels import Buffer
+from .._ops.core.axes import Shape
+from ._core.frameworks import Framework, Params, Spec, spec_of
+from ._core.primitive import Primitive, broadcasting
+from ._core.snapshots import snapshot, snapshot_of_params
 from ._core.traced import register
 
 _NUMPY_DTYPES = {torch.from_numpy(np.zeros(0, code)).dtype: np.dtype(code) for code in "?bBhilefdFD"}
@@ -20,21 +30,31 @@ _TORCH_DTYPES = {ours: theirs for theirs, ours in _NUMPY_DTYPES.items()}
 @dataclass
 class _Call:
     primitive: Primitive
-    params: dict[str, Any]
+    params: Params
 
 
-def _to_buffer(x: torch.Tensor) -> Any:
-    if x.is_cpu:
-        return x.numpy(force=True)
+def _to_buffer(x: torch.Tensor) -> Buffer:
+    """By DLPack, since `Tensor.numpy` would leave the mark that `_numpy_can_write` looks for."""
     x = torch.zeros(x.shape, dtype=x.dtype, device=x.device) if x._is_zerotensor() else x  # it has no memory
-    return import_module("cupy").from_dlpack(x.detach().resolve_conj().resolve_neg())
+    return (np if x.is_cpu else import_module("cupy")).from_dlpack(x.detach().resolve_conj().resolve_neg())
 
 
-def _to_tensor(x: Any) -> torch.Tensor:
+def _to_tensor(x: Buffer) -> torch.Tensor:
+    if isinstance(x, torch.Tensor):
+        return x
     if not isinstance(x, np.ndarray | np.generic | int | float | complex):
         return torch.from_dlpack(x)
     x = np.asarray(x)
     return torch.from_numpy(x if x.flags.writeable and min(x.strides, default=0) >= 0 else x.copy())
+
+
+def _refuse_recording() -> None:
+    """A recorder sees only torch's own operations, and so would take a kernel's result for a constant."""
+    if torch.jit.is_tracing() or get_proxy_mode() or torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.FAKE):
+        raise NotImplementedError(
+            "torch cannot record spx's kernels, as torch.func.linearize, make_fx, jit.trace and export need: "
+            "use torch.func.jvp or vjp, or torch.compile without fullgraph"
+        )
 
 
 class _Apply(torch.autograd.Function):
@@ -43,28 +63,26 @@ class _Apply(torch.autograd.Function):
         return _to_tensor(call.primitive.function(*map(_to_buffer, args), **call.params))
 
     @staticmethod
-    def setup_context(ctx: Any, inputs: Any, output: torch.Tensor) -> None:
+    def setup_context(ctx: FunctionCtx, inputs: tuple[Any, ...], output: torch.Tensor) -> None:
         ctx.call, *args = inputs
         # A linear rule never reads the result, which the user may then change in place.
-        ctx.linear = all(map(ctx.call.primitive._is_linear, range(len(args)))) and not ctx.call.primitive._jvps
-        ctx.save_for_backward(*args, None if ctx.linear else output)
+        ctx.save_for_backward(*args, None if ctx.call.primitive._is_multilinear(len(args)) else output)
         ctx.save_for_forward(*args, output)
 
     @staticmethod
-    def jvp(ctx: Any, _: None, *tangents: Any) -> Any:
+    def jvp(ctx: FunctionCtx, _: None, *tangents: torch.Tensor | None) -> torch.Tensor:
         *args, out = ctx.saved_tensors
         tangent = ctx.call.primitive._tangent(tangents, out, args, ctx.call.params)
         return torch.zeros_like(out) if tangent is None else tangent
 
     @staticmethod
-    def backward(ctx: Any, cotangent: torch.Tensor) -> tuple[Any, ...]:
+    def backward(ctx: FunctionCtx, cotangent: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
         (*args, out), primitive, params = ctx.saved_tensors, ctx.call.primitive, ctx.call.params
 
-        def gradient(k: int) -> Any:
+        def gradient(k: int) -> torch.Tensor:
             if primitive._is_linear(k):  # the rules hold the plain transpose, and torch wants the adjoint
-                return primitive._cotangent(
-                    k, cotangent.conj(), [*args[:k], spec_of(args[k]), *args[k + 1 :]], params
-                ).conj()
+                known = [*args[:k], spec_of(args[k]), *args[k + 1 :]]
+                return primitive._cotangent(k, cotangent.conj(), known, params).conj()
 
             def push(tangent: torch.Tensor) -> torch.Tensor:
                 found = primitive._tangent([None] * k + [tangent], out, args, params)
@@ -75,7 +93,7 @@ class _Apply(torch.autograd.Function):
         return None, *(gradient(k) if ctx.needs_input_grad[k + 1] else None for k in range(len(args)))
 
     @staticmethod
-    def vmap(info: Any, in_dims: Any, call: _Call, *args: torch.Tensor) -> tuple[torch.Tensor, int]:
+    def vmap(info: object, in_dims: Sequence[int | None], call: _Call, *args: torch.Tensor) -> tuple[torch.Tensor, int]:
         moved = [x if axis is None else x.movedim(axis, 0) for x, axis in zip(args, in_dims[1:], strict=True)]
         return call.primitive._batched([axis is not None for axis in in_dims[1:]], moved, call.params), 0
 
@@ -83,41 +101,81 @@ class _Apply(torch.autograd.Function):
 # torch would otherwise work the signature out again on every call.
 _Apply.forward.__signature__ = inspect.signature(_Apply.forward)  # type: ignore[attr-defined]
 
+_keep = Primitive(
+    "keep", snapshot, result=lambda x: Spec(x.shape, x.dtype), transpose=[lambda ct, x: ct], batch=broadcasting
+)
+
+
+def _numpy_can_write(x: torch.Tensor) -> bool:
+    """torch notices its own edits of a saved tensor, and raises. It cannot see those through a NumPy array."""
+    while _functorch.is_functorch_wrapped_tensor(x):
+        x = _functorch.get_unwrapped(x)
+    return not (x._is_zerotensor() or x.untyped_storage().resizable())
+
+
+def _may_need_gradient(x: torch.Tensor | Buffer) -> bool:
+    """`requires_grad` tells only of the innermost transformation of `torch.func`."""
+    return isinstance(x, torch.Tensor) and (x.requires_grad or _functorch.is_functorch_wrapped_tensor(x))
+
+
+def _kept(x: torch.Tensor | Buffer) -> torch.Tensor:
+    """An argument as the backward pass may read it."""
+    if not isinstance(x, torch.Tensor):
+        return _to_tensor(snapshot(x))
+    return _keep(x) if _numpy_can_write(x) else x
+
 
 class _Torch(Framework):
     kind, xp = torch.Tensor, torch
 
-    def apply(self, primitive: Primitive, args: Sequence[Any], params: dict[str, Any]) -> Any:
-        levels = torch._C._functorch.get_interpreter_stack() or ()
-        if sum(level.key() == torch._C._functorch.TransformType.Jvp for level in levels) > 1:
+    def apply(self, primitive: Primitive, args: Sequence[torch.Tensor], params: Params) -> torch.Tensor:
+        _refuse_recording()
+        levels = _functorch.get_interpreter_stack() or ()
+        if sum(level.key() == _functorch.TransformType.Jvp for level in levels) > 1:
             raise NotImplementedError(
                 "torch gives zeros for forward mode nested in forward mode through a custom function: "
                 "use torch.func.hessian, or jacrev for one of the two"
             )
-        # In a plain backward pass nothing is recorded, and torch's bookkeeping would cost as much as a small kernel.
-        recorded = levels or torch.is_grad_enabled() or torch.autograd.forward_ad._current_level >= 0
-        run = _Apply.apply if recorded else _Apply.forward
-        return run(_Call(primitive, params), *(x if isinstance(x, self.kind) else _to_tensor(x) for x in args))
+        wanted = {k for k, x in enumerate(args) if _may_need_gradient(x)}
+        if wanted and torch.is_grad_enabled():
+            # The gradient for an argument in which a function is linear reads only the others.
+            linear, params = primitive._is_multilinear(len(args)), snapshot_of_params(params)
+            args = [x if linear and wanted == {k} else _kept(x) for k, x in enumerate(args)]
+        elif not levels and torch.autograd.forward_ad._current_level < 0:
+            # Nothing is recorded, and torch's bookkeeping would cost as much as a small kernel.
+            return _Apply.forward(_Call(primitive, params), *map(_to_tensor, args))
+        return _Apply.apply(_Call(primitive, params), *map(_to_tensor, args))
 
-    def adopt(self, constant: Any) -> Any:
-        return _to_tensor(constant)
+    def adopt(self, constant: Buffer) -> torch.Tensor:
+        return _to_tensor(constant.copy())
 
-    def concrete(self, x: Any) -> Any:
-        while torch._C._functorch.is_gradtrackingtensor(x):
-            x = torch._C._functorch.get_unwrapped(x)
+    def concrete(self, x: torch.Tensor) -> Buffer:
+        _refuse_recording()
+        while _functorch.is_gradtrackingtensor(x):
+            x = _functorch.get_unwrapped(x)
+        if _functorch.is_functorch_wrapped_tensor(x):
+            raise TypeError("spx needs a concrete pattern: under vmap, make it outside and use with_data")
         with torch._C._DisableFuncTorch():
             return _to_buffer(x)
 
-    def dtype(self, x: Any) -> np.dtype:
+    def dtype(self, x: torch.Tensor) -> np.dtype:
         if x.dtype not in _NUMPY_DTYPES:
             raise TypeError(f"spx has no kernels for {x.dtype}: cast the tensor to float32")
         return _NUMPY_DTYPES[x.dtype]
 
-    def astype(self, x: Any, dtype: np.dtype) -> Any:
+    def astype(self, x: torch.Tensor, dtype: np.dtype) -> torch.Tensor:
         return x.to(_TORCH_DTYPES[dtype])
 
-    def permute(self, x: Any, axes: Sequence[int]) -> Any:
+    def permute(self, x: torch.Tensor, axes: Sequence[int]) -> torch.Tensor:
         return x.permute(tuple(axes))
+
+    def copy(self, x: torch.Tensor) -> torch.Tensor:
+        return x.clone()
+
+    def sum(self, x: torch.Tensor, axes: Shape) -> torch.Tensor:
+        return x.sum(axes, dtype=x.dtype) if axes else x  # torch adds in stages, and takes no axes for all
 
 
 register(_Torch())
+# torch.compile would otherwise rewrite the NumPy calls in spx's own code, and freeze what they found.
+torch._dynamo.trace_rules.add("spx")

@@ -25,7 +25,7 @@ from .._arrays.mixins.operators import MatrixSemantics
 from .._kernels import Buffer
 from .._ops.core.axes import Axis
 from .._ops.core.operand import Sparse, is_sparse
-from .._ops.matmul.contract import tensordot_axes
+from .._ops.matmul.axes import TensordotAxes, tensordot_axes
 from .._ops.matmul.products import mismatch
 
 Chunk: TypeAlias = Sparse | np.ndarray
@@ -152,10 +152,10 @@ def _matmul_graph(original: Builder, a: da.Array, b: da.Array) -> da.Array:
 
 
 @_for_our_chunks(routines, "tensordot")
-def _tensordot_graph(original: Builder, lhs: da.Array, rhs: da.Array, axes: object = 2) -> da.Array:
+def _tensordot_graph(original: Builder, lhs: da.Array, rhs: da.Array, axes: TensordotAxes = 2) -> da.Array:
     """Dask adds up the products of chunks with `sum`, whose result is dense. `matmul` keeps them sparse."""
     if _are_sparse_matrices(lhs, rhs):
-        left_axes, right_axes = tensordot_axes(lhs, rhs, axes)
+        left_axes, right_axes = tensordot_axes(lhs.ndim, rhs.ndim, axes)
         if len(left_axes) == 1:
             return routines.matmul(lhs if left_axes[0] else lhs.T, rhs.T if right_axes[0] else rhs)
     return original(_with_array_chunks(lhs), _with_array_chunks(rhs), axes)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..._kernels import CANONICAL, UNSORTED, Buffer, Matrix, backend
 from ..._kernels.devices import full, ones
+from ..._kernels.tuning import LONG_BATCH_ENTRIES
 from ..core.canonical import canonical_rows, ordering_keys, sort_coords
 from ..core.operand import Sparse
 from ..core.slots import fold_slots, pattern_only, split
@@ -34,7 +35,7 @@ def order_of(A: Sparse, axes: Sequence[int] | None = None) -> int:
 
 def _sorted(M: Matrix, merge: bool) -> Matrix:
     """Long rows are sorted faster in buckets."""
-    if len(M.cols) < 4096 * M.m:
+    if len(M.cols) < LONG_BATCH_ENTRIES * M.m:
         kernels = backend(M.data)
         return canonical_rows(kernels.compress(M), merge)
     (rows, cols), data = sort_coords((M.rows, M.cols), M.data, (M.m, M.n), merge)

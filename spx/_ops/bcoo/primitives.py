@@ -1,17 +1,16 @@
 """Where a BCOO array meets a dense one, and products."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ..._kernels import CANONICAL, Buffer, Matrix, backend, same_device
-from ..core.axes import as_axes
 from ..core.dtypes import promote, supported
 from ..core.operand import Sparse, is_sparse, is_wide, one_row
-from ..core.slots import fill_slots, fold_elements, fold_slots, live_blocks, pattern_only, split
+from ..core.slots import fill_slots, fold_slots, live_blocks, pattern_only, split
 from ..matmul import contract
+from ..matmul.axes import Contraction
 from ..structure.shape import unravel
 from .layout import check_layout, from_packed, layout_from, lift, pack, with_data
 from .order import repeats, without_duplicates
@@ -87,49 +86,22 @@ def ready_for(A: Any, dtype: np.dtype) -> Any:
     return with_data(A, A.data.astype(dtype))
 
 
-def read_dimensions(A: Any, B: Any, dimension_numbers: Any) -> tuple[Any, Any]:
-    """The contracted and the paired axes of two operands, checked."""
-    (a_contracted, b_contracted), (a_paired, b_paired) = (
-        [tuple(axes) if np.iterable(axes) else (axes,) for axes in pair] for pair in dimension_numbers
-    )
-    a, b = as_axes(a_contracted + a_paired, A.ndim), as_axes(b_contracted + b_paired, B.ndim)
-    contracted, paired = (
-        (a[: len(a_contracted)], b[: len(b_contracted)]),
-        (a[len(a_contracted) :], b[len(b_contracted) :]),
-    )
-    contract.check_axes(A, B, contracted, paired)
-    return contracted, paired
-
-
-def dot_general(A: Any, B: Any, contracted: tuple[Sequence[int], ...], paired: tuple[Sequence[int], ...]) -> Any:
+def dot_general(A: Sparse | Buffer, B: Sparse | Buffer, plan: Contraction) -> Sparse | Buffer:
+    """A contraction whose result, if both operands are sparse, keeps their leading batch axes."""
     dtype = promote(A.dtype, B.dtype)
-    C = contract.dot_general(ready_for(A, dtype), ready_for(B, dtype), contracted, paired)
+    C = contract.dot_general(ready_for(A, dtype), ready_for(B, dtype), plan)
     if not (is_sparse(A) and is_sparse(B)):
         return C
     if not is_sparse(C):
         return fromdense(A, C, None, 0, 0, None)
-    a_free, b_free = (contract.free_axes(X.ndim, contracted[k], paired[k]) for k, X in enumerate((A, B)))
-    sources = [*((A, axis) for axis in (*paired[0], *a_free)), *((B, axis) for axis in b_free)]
+    sources = [*((A, axis) for axis in plan.left.outer), *((B, axis) for axis in plan.right.free)]
     return lift(A, C, layout_from(sources)[0], 0)
 
 
-def matmul(A: Any, B: Any) -> Any:
-    if 0 in (A.ndim, B.ndim):
-        raise ValueError("Scalar operands are not allowed, use '*' instead")
+def matmul(A: Sparse | Buffer, B: Sparse | Buffer) -> Sparse | Buffer:
     dtype = promote(A.dtype, B.dtype)
     C = contract.batched_matmul(ready_for(A, dtype), ready_for(B, dtype))
     if not is_sparse(C):
         return C[()]
     n_batch = max(C.ndim - X.ndim + min(X.n_batch, X.ndim - 2) for X in (A, B) if X.ndim > 1)
     return lift(A, C, min(max(n_batch, 0), C.ndim - 1), 0)
-
-
-def dot_general_sampled(pattern: Sparse, U: Buffer, V: Buffer, contracted: Any, paired: Any) -> Buffer:
-    """A data buffer for `pattern`, whose shape is that of the whole product."""
-    u_free, v_free = (contract.free_axes(X.ndim, contracted[k], paired[k]) for k, X in enumerate((U, V)))
-    batch, middle = range(len(paired[0])), len(paired[0]) + len(u_free)
-    (rows, cols), live = fold_elements(pattern, [range(middle), [*batch, *range(middle, pattern.ndim)]])
-    U = contract.as_matrix(U, [*paired[0], *u_free], contracted[0])
-    V = contract.as_matrix(V, [*paired[1], *v_free], contracted[1])
-    M = Matrix(None, rows, cols, cols, len(U), len(V))
-    return fill_slots(pattern, live, backend(U).sddmm(M, U, V, promote(U.dtype, V.dtype)))

@@ -12,6 +12,8 @@ from ..core.operand import Sparse
 from ..core.slots import split
 from ..indexing import index
 from ..indexing.key import Key, parse
+from ..matmul.axes import free_axes
+from ..reduce.sums import summed_duplicates
 from ..structure import construct, shape
 from .layout import layout_from, lift, lower
 
@@ -55,16 +57,22 @@ def squeeze(A: Sparse, given: Sequence[int]) -> Sparse:
     axes = as_axes(given, A.ndim)
     if any(A.shape[axis] != 1 for axis in axes):
         raise ValueError(f"cannot squeeze axes {axes} of shape {A.shape}: their lengths must be 1")
-    return reduce_sum(A, axes)
+    C, kept = lower(A), free_axes(A.ndim, axes)
+    lengths = tuple(A.shape[axis] for axis in kept)
+    return _with_axes(A, shape.reshape(C, (lengths or (1,),)), kept)
 
 
 def reduce_sum(A: Sparse, given: Sequence[int]) -> Sparse:
-    """The entries lose their coordinates along the axes, and so become duplicates."""
-    axes, C = as_axes(given, A.ndim), lower(A)
-    kept = [axis for axis in range(A.ndim) if axis not in axes]
-    new, coords = tuple(A.shape[axis] for axis in kept), [C.coords[axis] for axis in kept]
-    C = C._from_coords(new or (1,), coords or [np.zeros_like(C.coords[0])], C.data)
-    return lift(A, C, *layout_from([(A, axis) for axis in kept]), new)
+    """A cell of the result is stored if any entry adds to it, even if the sum is zero."""
+    kept, C = free_axes(A.ndim, as_axes(given, A.ndim)), lower(A)
+    coords = [C.coords[axis] for axis in kept] or [np.zeros_like(C.coords[0])]
+    fewer = C._from_coords(tuple(A.shape[axis] for axis in kept) or (1,), coords, C.data)
+    return _with_axes(A, summed_duplicates(fewer), kept)
+
+
+def _with_axes(A: Sparse, C: Sparse, kept: Sequence[int]) -> Sparse:
+    """A COO array that has some of A's axes, as BCOO in which they keep their kind."""
+    return lift(A, C, *layout_from([(A, axis) for axis in kept]), tuple(A.shape[axis] for axis in kept))
 
 
 def broadcast_in_dim(A: Sparse, new: Shape, given: Sequence[int]) -> Sparse:

@@ -3,55 +3,19 @@
 import math
 import string
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ..._kernels import CANONICAL
-from ..core.axes import Shape
-from ..core.convert import coordinates, dense_to_coords
-from ..core.dtypes import accumulator_dtype, promote
-from ..core.operand import is_sparse, native
-from ..reduce.sums import sparse_sums
-from ..structure import shape
-from . import contract
-
-
-class Algebra:
-    """The steps that a summation is made of. The autodiff layer has its own."""
-
-    def is_sparse(self, x: Any) -> bool:
-        return is_sparse(x)
-
-    def dot_general(self, A: Any, B: Any, contracted: Any, paired: Any) -> Any:
-        return contract.dot_general(A, B, contracted, paired, accurate=True)
-
-    def sum(self, x: Any, axes: Shape) -> Any:
-        """The sums over some axes, in the operand's dtype. A sparse operand stays so while it has an axis."""
-        if is_sparse(x):
-            return sparse_sums(native(x), axes)
-        return np.asarray(x.sum(axes, dtype=accumulator_dtype(x.dtype)), x.dtype, like=x)
-
-    def permute(self, x: Any, axes: Any) -> Any:
-        return shape.permute(x.tocoo(), axes) if is_sparse(x) else x.transpose(axes)
-
-    def sparsify(self, template: Any, X: Any) -> Any:
-        return template._from_coords(X.shape, *dense_to_coords(X.astype(promote(X.dtype), copy=False)), CANONICAL)
-
-    def dense_einsum(self, subscripts: str, *operands: Any) -> Any:
-        dtype = np.result_type(*operands)
-        return np.einsum(subscripts, *operands, dtype=accumulator_dtype(dtype)).astype(dtype, copy=False)
-
-    def diagonal(self, A: Any, labels: str, distinct: str) -> Any:
-        coords, data = coordinates(native(A))
-        firsts = [coords[labels.index(label)] for label in labels]
-        keep = np.stack([own == first for own, first in zip(coords, firsts, strict=True)]).all(axis=0)
-        axes = [labels.index(label) for label in distinct]
-        return A._from_coords(tuple(A.shape[k] for k in axes), [coords[k][keep] for k in axes], data[keep])
+from ..._kernels import Buffer
+from ..core.operand import Sparse
+from .algebra import ACCURATE, Algebra
+from .axes import contraction
+from .contract import dot_general
 
 
 class Term(NamedTuple):
-    array: Any
+    array: Buffer  # or a sparse array
     labels: str
 
 
@@ -88,12 +52,11 @@ def _prepared(algebra: Algebra, term: Term, sizes: dict[str, int]) -> Term:
     if len(distinct := "".join(dict.fromkeys(labels))) < len(labels):
         if any(array.shape[labels.index(label)] != n for label, n in zip(labels, array.shape, strict=True)):
             raise ValueError(f"the axes that share a label in {labels!r} must have one length, not {array.shape}")
-        sparse = algebra.is_sparse(array)
-        array = (
-            algebra.diagonal(array, labels, distinct)
-            if sparse
-            else algebra.dense_einsum(f"{labels}->{distinct}", array)
-        )
+        if algebra.is_sparse(array):
+            array = algebra.diagonal(array, labels, distinct)
+        else:
+            grid = np.indices([array.shape[labels.index(label)] for label in distinct], sparse=True)
+            array = array[tuple(grid[distinct.index(label)] for label in labels)]
     kept = "".join(label for label, n in zip(distinct, array.shape, strict=True) if n == sizes[label])
     if kept != distinct:
         array = (array.toarray() if algebra.is_sparse(array) and not kept else array).reshape([sizes[k] for k in kept])
@@ -104,10 +67,9 @@ def _step(algebra: Algebra, left: Term, right: Term, needed: str) -> Term:
     shared = [label for label in left.labels if label in right.labels]
     summed, paired = ([label for label in shared if (label in needed) == keep] for keep in (False, True))
     labels = "".join([*paired, *(label for label in left.labels + right.labels if label not in shared)])
-    if not (algebra.is_sparse(left.array) or algebra.is_sparse(right.array)):
-        return Term(algebra.dense_einsum(f"{left.labels},{right.labels}->{labels}", left.array, right.array), labels)
     axes = ([[term.labels.index(label) for label in group] for term in (left, right)] for group in (summed, paired))
-    return Term(algebra.dot_general(left.array, right.array, *axes), labels)
+    plan = contraction(tuple(left.array.shape), tuple(right.array.shape), *axes)
+    return Term(dot_general(left.array, right.array, plan, algebra), labels)
 
 
 def _summed(algebra: Algebra, term: Term, needed: str) -> Term:
@@ -117,7 +79,7 @@ def _summed(algebra: Algebra, term: Term, needed: str) -> Term:
     return Term(algebra.sum(term.array, axes), "".join(label for label in term.labels if label in needed))
 
 
-def einsum(algebra: Algebra, subscripts: str, operands: Sequence[Any]) -> Any:
+def einsum(subscripts: str, operands: Sequence[Sparse | Buffer], algebra: Algebra = ACCURATE) -> Sparse | Buffer:
     inputs, output = parse(subscripts, [x.ndim for x in operands])
     sizes: dict[str, int] = {}
     for labels, x in zip(inputs, operands, strict=True):

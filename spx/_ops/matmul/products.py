@@ -14,7 +14,8 @@ from ..core.dense import as_dense, check_out, deliver, is_scalar, is_writable, p
 from ..core.dtypes import promote
 from ..core.operand import Sparse, native, stored
 from ..elementwise.values import is_nonzero
-from .contract import batched_matmul, multiply_matrices
+from .algebra import multiply_matrices
+from .contract import batched_matmul
 
 
 def mismatch(left: Shape, right: Shape) -> ValueError:

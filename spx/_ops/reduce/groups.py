@@ -7,6 +7,7 @@ import numpy as np
 
 from ..._kernels import Buffer, Matrix, backend, is_huge
 from ..._kernels.devices import ones
+from ..._kernels.tuning import MEANS_PER_VARIANCE
 from ..core.canonical import canonical_rows, ready_for
 from ..core.convert import compressed
 from ..core.dense import as_dense
@@ -14,8 +15,6 @@ from ..core.dtypes import FLOAT64, accumulator_dtype, mean_dtype, promote, real_
 from ..core.operand import Sparse, native
 from ..elementwise.values import is_nonzero
 from .statistics import line_squares, real_parts, with_zeros
-
-_MEANS_PER_VARIANCE = 6  # in time, for each cell of the result
 
 
 def read_groups(given: Any, A: Sparse, n_groups: int | None) -> tuple[Buffer, int]:
@@ -90,6 +89,6 @@ def group_reduce(A: Sparse, groups: Any, how: str, n_groups: int | None, ddof: f
     sizes, wanted = np.diff(members.indptr).astype(FLOAT64), mean_dtype(A.dtype)
     divisors, wanted = (sizes, wanted) if how == "mean" else (np.maximum(sizes - ddof, 0), real_dtype(wanted))
     with np.errstate(invalid="ignore", divide="ignore"):  # an empty group has no mean
-        if is_huge(count * M.n // (1 if how == "var" else _MEANS_PER_VARIANCE), len(M.data)):
+        if is_huge(count * M.n // (1 if how == "var" else MEANS_PER_VARIANCE), len(M.data)):
             return _at_used_cells(members, M, sizes, divisors, how, wanted)
         return _at_every_cell(members, M, labels, sizes, divisors, how).astype(wanted, copy=False)

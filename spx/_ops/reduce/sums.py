@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from ..._kernels import CANONICAL, Buffer, Matrix, backend, is_huge
-from ..._kernels.devices import ones
+from ..._kernels.devices import full, ones
 from ..core.axes import Axis, Shape, as_axes
-from ..core.canonical import coalesced, ready_for
+from ..core.canonical import coalesced, ordering_keys, ready_for
 from ..core.compact import compact_indices
 from ..core.convert import all_entries, astype, coordinates, entries, with_values
 from ..core.dense import check_out, deliver, dense_result
 from ..core.dtypes import BOOL, mean_dtype, promote, sum_dtype
-from ..core.operand import Sparse, is_wide, native, stored
+from ..core.operand import INT32_MAX, Sparse, is_wide, native, stored
 from ..elementwise.values import call, is_nonzero
 from ..structure.shape import ravel_axes, unravel
 
@@ -60,6 +60,19 @@ def sparse_sums(A: Sparse, axes: Shape) -> Sparse | Buffer:
     else:
         flat = flat_sums(A, axes, dtype)
     return sparse_result(A, flat, used, shape) if shape else flat.reshape(())
+
+
+def summed_duplicates(A: Sparse) -> Sparse:
+    """As `coalesced` for COO, but as accurate as a sum over an axis however often a cell is repeated."""
+    (keys, size), count = ordering_keys(A.coords, A.shape), len(A.data)
+    if is_huge(size, count):
+        distinct, (keys,) = compact_indices(size, keys)
+        size = len(distinct)
+    sums = backend(A.data).sum_columns(Matrix(None, keys, keys, A.data, min(count, INT32_MAX), size), A.dtype)
+    some_entry = full(size, -1, like=keys)
+    some_entry[keys] = np.arange(count, like=keys)
+    used = np.flatnonzero(some_entry >= 0)
+    return A._from_coords(A.shape, [indices[some_entry[used]] for indices in A.coords], sums[used], CANONICAL)
 
 
 def sparse_result(A: Sparse, flat: Buffer, used: Buffer | None, shape: Shape) -> Sparse:

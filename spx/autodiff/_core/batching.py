@@ -1,7 +1,7 @@
 """`vmap`: a function of one element, applied to a batch in one kernel call."""
 
 import functools
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
@@ -11,51 +11,53 @@ from ..._ops.bcoo.shape import broadcast_in_dim
 from ..._ops.core.axes import Shape
 from ..._ops.core.convert import coordinates
 from .._rules import plans
-from .frameworks import permute
+from .frameworks import Array, permute
 from .traced import TracedArray, is_any_sparse
-from .tracers import Batched, Batching
-from .transforms import Function, writable
-from .trees import leaves, matching, rebuilt, values_of
+from .tracers import Tracer
+from .traces import Batched, Batching
+from .transforms import Arguments
+from .trees import Leaf, Tree, leaves, matching, rebuilt, unshared, values_of
 
 
-def _move_axis(x: Any, source: int, destination: int) -> Any:
+def _move_axis(x: Leaf, source: int, destination: int) -> Leaf:
     axes = list(range(x.ndim))
     axes.insert(normalize_axis_index(destination, x.ndim), axes.pop(normalize_axis_index(source, x.ndim)))
     return permute(x, axes)
 
 
-def with_batches(leaf: Any, outer: Shape, values: Any) -> Any:
+def with_batches(leaf: Leaf, outer: Shape, values: Array) -> Leaf:
     """A BCOO array whose new leading axes share a sparse array's pattern."""
-    P = TracedArray.of(leaf).pattern
-    if P.format != "bcoo":
+    P: Leaf = TracedArray.of(leaf).pattern
+    if not P._form.batched:
         coords, data = coordinates(P)
         P = bcoo_array((data, np.stack(coords, axis=-1)), shape=P.shape)
     return broadcast_in_dim(P, outer + P.shape, range(len(outer), len(outer) + P.ndim)).with_data(values)
 
 
-def _enter(trace: Batching, leaf: Any) -> Any:
+def _enter(trace: Batching, leaf: Leaf) -> Leaf:
     """One element of a batch that lies along the first axis."""
     if not is_any_sparse(leaf):
-        return Batched(trace, leaf)
+        return Batched(trace, leaf.detached() if isinstance(leaf, Tracer) else leaf)
     A = TracedArray.of(leaf)
-    if A.format != "bcoo" or not A.n_batch:
+    if not A.pattern._form.batched or not A.n_batch:
         raise ValueError("vmap can map a sparse array only along a batch axis of a bcoo_array")
     if A.indices.shape[0] != 1 or not A.shape[0]:
         return Batched(trace, leaf)
     return TracedArray(plans.ones(A.pattern[0]), Batched(trace, values_of(A)))
 
 
-def _leave(trace: Batching, leaf: Any, size: int, axis: int | None) -> Any:
+def _leave(trace: Batching, leaf: Leaf, size: int, axis: int | None) -> Leaf:
     values = values_of(leaf)
+    batch = trace.whole(values)
     if axis is None:
-        if trace.owns(values):
+        if batch is not None:
             raise ValueError("out_axes is None for a result that varies along the batch")
         return leaf
-    values = values.value if trace.owns(values) else writable(np.broadcast_to(values, (size, *values.shape)))
+    values = np.broadcast_to(values, (size, *values.shape)) if batch is None else batch
     return _move_axis(with_batches(leaf, (size,), values) if is_any_sparse(leaf) else values, 0, axis)
 
 
-def vmap(fun: Function, in_axes: Any = 0, out_axes: Any = 0) -> Function:
+def vmap(fun: Callable[Arguments, Tree], in_axes: Tree = 0, out_axes: Tree = 0) -> Callable[Arguments, Tree]:
     """Make a function that applies `fun` along an axis, in batched kernels.
 
     Parameters
@@ -70,10 +72,21 @@ def vmap(fun: Function, in_axes: Any = 0, out_axes: Any = 0) -> Function:
     Returns
     -------
     callable
+
+    Examples
+    --------
+    One pattern, with two sets of values:
+
+    >>> import numpy as np, spx
+    >>> from spx.autodiff import vmap
+    >>> A = spx.csr_array([[1.0, 0], [2, 3]])
+    >>> vmap(lambda values: A.with_data(values) @ np.ones(2))(np.array([[1.0, 1, 1], [2, 3, 4]]))
+    array([[1., 2.],
+           [2., 7.]])
     """
 
     @functools.wraps(fun)
-    def transformed(*args: Any, **options: Any) -> Any:
+    def transformed(*args: Arguments.args, **options: Arguments.kwargs) -> Tree:
         given = leaves((args, options))
         axes = matching((args, options), (in_axes, 0), "in_axes", prefix=True)
         mapped = {
@@ -88,6 +101,6 @@ def vmap(fun: Function, in_axes: Any = 0, out_axes: Any = 0) -> Function:
             args, options = rebuilt((args, options), elements)
             out = fun(*args, **options)
             places = zip(leaves(out), matching(out, out_axes, "out_axes", prefix=True), strict=True)
-            return rebuilt(out, iter([_leave(trace, leaf, max(sizes), axis) for leaf, axis in places]))
+            return rebuilt(out, unshared([_leave(trace, leaf, max(sizes), axis) for leaf, axis in places], given))
 
     return transformed

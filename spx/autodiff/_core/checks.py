@@ -1,30 +1,30 @@
 """Checking derivatives against finite differences."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
+from .frameworks import Array
 from .traced import is_any_sparse
 from .transforms import jvp, vjp
-from .trees import leaves, like, rebuilt, values_of
+from .trees import Tree, leaves, like, rebuilt, values_of
 
 
-def _pairing(left: Sequence[Any], right: Sequence[Any]) -> Any:
+def _pairing(left: Sequence[Array], right: Sequence[Array]) -> float:
     return sum(np.sum(a * b).real for a, b in zip(left, right, strict=True))
 
 
 def _check(
-    f: Callable[..., Any], args: list[Any], order: int, modes: Sequence[str], eps: float, tolerance: float
+    f: Callable[..., list[Array]], args: list[Array], order: int, modes: Sequence[str], eps: float, tolerance: float
 ) -> None:
     """`f` maps dense arrays to a list of them."""
     rng = np.random.default_rng(order)
 
-    def direction(x: Any) -> Any:
+    def direction(x: Array) -> Array:
         real, imaginary = rng.standard_normal((2, *x.shape))
         return np.asarray(real + 1j * imaginary if x.dtype.kind == "c" else real, x.dtype)
 
-    def compare(found: Any, expected: Any, mode: str) -> None:
+    def compare(found: Array | float, expected: Array | float, mode: str) -> None:
         message = f"the {mode} derivative differs from finite differences"
         np.testing.assert_allclose(found, expected, rtol=tolerance, atol=tolerance, err_msg=message)
 
@@ -45,8 +45,8 @@ def _check(
 
 
 def check_grads(
-    f: Callable[..., Any],
-    args: Sequence[Any],
+    f: Callable[..., Tree],
+    args: Sequence[Tree],
     order: int = 2,
     modes: Sequence[str] = ("fwd", "rev"),
     *,
@@ -71,11 +71,18 @@ def check_grads(
     ------
     AssertionError
         If a derivative differs.
+
+    Examples
+    --------
+    >>> import numpy as np, spx
+    >>> from spx.autodiff import check_grads
+    >>> A = spx.csr_array([[1.0, 0], [2, 3]])
+    >>> check_grads(lambda A, x: np.tanh(A @ x), (A, np.ones(2)))
     """
     if order < 1 or not modes or not set(modes) <= {"fwd", "rev"}:
         raise ValueError(f"order must be at least 1 and modes among 'fwd' and 'rev', not {order} and {modes}")
 
-    def flat(*values: Any) -> list[Any]:
+    def flat(*values: Array) -> list[Array]:
         out = f(*rebuilt(args, map(like, leaves(args), values)))
         return [y.toarray() if is_any_sparse(y) else values_of(y) for y in leaves(out)]
 

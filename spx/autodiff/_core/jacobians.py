@@ -3,18 +3,17 @@
 import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
 from .batching import vmap, with_batches
-from .frameworks import reshape
+from .frameworks import Array, reshape
 from .traced import is_any_sparse
-from .transforms import Argnums, Function, input_values, linearize, once_a_cell, push_forward, select_arguments
-from .trees import leaves, rebuilt, values_of
+from .transforms import Argnums, Arguments, input_values, linearize, once_a_cell, push_forward, select_arguments
+from .trees import Leaf, Tree, leaves, rebuilt, unshared, values_of
 
 
-def _basis(arrays: Sequence[Any]) -> tuple[list[Any], list[slice]]:
+def _basis(arrays: Sequence[Array]) -> tuple[list[Array], list[slice]]:
     """The unit vectors of the space that the arrays span together, cut up to fit them; and which belong to each."""
     ends = np.cumsum([0, *(math.prod(x.shape) for x in arrays)]).tolist()
     spans = list(map(slice, ends, ends[1:]))
@@ -22,10 +21,10 @@ def _basis(arrays: Sequence[Any]) -> tuple[list[Any], list[slice]]:
     return [unit.reshape(ends[-1], *x.shape) for unit, x in zip(units, arrays, strict=True)], spans
 
 
-def _jacobian(out: Any, chosen: Any, block: Callable[[int, int], Any], aux: list[Any]) -> Any:
+def _jacobian(out: Tree, chosen: Tree, block: Callable[[int, int], Array], aux: list[Tree]) -> Tree:
     """Nest the blocks, each of an output's elements by an input's values, as the outputs and then the inputs are."""
 
-    def finished(i: int, y: Any, j: int, x: Any) -> Any:
+    def finished(i: int, y: Array, j: int, x: Leaf) -> Leaf:
         values = reshape(block(i, j), (math.prod(np.shape(y)), *values_of(x).shape))
         if not is_any_sparse(x):
             return reshape(values, np.shape(y) + values.shape[1:])
@@ -36,17 +35,19 @@ def _jacobian(out: Any, chosen: Any, block: Callable[[int, int], Any], aux: list
         rebuilt(chosen, (finished(i, y, *item) for item in enumerate(leaves(chosen))))
         for i, y in enumerate(leaves(out))
     )
-    return (rebuilt(out, rows), *aux) if aux else rebuilt(out, rows)
+    blocks = rebuilt(out, rows)
+    jacobian = rebuilt(blocks, unshared(leaves(blocks), leaves(chosen)))
+    return (jacobian, *aux) if aux else jacobian
 
 
-def _check_jacobian(out: Any, spanned: Sequence[Any], name: str) -> None:
+def _check_jacobian(out: Tree, spanned: Sequence[Array], name: str) -> None:
     if any(map(is_any_sparse, leaves(out))):
         raise TypeError("a Jacobian needs a dense result: call toarray(), or take the result's data")
     if any(x.dtype.kind != "f" for x in spanned):
         raise TypeError(f"{name} must be real floats: for complex ones use jvp or vjp")
 
 
-def jacfwd(fun: Function, argnums: Argnums = 0, has_aux: bool = False) -> Function:
+def jacfwd(fun: Callable[Arguments, Tree], argnums: Argnums = 0, has_aux: bool = False) -> Callable[Arguments, Tree]:
     """Make a function that gives the Jacobian of `fun`, by columns in forward mode.
 
     Parameters
@@ -61,14 +62,23 @@ def jacfwd(fun: Function, argnums: Argnums = 0, has_aux: bool = False) -> Functi
     callable
         The Jacobian has the result's axes and then the argument's. For a sparse argument it is a
         `bcoo_array` on that pattern.
+
+    Examples
+    --------
+    >>> import numpy as np, spx
+    >>> from spx.autodiff import jacfwd
+    >>> A = spx.csr_array([[1.0, 0], [2, 3]])
+    >>> jacfwd(lambda x: A @ x**2)(np.ones(2))
+    array([[2., 0.],
+           [4., 6.]])
     """
 
     @functools.wraps(fun)
-    def transformed(*args: Any, **options: Any) -> Any:
+    def transformed(*args: Arguments.args, **options: Arguments.kwargs) -> Tree:
         (partial, chosen), kept = select_arguments(fun, argnums, args, options), []
         units, spans = _basis(inputs := input_values(chosen))
 
-        def column(directions: list[Any]) -> list[Any]:
+        def column(directions: list[Array]) -> list[Array]:
             out, tangents, aux = push_forward(partial, (chosen,), directions, has_aux)
             _check_jacobian(out, inputs, "the arguments of jacfwd")
             kept.extend([out, aux])
@@ -80,7 +90,7 @@ def jacfwd(fun: Function, argnums: Argnums = 0, has_aux: bool = False) -> Functi
     return transformed
 
 
-def jacrev(fun: Function, argnums: Argnums = 0, has_aux: bool = False) -> Function:
+def jacrev(fun: Callable[Arguments, Tree], argnums: Argnums = 0, has_aux: bool = False) -> Callable[Arguments, Tree]:
     """Make a function that gives the Jacobian of `fun`, by rows in reverse mode.
 
     Parameters
@@ -91,10 +101,19 @@ def jacrev(fun: Function, argnums: Argnums = 0, has_aux: bool = False) -> Functi
     Returns
     -------
     callable
+
+    Examples
+    --------
+    >>> import numpy as np, spx
+    >>> from spx.autodiff import jacrev
+    >>> A = spx.csr_array([[1.0, 0], [2, 3]])
+    >>> jacrev(lambda values: A.with_data(values) @ np.array([10.0, 20]))(A.data)
+    array([[10.,  0.,  0.],
+           [ 0., 10., 20.]])
     """
 
     @functools.wraps(fun)
-    def transformed(*args: Any, **options: Any) -> Any:
+    def transformed(*args: Arguments.args, **options: Arguments.kwargs) -> Tree:
         partial, chosen = select_arguments(fun, argnums, args, options)
         out, pull_back, aux = linearize(partial, (chosen,), has_aux)
         _check_jacobian(out, outputs := [values_of(y) for y in leaves(out)], "the results of jacrev")

@@ -3,17 +3,39 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
-from .frameworks import Spec, fit_cotangent, fit_tangent, framework_of, spec_of
+from .frameworks import Array, Params, Spec, broadcast, cast, dtype_of, fit_cotangent, framework_of, shape_of
 
-Rule = Callable[..., Any]
+Rule: TypeAlias = Callable[..., Any]
 
 
-def broadcasting(primitive: Primitive, mapped: Sequence[bool], *args: Any, **params: Any) -> Any:
+def broadcasting(primitive: Primitive, mapped: Sequence[bool], *args: Array, **params: object) -> Array:
     """The batching rule of a primitive whose function broadcasts over leading axes.
 
-    Each argument that is not mapped gets a leading axis of length 1. Pass it as `Primitive`'s `batch`.
+    Pass it as `Primitive`'s `batch`. It gives each argument that is not mapped a leading axis of length 1.
+
+    Parameters
+    ----------
+    primitive : Primitive
+    mapped : sequence of bool
+        For each argument, whether its first axis is the batch.
+    *args : arrays
+    **params
+        The primitive's parameters.
+
+    Returns
+    -------
+    array
+        With the batch as its first axis.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from spx.autodiff import Primitive, broadcasting, vmap
+    >>> hypot = Primitive("hypot", np.hypot, batch=broadcasting)
+    >>> vmap(hypot, (0, None))(np.array([5.0, 9.0]), np.array(12.0))
+    array([13., 15.])
     """
     return primitive(*(x if own else x.reshape((1, *x.shape)) for x, own in zip(args, mapped, strict=True)), **params)
 
@@ -41,6 +63,14 @@ class Primitive:
     batch : callable, optional
         ``rule(primitive, mapped, *args, **params)``, where each argument marked in `mapped`, and the
         result, has the batch as its first axis. See `broadcasting`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from spx.autodiff import Primitive, grad
+    >>> cbrt = Primitive("cbrt", np.cbrt, jvp=[lambda tangent, out, x: tangent / (3 * out**2)])
+    >>> grad(lambda x: cbrt(x).sum())(np.array([0.125]))
+    array([1.33333333])
     """
 
     def __init__(
@@ -59,7 +89,7 @@ class Primitive:
     def __repr__(self) -> str:
         return f"<Primitive {self.name}>"
 
-    def __call__(self, *args: Any, **params: Any) -> Any:
+    def __call__(self, *args: Array, **params: object) -> Array:
         return framework_of(*args).apply(self, args, params)
 
     def _rule(self, rule: Rule | None, kind: str) -> Rule:
@@ -70,10 +100,16 @@ class Primitive:
     def _is_linear(self, k: int) -> bool:
         return self._transposes.get(k) is not None
 
-    def _spec(self, args: Sequence[Any], params: dict[str, Any]) -> Spec:
+    def _is_multilinear(self, count: int) -> bool:
+        """Whether it is linear in each of its `count` arguments, so that no derivative reads its result."""
+        return all(map(self._is_linear, range(count))) and not self._jvps
+
+    def _spec(self, args: Sequence[Array | Spec], params: Params) -> Spec:
         return self._rule(self._result, "`result` rule")(*args, **params)
 
-    def _tangent(self, tangents: Sequence[Any], out: Any, args: Sequence[Any], params: dict[str, Any]) -> Any:
+    def _tangent(
+        self, tangents: Sequence[Array | None], out: Array, args: Sequence[Array], params: Params
+    ) -> Array | None:
         """The result's tangent. None stands for zero, there and in `tangents`."""
         total = None
         for k, tangent in enumerate(tangents):
@@ -84,12 +120,12 @@ class Primitive:
             else:
                 term = self._rule(self._jvps.get(k), f"derivative for argument {k}")(tangent, out, *args, **params)
             total = total if term is None else term if total is None else total + term
-        return None if total is None else fit_tangent(total, spec_of(out))
+        return None if total is None else broadcast(cast(total, dtype_of(out)), shape_of(out))
 
-    def _cotangent(self, k: int, cotangent: Any, args: Sequence[Any], params: dict[str, Any]) -> Any:
+    def _cotangent(self, k: int, cotangent: Array, args: Sequence[Array | Spec], params: Params) -> Array:
         """The cotangent of the linear argument k, which is a `Spec`."""
         rule = self._rule(self._transposes.get(k), f"transpose for argument {k}, but a JVP rule passed a tangent there")
-        return fit_cotangent(rule(cotangent, *args, **params), args[k])
+        return fit_cotangent(rule(cotangent, *args, **params), Spec(args[k].shape, args[k].dtype))
 
-    def _batched(self, mapped: Sequence[bool], args: Sequence[Any], params: dict[str, Any]) -> Any:
+    def _batched(self, mapped: Sequence[bool], args: Sequence[Array], params: Params) -> Array:
         return self._rule(self._batch, "batching rule")(self, mapped, *args, **params)

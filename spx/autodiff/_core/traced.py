@@ -2,374 +2,389 @@
 
 from __future__ import annotations
 
-import math
 import operator
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, ClassVar, NoReturn, Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy.sparse import issparse
 
-from ..._arrays.base import own
-from ..._kernels.devices import ones
-from ..._ops.core.axes import broadcast_shapes
+from ..._arrays.base import FORMATS, own
 from ..._ops.core.convert import entries
 from ..._ops.core.dense import as_dense, plain_view
-from ..._ops.core.dispatch import FOREIGN
-from ..._ops.core.operand import is_sparse, native
-from ..._ops.elementwise.ufuncs import keeps_zero
-from ..._ops.matmul import contract
-from ..._ops.reduce.sums import reduced_axes, reduced_shape
-from .._rules import plans
+from ..._ops.core.dispatch import FOREIGN, TRACED
+from ..._ops.core.dtypes import supported
+from ..._ops.core.operand import Sparse, is_sparse, native
+from .._rules import plans, reductions
 from .._rules.plans import Operand
-from .frameworks import FRAMEWORKS, PLAIN, Framework, cast, framework_of, namespace, permute, reshape, spec_of, together
+from .frameworks import (
+    FRAMEWORKS,
+    PLAIN,
+    Array,
+    Framework,
+    cast,
+    concrete,
+    copy,
+    dtype_of,
+    framework_of,
+    is_number,
+    namespace,
+    shape_of,
+)
 
-_MOVES = [
-    "reshape",
-    "transpose",
-    "tocsr",
-    "tocsc",
-    "tocoo",
-    "asformat",
-    "update_layout",
-    "sort_indices",
-    "diagonal",
-    "__getitem__",
-]
-_UFUNCS = [
-    "sin",
-    "tan",
-    "arcsin",
-    "arctan",
-    "sinh",
-    "tanh",
-    "arcsinh",
-    "arctanh",
-    "expm1",
-    "log1p",
-    "sqrt",
-    "square",
-    "sign",
-    "deg2rad",
-    "rad2deg",
-]
-_OPERATORS = {np.add: "add", np.subtract: "sub", np.multiply: "mul", np.divide: "truediv", np.matmul: "matmul"}
+_OF_THE_PATTERN = frozenset(
+    "shape ndim size format nnz nse indices indptr coords row col n_batch n_sparse n_dense device "  # noqa: SIM905
+    "has_sorted_indices has_canonical_format indices_sorted unique_indices getnnz".split()
+)
 
 
-def is_any_sparse(x: Any) -> bool:
+def is_any_sparse(x: object) -> bool:
     return isinstance(x, TracedArray) or is_sparse(x) or issparse(x)
 
 
 def operand(x: Any, beside: Any = None) -> Any:
     """An `Operand` for a sparse array, and otherwise an array or a scalar. A list goes `beside` a sparse array."""
-    if is_any_sparse(x):
-        x = TracedArray.of(x)
-        return plans.ready(Operand(x.pattern, x.data))
-    return x if hasattr(x, "shape") or np.isscalar(x) else as_dense(x, getattr(beside, "pattern", beside))
+    if not is_any_sparse(x):
+        return plain_view(x) if hasattr(x, "shape") or is_number(x) else as_dense(x, getattr(beside, "pattern", beside))
+    A = TracedArray.of(x)
+    if shape_of(A.data) != A.pattern.data.shape:
+        raise ValueError(f"the array needs values of shape {A.pattern.data.shape}, not {shape_of(A.data)}")
+    return plans.ready(Operand(A.pattern, A.data))
 
 
 def wrapped(result: Any) -> Any:
-    return TracedArray(*result) if isinstance(result, Operand) else result
+    """An `Operand` as the array that a user gets, which is concrete if its values are. Anything else as it is."""
+    if not isinstance(result, Operand):
+        return result
+    return plans.filled(*result) if framework_of(result.data) is PLAIN else TracedArray(*result)
+
+
+def _named(method: Callable[..., Any], name: str, summary: str) -> Callable[..., Any]:
+    method.__name__, method.__doc__ = name, summary
+    return method
 
 
 def _move(name: str) -> Callable[..., Any]:
-    def method(self: TracedArray, *args: Any, **options: Any) -> Any:
-        if name == "sort_indices" and self.format != "bcoo":
-            raise NotImplementedError("a traced array cannot change in place: use coalesce()")
-        return wrapped(plans.moved(lambda A: getattr(A, name)(*args, **options), operand(self)))
+    def method(self: TracedArray, *args: object, **options: object) -> TracedArray | Array:
+        return self._derived(plans.moved(operator.methodcaller(name, *args, **options), operand(self)))
 
-    method.__name__, method.__doc__ = name, f"As the `{name}` of a concrete array, after duplicates have added up."
-    return method
+    return _named(method, name, f"As the `{name}` of a concrete array.")
 
 
-def _ufunc(name: str) -> Callable[..., Any]:
-    def method(self: TracedArray) -> Any:
-        return self._map(lambda data: getattr(namespace(data), name)(data))
+def _query(name: str) -> Callable[..., Any]:
+    def method(self: TracedArray, *args: object, **options: object) -> object:
+        return getattr(self._concrete(), name)(*map(_concrete, args), **options)
 
-    method.__name__, method.__doc__ = name, f"Elementwise `numpy.{name}`."
-    return method
+    return _named(method, name, f"The `{name}` of the current values, which has no derivative. Not under jit or vmap.")
+
+
+def _concrete(x: Any) -> Any:
+    return x._concrete() if isinstance(x, TracedArray) else concrete(x)
+
+
+def _reduction(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+    def method(self: TracedArray, *args: object, **options: object) -> TracedArray | Array:
+        return self._dense_result(wrapped(function(name, operand(self), *args, **options)))
+
+    return _named(method, name, f"As the `{name}` of a concrete array, without `out`.")
+
+
+def _ufunc(ufunc: np.ufunc, reflected: bool = False) -> Callable[..., Any]:
+    def method(self: TracedArray, *other: object) -> TracedArray | Array:
+        return apply_ufunc(ufunc, "__call__", (*other, self) if reflected else (self, *other), {})
+
+    return _named(method, ufunc.__name__, f"As `numpy.{ufunc.__name__}`.")
+
+
+def _in_format(format: str) -> Callable[..., Any]:
+    return _named(lambda self, copy=False: self.asformat(format, copy), f"to{format}", "See `asformat`.")
 
 
 class TracedArray:
     """A sparse array whose values are being differentiated or batched, or belong to torch or JAX.
 
-    ``A.with_data(values)`` makes one. It offers the operations that have rules, and refuses any other.
-    No entry is dropped for being zero.
+    ``A.with_data(values)`` makes one from traced values, as do the constructors. It has the methods of a concrete
+    array that have a derivative, and gives the same values. No entry is dropped for being zero.
 
     Attributes
     ----------
     pattern : sparse array
         A concrete array with the same indices. Its values mean nothing.
     data : traced array
+
+    Examples
+    --------
+    >>> import numpy as np, spx
+    >>> from spx.autodiff import grad
+    >>> def loss(values):
+    ...     A = spx.csr_array([[0, 1], [1, 0]]).with_data(values)
+    ...     print(A)
+    ...     return (A @ A).trace()
+    >>> grad(loss)(np.array([2.0, 5.0]))
+    <TracedArray in csr format, of shape (2, 2), with values Dual>
+    array([10.,  4.])
     """
 
+    known: ClassVar[dict[object, Callable[..., Any]]] = {}
+    """The rule for each NumPy function and ufunc that has one."""
     __array_priority__ = 1000
     __hash__ = None  # type: ignore[assignment]
 
-    def __init__(self, pattern: Any, data: Any) -> None:
+    def __init__(self, pattern: Sparse, data: Array) -> None:
         self.pattern, self.data = pattern, data
 
     @classmethod
     def of(cls, A: Any) -> TracedArray:
-        """Any sparse array, as a constant."""
+        """Return any sparse array as a constant, on the buffers that it has now."""
         if isinstance(A, cls):
             return A
-        if getattr(A, "format", None) == "bcoo":
-            return cls(A, A.data)
-        A = native(own(A))
-        return cls(A, entries(A))
+        A = own(A) if issparse(A) else A
+        A = A if A._form.batched else native(A)
+        data = A.data if A._form.batched else entries(A)
+        return cls(plans.filled(A, data), data)
+
+    @property
+    def data(self) -> Array:
+        """The stored values."""
+        return self._values[0]
+
+    @data.setter
+    def data(self, values: Array) -> None:
+        self._values = [values]  # views share the list, so that `*=` reaches them even in JAX, which cannot write
+
+    def _derived(self, result: Operand | Array) -> Any:
+        """A result, which is a view of this array if it has the very same values."""
+        B = wrapped(result)
+        if isinstance(B, TracedArray) and B.data is self.data:
+            B._values = self._values
+        return B
+
+    def _dense_result(self, result: Any) -> Any:
+        return framework_of(result).as_matrix(result) if self.pattern._is_matrix else result
+
+    def _concrete(self) -> Sparse:
+        return plans.filled(self.pattern, concrete(self.data))
 
     def __getattr__(self, name: str) -> Any:
-        if name in [
-            "shape",
-            "ndim",
-            "format",
-            "nnz",
-            "nse",
-            "indices",
-            "indptr",
-            "coords",
-            "row",
-            "col",
-            "n_batch",
-            "n_sparse",
-            "n_dense",
-            "device",
-        ]:
+        if name in _OF_THE_PATTERN:
             return getattr(self.pattern, name)
         raise AttributeError(f"{name} has no differentiation rule, so a sparse array with traced values lacks it")
 
     def __repr__(self) -> str:
         return f"<TracedArray in {self.format} format, of shape {self.shape}, with values {type(self.data).__name__}>"
 
-    def __array__(self, *args: Any, **options: Any) -> Any:
+    def __array__(self, *args: object, **options: object) -> NoReturn:
         raise TypeError("this function has no differentiation rule: it would turn a traced sparse array into NumPy's")
 
-    def __bool__(self) -> bool:
-        raise TypeError("a traced sparse array has no truth value")
-
-    def _refuse_comparison(self, other: Any) -> Any:
-        raise TypeError("comparisons have no differentiation rule: compare the values in `data`")
-
-    __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _refuse_comparison
+    def __iter__(self) -> Iterator[TracedArray | Array]:
+        return (self[k] for k in range(self.shape[0]))
 
     @property
     def dtype(self) -> np.dtype:
         """NumPy's name for the dtype of the values."""
-        return spec_of(self.data).dtype
+        return dtype_of(self.data)
 
-    def with_data(self, values: Any) -> Any:
+    def with_data(self, values: Array) -> Any:
         """Return an array with this pattern and other values: a concrete one if they are concrete."""
         if framework_of(values) is PLAIN:
             return self.pattern.with_data(values)
-        if values.shape == self.data.shape:
+        if (shape := shape_of(values)) == self.pattern.data.shape:
             return TracedArray(self.pattern, values)
-        blank = np.broadcast_to(np.zeros((), np.float32, like=self.pattern.data), tuple(values.shape))
+        blank = np.broadcast_to(np.zeros((), np.float32, like=self.pattern.data), shape)
         return TracedArray(self.pattern.with_data(blank), values)
+
+    def _assemble(self, values: Array, format: str, dtype: DTypeLike | None, copy: bool) -> TracedArray:
+        """A constructor's result from traced values. This array is what it gives for ones, with duplicates kept."""
+        if self.pattern._form.compressed and shape_of(values) > (self.nnz,):
+            values = values[: self.nnz]
+        return self.with_data(values if dtype is None else _checked_cast(values, dtype)).asformat(format, copy)
+
+    def copy(self) -> TracedArray:
+        """Return a copy that shares no buffer."""
+        return TracedArray(self.pattern.copy(), copy(self.data))
+
+    def astype(self, dtype: DTypeLike, casting: Any = "unsafe", copy: bool = True) -> TracedArray:
+        """Cast the values, after duplicates have added up. Floats cannot become integers."""
+        if supported(dtype) == self.dtype:
+            return self.copy() if copy else self
+        np.zeros(0, self.dtype).astype(dtype, casting=casting)  # NumPy's refusal of a lossy cast
+        A = operand(self) if self.pattern._form.batched else plans.distinct(operand(self))
+        return TracedArray(A.pattern, _checked_cast(A.data, dtype))
+
+    def asformat(self, format: str | None, copy: bool = False) -> TracedArray:
+        """Return this array as CSR, CSC or COO. CSR stands in for the formats that cannot hold traced values."""
+        format = "csr" if format in FORMATS and format not in ("csc", "coo") else format
+        if format in (None, self.format):
+            return self.copy() if copy else self
+        if format not in FORMATS:
+            raise ValueError(f"Format {format} is unknown.")
+        B = self._derived(plans.moved(operator.methodcaller(f"to{format}"), operand(self)))
+        return B.copy() if copy else B
 
     def coalesce(self) -> TracedArray:
         """Return this array with its entries in order and its duplicates added up."""
-        return wrapped(plans.merged(operand(self)))
+        return self._derived(plans.merged(operand(self)))
 
-    def toarray(self) -> Any:
+    def sum_duplicates(self) -> None:
+        """Sort the entries and add up duplicates, in place."""
+        if self.pattern._form.batched:
+            raise NotImplementedError("the sum_duplicates method drops zeros, and so their derivatives: use coalesce()")
+        vars(self).update(vars(self.coalesce()))
+
+    def sort_indices(self) -> TracedArray | None:
+        """Sort the indices: in place for CSR and CSC, and in a copy for BCOO."""
+        if self.pattern._form.batched:
+            return _move("sort_indices")(self)
+        vars(self).update(vars(self.sorted_indices()))
+        return None
+
+    def topk(self, k: int, axis: int = -1, *, explicit: bool = False) -> TracedArray:
+        """Keep the k greatest elements of each row or column. Not under jit or vmap, as the values set the pattern."""
+        P = self._concrete().topk(k, axis, explicit=explicit)
+        return TracedArray(P, plans.values_at(operand(self), P))
+
+    def toarray(self) -> Array:
         """Return the dense array."""
-        return plans.total(operand(self), range(self.ndim))
+        return plans.to_dense(operand(self))
 
-    todense = toarray
+    def todense(self) -> Array:
+        """Return the dense array."""
+        return self._dense_result(self.toarray())
 
-    def sum(self, axis: Any = None, *, keepdims: bool = False, exclude: bool = False) -> Any:
-        """Return the dense sum over the given axes."""
-        axes = reduced_axes(self.pattern, axis, exclude)
-        result = plans.total(operand(self), [k for k in range(self.ndim) if k not in axes])
-        return reshape(result, reduced_shape(self.pattern, axes, keepdims))
-
-    def mean(self, axis: Any = None, *, keepdims: bool = False, exclude: bool = False) -> Any:
-        """Return the dense mean over the given axes."""
-        count = math.prod(self.shape[k] for k in reduced_axes(self.pattern, axis, exclude))
-        return self.sum(axis, keepdims=keepdims, exclude=exclude) / count
-
-    def var(self, axis: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Any:
-        """Return the dense variance over the given axes."""
-        A, means = plans.merged(operand(self)), self.mean(axis, keepdims=True)
-        count = math.prod(self.shape[k] for k in reduced_axes(self.pattern, axis))
-        unstored = cast(count - plain_view(plans.ones(A.pattern).sum(axis, float, keepdims=True)), self.dtype).real
-        distances = TracedArray(A.pattern, A.data - plans.values_at(means, A.pattern))
-        squares = TracedArray(A.pattern, (distances.data * distances.data.conj()).real).sum(axis, keepdims=True)
-        squares = squares + operator.mul(*together((means * means.conj()).real, unstored))
-        return reshape(squares, reduced_shape(self.pattern, reduced_axes(self.pattern, axis), keepdims)) / (
-            count - ddof
-        )
-
-    def std(self, axis: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Any:
-        """Return the dense standard deviation over the given axes."""
-        return self.var(axis, ddof=ddof, keepdims=keepdims) ** 0.5
+    def trace(self, offset: int = 0) -> Array:
+        """Return the sum along a diagonal."""
+        diagonal = plans.moved(lambda A: A.tocoo(), operand(self))
+        on_it = np.flatnonzero(diagonal.pattern.col - diagonal.pattern.row == offset)
+        return plans.gather(diagonal.data, on_it, 1, np.zeros_like(on_it)).reshape(())
 
     @property
     def T(self) -> TracedArray:
         """The transpose."""
-        return self.transpose() if self.format == "bcoo" else TracedArray(self.pattern.T, self.data)
+        return self.transpose() if self.pattern._form.batched else self._derived(Operand(self.pattern.T, self.data))
 
     @property
     def mT(self) -> TracedArray:
         """The transpose of the last two axes."""
         return self.T if self.ndim == 2 else self.transpose((*range(self.ndim - 2), -1, -2))
 
-    real = property(lambda self: TracedArray(self.pattern, self.data.real), doc="The real part.")
-    imag = property(lambda self: TracedArray(self.pattern, self.data.imag), doc="The imaginary part.")
+    @property
+    def real(self) -> TracedArray:
+        """The real part."""
+        return TracedArray(self.pattern, copy(self.data.real))
 
-    def conj(self) -> TracedArray:
+    @property
+    def imag(self) -> TracedArray:
+        """The imaginary part."""
+        data = self.data
+        return self.with_data(copy(data.imag) if self.dtype.kind == "c" else namespace(data).zeros_like(data))
+
+    def conj(self, copy: bool = True) -> TracedArray:
         """Return the complex conjugate."""
-        return TracedArray(self.pattern, self.data.conj())
+        return _ufunc(np.conjugate)(self) if copy or self.dtype.kind == "c" else self
 
-    def astype(self, dtype: Any) -> TracedArray:
-        """Cast the values to another float or complex dtype."""
-        if np.dtype(dtype).kind not in "fc":
-            raise TypeError(f"a cast to {np.dtype(dtype)} has no differentiation rule")
-        return TracedArray(self.pattern, cast(self.data, np.dtype(dtype)))
-
-    def _map(self, function: Callable[[Any], Any]) -> TracedArray:
-        """A function that maps zero to zero. Padding is passed over: its derivative may be infinite at zero."""
-        A = plans.merged(operand(self))
-        if self.format != "bcoo":
-            return TracedArray(A.pattern, function(A.data))
-        C = plans.moved(lambda B: B.tocoo(), A)
-        return TracedArray(A.pattern, plans.values_at(Operand(C.pattern, function(C.data)), A.pattern))
-
-    def power(self, exponent: float) -> TracedArray:
+    def power(self, n: complex, dtype: DTypeLike | None = None) -> TracedArray:
         """Raise each element to a positive constant."""
-        if not (np.isscalar(exponent) and np.real(exponent) > 0):
-            raise NotImplementedError("only a positive constant power keeps a traced sparse array sparse")
-        return self._map(lambda data: data**exponent)
+        return _ufunc(np.power)(self if dtype is None else self.astype(dtype), n)
 
-    def __pow__(self, exponent: float) -> TracedArray:
+    def dot(self, other: object) -> TracedArray | Array:
+        """Return the product, as `numpy.dot` does."""
+        return self.known[np.dot](np.dot, self, other)
+
+    def tensordot(self, other: object, axes: object = 2) -> TracedArray | Array:
+        """Sum products over the given axes, as `numpy.tensordot` does."""
+        return self.known[np.tensordot](np.tensordot, self, other, axes)
+
+    def scale_rows(self, factors: Array) -> None:
+        """Multiply each row by its factor, in place."""
+        self._scale(operator.imul, plans.values_at(operand(factors, self).reshape((self.shape[0], 1)), self.pattern))
+
+    def scale_columns(self, factors: Array) -> None:
+        """Multiply each column by its factor, in place."""
+        self._scale(operator.imul, plans.values_at(operand(factors, self).reshape((self.shape[1],)), self.pattern))
+
+    def _scale(self, in_place: Callable[[Array, Array], Array], factors: Array) -> Self:
+        is_ready = is_number(factors) or framework_of(factors) is not PLAIN
+        scaled = in_place(self.data, factors if is_ready else framework_of(self.data).adopt(factors))
+        if not np.can_cast(dtype_of(scaled), self.dtype, "same_kind"):  # JAX promotes where the others refuse
+            raise TypeError(f"cannot scale values of {self.dtype} in place to {dtype_of(scaled)}: use astype first")
+        self._values[0] = cast(scaled, self.dtype)
+        return self
+
+    def __imul__(self, other: Any) -> Self:
+        return self._scale(operator.imul, other) if self._scales_in_place(other) else NotImplemented
+
+    def __itruediv__(self, other: Any) -> Self:  # type: ignore[misc]
+        return self._scale(operator.itruediv, other) if self._scales_in_place(other) else NotImplemented
+
+    def _scales_in_place(self, other: object) -> bool:
+        return not (self.pattern._form.batched or is_any_sparse(other) or shape_of(operand(other, self)))
+
+    def __mul__(self, other: Any) -> TracedArray | Array:
+        return self @ other if self.pattern._is_matrix and np.shape(other) else self.multiply(other)
+
+    def __rmul__(self, other: Any) -> TracedArray | Array:
+        is_product = self.pattern._is_matrix and np.shape(other)
+        return apply_ufunc(np.matmul if is_product else np.multiply, "__call__", (other, self), {})
+
+    def __pow__(self, n: complex) -> TracedArray:
         if self.pattern._is_matrix:
             raise NotImplementedError("the matrix power has no differentiation rule: write out the products")
-        return self.power(exponent)
+        return self.power(n)
 
-    def __abs__(self) -> TracedArray:
-        return self._map(abs)
-
-    def __neg__(self) -> TracedArray:
-        return TracedArray(self.pattern, -self.data)
-
-    def _elementwise(self, function: Callable[[Any, Any], Any], other: Any, reflected: bool) -> Any:
-        """+, -, * or /. The result's pattern is the one that the concrete operation gives for ones."""
-        A, B, step = operand(self), operand(other, self), -1 if reflected else 1
-        scaling = function in (operator.mul, operator.truediv)
-        if function is operator.truediv and (reflected or isinstance(B, Operand)):
-            raise NotImplementedError("division by a sparse array has no differentiation rule")
-        if isinstance(B, Operand):
-            first, second = (plans.ones(x.pattern) for x in (A, B)[::step])
-            P = first.multiply(second) if scaling else first + second
-            values = [plans.values_at(x, P) for x in (A, B)]
-        elif not scaling:
-            if np.isscalar(B) and B == 0:
-                return -self if reflected and function is operator.sub else self
-            return function(*together(self.toarray(), B)[::step])
-        elif np.ndim(B) == 0 if np.isscalar(B) else not B.shape:
-            return TracedArray(A.pattern, function(*together(A.data, B)))
-        else:
-            A = A if broadcast_shapes(self.shape, tuple(B.shape)) == self.shape else _stretched(A, B.shape)
-            P, values = A.pattern, [A.data, plans.values_at(B, A.pattern)]
-            if function is operator.truediv and self.format == "bcoo":  # padding must not divide by zero
-                values[1] = operator.add(*together(values[1], plans.values_at(ones((), bool, like=P.data), P) == 0))
-        return TracedArray(P, function(*together(*values)[::step]))
-
-    def _matmul(self, other: Any, reflected: bool) -> Any:
-        A, B = (operand(self), operand(other, self))[:: -1 if reflected else 1]
-        a, b = (x.pattern if isinstance(x, Operand) else x for x in (A, B))
-        if not (getattr(a, "shape", ()) and getattr(b, "shape", ())):
-            raise ValueError("Scalar operands are not allowed, use '*' instead")
-        contracted, paired, axes, shape = contract.matmul_axes(tuple(a.shape), tuple(b.shape))
-        if not (isinstance(A, Operand) and isinstance(B, Operand) and shape):
-            return reshape(permute(plans.dot_general(A, B, contracted, paired), axes), shape)
-        P = plans.ones(a) @ plans.ones(b)
-        if max(a.ndim, b.ndim) <= 2:
-            return wrapped(plans.dot_general(A, B, contracted, paired, P))
-        C = wrapped(plans.dot_general(A, B, contracted, paired)).transpose(axes).reshape(shape)
-        return TracedArray(P, plans.values_at(operand(C), P))
-
-    def multiply(self, other: Any) -> Any:
-        """Elementwise product with a scalar, dense or sparse operand."""
-        return self._elementwise(operator.mul, other, False)
-
-    def __mul__(self, other: Any) -> Any:
-        return self @ other if self.pattern._is_matrix and getattr(other, "shape", ()) else self.multiply(other)
-
-    def __rmul__(self, other: Any) -> Any:
-        if self.pattern._is_matrix and getattr(other, "shape", ()):
-            return self._matmul(other, True)
-        return self._elementwise(operator.mul, other, True)
-
-    def __add__(self, other: Any) -> Any:
-        return self._elementwise(operator.add, other, False)
-
-    def __radd__(self, other: Any) -> Any:
-        return self._elementwise(operator.add, other, True)
-
-    def __sub__(self, other: Any) -> Any:
-        return self._elementwise(operator.sub, other, False)
-
-    def __rsub__(self, other: Any) -> Any:
-        return self._elementwise(operator.sub, other, True)
-
-    def __truediv__(self, other: Any) -> Any:
-        return self._elementwise(operator.truediv, other, False)
-
-    def __rtruediv__(self, other: Any) -> Any:
-        return self._elementwise(operator.truediv, other, True)
-
-    def __matmul__(self, other: Any) -> Any:
-        return self._matmul(other, False)
-
-    def __rmatmul__(self, other: Any) -> Any:
-        return self._matmul(other, True)
-
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: object, **options: object) -> Any:
         return apply_ufunc(ufunc, method, inputs, options)
 
-    def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
-        if function.__name__ in ("sum", "mean", "transpose", "reshape") and args[0] is self:
-            return getattr(self, function.__name__)(*args[1:], **options)
-        raise NotImplementedError(f"numpy.{function.__name__} has no differentiation rule for sparse arrays")
+    def __array_function__(self, function: Callable[..., Any], types: object, args: Any, options: Any) -> Any:
+        if function not in self.known:
+            raise NotImplementedError(f"numpy.{function.__name__} has no differentiation rule for sparse arrays")
+        return wrapped(self.known[function](function, *args, **options))
+
+    __copy__, conjugate = copy, conj
+    tocsr, tocsc, tocoo, tobsr, todia, todok, tolil = map(_in_format, FORMATS)
+    reshape, transpose, diagonal, __getitem__ = map(_move, ("reshape", "transpose", "diagonal", "__getitem__"))
+    sorted_indices, update_layout, getrow, getcol = map(_move, ("sorted_indices", "update_layout", "getrow", "getcol"))
+    sum, mean = (_reduction(name, reductions.total) for name in ("sum", "mean"))
+    var, std = (_reduction(name, reductions.spread) for name in ("var", "std"))
+    max, min, nanmax, nanmin = (_reduction(name, reductions.extreme) for name in ("max", "min", "nanmax", "nanmin"))
+    argmax, argmin, nonzero, count_nonzero = map(_query, ("argmax", "argmin", "nonzero", "count_nonzero"))
+    any, all, __bool__, __len__ = map(_query, ("any", "all", "__bool__", "__len__"))
+    __eq__, __ne__, __lt__, __le__, __gt__, __ge__ = (_query(f"__{n}__") for n in ("eq", "ne", "lt", "le", "gt", "ge"))
+    sin, tan, arcsin, arctan = map(_ufunc, (np.sin, np.tan, np.arcsin, np.arctan))
+    sinh, tanh, arcsinh, arctanh = map(_ufunc, (np.sinh, np.tanh, np.arcsinh, np.arctanh))
+    rint, sign, floor, ceil, trunc = map(_ufunc, (np.rint, np.sign, np.floor, np.ceil, np.trunc))
+    expm1, log1p, sqrt, square = map(_ufunc, (np.expm1, np.log1p, np.sqrt, np.square))
+    deg2rad, rad2deg, __abs__, __neg__ = map(_ufunc, (np.deg2rad, np.rad2deg, np.absolute, np.negative))
+    multiply, maximum, minimum = map(_ufunc, (np.multiply, np.maximum, np.minimum))
+    __add__, __sub__, __truediv__, __matmul__ = map(_ufunc, (np.add, np.subtract, np.divide, np.matmul))
+    __radd__, __rsub__, __rtruediv__, __rmatmul__ = (
+        _ufunc(f, True) for f in (np.add, np.subtract, np.divide, np.matmul)
+    )
 
 
-for _name in _MOVES:
-    setattr(TracedArray, _name, _move(_name))
-for _name in _UFUNCS:
-    setattr(TracedArray, _name, _ufunc(_name))
+def _checked_cast(values: Array, dtype: DTypeLike) -> Array:
+    if supported(dtype).kind not in "fc" and dtype_of(values).kind in "fc":
+        raise TypeError(f"a cast to {np.dtype(dtype)} has no differentiation rule")
+    return cast(values, supported(dtype))
 
 
-def _stretched(A: Operand, shape: Any) -> Operand:
-    blank = np.broadcast_to(ones((), np.float32, like=A.pattern.data), tuple(shape))
-    P = plans.ones(plans.merged(A).pattern).multiply(blank)
-    P = P if is_sparse(P) else A.pattern._family["coo"](P)
-    return Operand(P, plans.values_at(A, P))
-
-
-def apply_ufunc(ufunc: np.ufunc, method: str, inputs: Any, options: Any) -> Any:
+def apply_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[object], options: Mapping[str, object]) -> Any:
     """A ufunc of which at least one operand is sparse, and one is traced."""
-    if method == "__call__" and not options:
-        reflected = not is_any_sparse(inputs[0])
-        A, other = TracedArray.of(inputs[reflected]), inputs[reflected - 1]
-        if ufunc is np.matmul:
-            return A._matmul(other, reflected)
-        if ufunc in _OPERATORS:
-            return A._elementwise(getattr(operator, _OPERATORS[ufunc]), other, reflected)
-        if ufunc is np.power and not reflected:
-            return A.power(other)
-        if ufunc.nin == 1 and keeps_zero(ufunc, np.zeros((), A.dtype)):
-            name = {"absolute": "abs", "conjugate": "conj"}.get(ufunc.__name__, ufunc.__name__)
-            return A._map(lambda data: getattr(namespace(data), name)(data))
-        if ufunc in (np.maximum, np.minimum) and np.isscalar(other) and keeps_zero(ufunc, 0, other):
-            return A._map(lambda x: getattr(namespace(x), ufunc.__name__)(x, namespace(x).full_like(x, other)))
-    raise NotImplementedError(f"{ufunc.__name__}, called in this way, has no differentiation rule for sparse arrays")
+    if method != "__call__" or options or ufunc not in TracedArray.known:
+        raise NotImplementedError(
+            f"{ufunc.__name__}, called in this way, has no differentiation rule for sparse arrays"
+        )
+    first = TracedArray.of(next(filter(is_any_sparse, inputs)))
+    result = wrapped(TracedArray.known[ufunc](ufunc, *(operand(x, first) for x in inputs)))
+    return result if ufunc is np.matmul else first._dense_result(result)
 
 
 def register(framework: Framework) -> None:
     """From now on, let this framework's arrays meet spx's."""
     FRAMEWORKS.append(framework)
+    TRACED.add(framework.kind)
     FOREIGN[framework.kind] = TracedArray.of
 
 
+TRACED.add(TracedArray)
 FOREIGN[TracedArray] = TracedArray.of

@@ -1,29 +1,37 @@
 """Nested tuples, lists and dicts of dense and sparse arrays, as flat lists."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from ..._kernels import Buffer
+from ..._ops.core.dense import is_writable, plain_view
+from ..._ops.core.operand import is_sparse
 from .._rules import plans
-from .frameworks import Spec, fit_tangent
+from .frameworks import Array, broadcast
+from .snapshots import is_buffer, is_snapshot, owner, snapshot_of_pattern, with_buffers
 from .traced import TracedArray, is_any_sparse
+from .tracers import Tracer
 
-Rebuild = Callable[[Sequence[Any]], Any]
+Tree: TypeAlias = Any
+"""A leaf, or tuples, lists and dicts of trees. No static type can say that two are nested alike."""
+Leaf: TypeAlias = Any
+"""A dense array, a sparse array or a scalar."""
 
 
-def _keys(tree: Any) -> Sequence[Any] | None:
+def _keys(tree: Tree) -> Sequence[object] | None:
     if isinstance(tree, dict):
         return sorted(tree)
     return () if tree is None else range(len(tree)) if isinstance(tree, tuple | list) else None
 
 
-def leaves(tree: Any) -> list[Any]:
+def leaves(tree: Tree) -> list[Leaf]:
     keys = _keys(tree)
     return [tree] if keys is None else [leaf for key in keys for leaf in leaves(tree[key])]
 
 
-def rebuilt(tree: Any, new: Iterator[Any]) -> Any:
+def rebuilt(tree: Tree, new: Iterator[Leaf]) -> Tree:
     """A tree of the same structure, with its leaves taken in turn from `new`."""
     keys = _keys(tree)
     if keys is None or tree is None:
@@ -34,7 +42,7 @@ def rebuilt(tree: Any, new: Iterator[Any]) -> Any:
     return tree._make(children.values()) if hasattr(tree, "_make") else type(tree)(children.values())
 
 
-def matching(tree: Any, other: Any, name: str, prefix: bool = False) -> list[Any]:
+def matching(tree: Tree, other: Tree, name: str, prefix: bool = False) -> list[Tree]:
     """The part of `other` that stands at each leaf of `tree`. A `prefix` may give one part for a whole branch."""
     keys = _keys(tree)
     if keys is None or (prefix and (other is None or _keys(other) is None)):
@@ -44,14 +52,51 @@ def matching(tree: Any, other: Any, name: str, prefix: bool = False) -> list[Any
     return [part for key in keys for part in matching(tree[key], other[key], name, prefix)]
 
 
-def values_of(leaf: Any) -> Any:
+def values_of(leaf: Leaf) -> Array:
     """A leaf as a dense array: for a sparse one, a value for each entry of each batch element."""
     if not is_any_sparse(leaf):
-        return leaf if hasattr(leaf, "shape") else np.asarray(leaf)
+        return plain_view(leaf) if hasattr(leaf, "shape") else np.asarray(leaf)
     A = TracedArray.of(leaf)
-    return fit_tangent(A.data, Spec(plans.slots(A.pattern), A.dtype))
+    return broadcast(A.data, plans.slots(A.pattern))
 
 
-def like(leaf: Any, values: Any) -> Any:
-    """The inverse of `values_of`."""
-    return TracedArray.of(leaf).with_data(values) if is_any_sparse(leaf) else values
+def like(leaf: Leaf, values: Array) -> Leaf:
+    """The inverse of `values_of`. An array of spx's has lent its pattern after this, and so keeps its order."""
+    if is_any_sparse(leaf):
+        can_lend = is_sparse(leaf) and (leaf._form.native or leaf._form.batched)
+        return (leaf if can_lend else TracedArray.of(leaf)).with_data(values)
+    if isinstance(leaf, np.matrix) and isinstance(values, Tracer):
+        values.is_matrix = True
+    return values
+
+
+def outline(leaf: Leaf) -> Leaf:
+    """A leaf's shape, dtype and pattern as they are now, with values that take no memory."""
+    if is_any_sparse(leaf):
+        A = TracedArray.of(leaf)
+        return TracedArray(snapshot_of_pattern(A.pattern), outline(A.data))
+    values = values_of(leaf)
+    return np.broadcast_to(np.zeros((), values.dtype), values.shape)
+
+
+def unshared(results: Iterable[Leaf], given: Iterable[Leaf] = ()) -> Iterator[Leaf]:
+    """Results that a user may edit: they share no memory with each other, with what was `given`, or with a tape."""
+    taken: dict[int, Buffer] = {}
+
+    def note(x: Buffer) -> Buffer:
+        if is_buffer(x):
+            taken[id(owner(x))] = x
+        return x
+
+    def separate(x: Leaf) -> Leaf:
+        if isinstance(x, TracedArray):
+            return TracedArray(x.pattern, separate(x.data))
+        if is_sparse(x):
+            return with_buffers(x, separate)
+        if is_buffer(x) and (id(owner(x)) in taken or is_snapshot(x) or not is_writable(x) or 0 in x.strides):
+            return x.copy()
+        return x.detached() if isinstance(x, Tracer) else note(x)
+
+    for leaf in given:
+        with_buffers(TracedArray.of(leaf).pattern, note) if is_any_sparse(leaf) else note(leaf)
+    return map(separate, results)

@@ -2,32 +2,34 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import scipy.special
 
-from .._core.frameworks import Spec
-from .._core.primitive import Primitive, broadcasting
+from .._core.frameworks import Array, Spec, shape_of
+from .._core.primitive import Primitive, Rule
 from .._core.tracers import Tracer
 
-KNOWN = Tracer.known
+Function = TypeVar("Function", bound=Callable[..., object])
 
 
-def known(*names: str) -> Callable[[Any], Any]:
-    return lambda function: KNOWN.update(dict.fromkeys(names, function)) or function
+def known(*functions: object) -> Callable[[Function], Function]:
+    """Register what these very functions of NumPy's do with a tracer. Another of the same name is not one of them."""
+
+    def register(function: Function) -> Function:
+        Tracer.known.update(dict.fromkeys(functions, function))
+        return function
+
+    return register
 
 
-def shape_of(x: Any) -> tuple[int, ...]:
-    return tuple(getattr(x, "shape", ()))
-
-
-def promoted(*args: Any) -> Spec:
+def promoted(*args: Array | Spec) -> Spec:
     dtype = np.result_type(*(getattr(x, "dtype", x) for x in args))
     return Spec(np.broadcast_shapes(*map(shape_of, args)), dtype)
 
 
-def aligned(mapped: Sequence[bool], args: Sequence[Any]) -> list[Any]:
+def aligned(mapped: Sequence[bool], args: Sequence[Any]) -> list[Array]:
     """Give mapped arguments the rank of the others, behind their batch axis."""
     ndim = max(len(shape_of(x)) - own for x, own in zip(args, mapped, strict=True))
     return [
@@ -36,9 +38,9 @@ def aligned(mapped: Sequence[bool], args: Sequence[Any]) -> list[Any]:
     ]
 
 
-def _elementwise(function: Any, *jvp: Any, transpose: Sequence[Any] = ()) -> None:
+def _elementwise(function: Callable[..., Any], *jvp: Rule | None, transpose: Sequence[Rule | None] = ()) -> None:
     """Batching calls NumPy's function, not the primitive, since a batch of matrices may be a `bcoo_array`."""
-    KNOWN[function.__name__] = Primitive(
+    Tracer.known[function] = Primitive(
         function.__name__,
         function,
         result=promoted,
@@ -48,28 +50,28 @@ def _elementwise(function: Any, *jvp: Any, transpose: Sequence[Any] = ()) -> Non
     )
 
 
-def _unary(function: Any, slope: Callable[[Any, Any], Any]) -> None:
+def _unary(function: np.ufunc, slope: Callable[[Array, Array], Array | float]) -> None:
     _elementwise(function, lambda t, out, x: t * slope(x, out))
 
 
-def same(t: Any, *rest: Any) -> Any:
+def same(t: Array, *rest: object) -> Array:
     return t
 
 
-def _negated(t: Any, *rest: Any) -> Any:
+def _negated(t: Array, *rest: object) -> Array:
     return -t
 
 
-def _zero(*args: Any) -> None:
+def _zero(*args: object) -> None:
     return None
 
 
-def _share(t: Any, out: Any, own: Any, other: Any) -> Any:
+def _share(t: Array, out: Array, own: Array, other: Array) -> Array:
     """The tangent of a maximum or minimum. A tie is shared equally, as in JAX."""
     return t * np.where(own == out, np.where(other == out, 0.5, 1), 0).astype(out.dtype)
 
 
-def _power_slope(x: Any, y: Any) -> Any:
+def _power_slope(x: Array, y: Array) -> Array:
     return y * x ** (
         (y - 1 if y else 1) if not shape_of(y) and not isinstance(y, Tracer) else np.where(y == 0, 1, y - 1)
     )
@@ -78,6 +80,7 @@ def _power_slope(x: Any, y: Any) -> Any:
 _elementwise(np.add, same, same, transpose=[same, same])
 _elementwise(np.subtract, same, _negated, transpose=[same, _negated])
 _elementwise(np.negative, transpose=[_negated])
+_elementwise(np.positive, transpose=[same])
 _elementwise(np.conjugate, transpose=[lambda ct, x: np.conjugate(ct)])
 _elementwise(np.multiply, transpose=[lambda ct, x, y: ct * y, lambda ct, x, y: x * ct])
 _elementwise(np.divide, None, lambda t, out, x, y: t * (-out / y), transpose=[lambda ct, x, y: ct / y])
@@ -88,7 +91,7 @@ _elementwise(
 )
 _elementwise(np.logaddexp, lambda t, out, x, y: t * np.exp(x - out), lambda t, out, x, y: t * np.exp(y - out))
 _elementwise(np.absolute, lambda t, out, x: np.real(t * (np.conjugate(x) / np.where(out == 0, 1, out))))
-_function: Any
+_function: np.ufunc
 for _function in np.maximum, np.minimum:
     _elementwise(_function, _share, lambda t, out, x, y: _share(t, out, y, x))
 for _function in np.floor, np.ceil, np.rint, np.trunc, np.isfinite, np.isnan, np.isinf, np.logical_not:
@@ -103,7 +106,7 @@ _elementwise(
     transpose=[None, lambda ct, c, x, y: np.where(c, ct, 0), lambda ct, c, x, y: np.where(c, 0, ct)],
 )
 _unary(np.exp, lambda x, out: out)
-_unary(np.expm1, lambda x, out: out + 1)
+_unary(np.expm1, lambda x, out: np.exp(x))
 _unary(np.log, lambda x, out: 1 / x)
 _unary(np.log1p, lambda x, out: 1 / (1 + x))
 _unary(np.sqrt, lambda x, out: 0.5 / out)
@@ -122,16 +125,4 @@ _unary(np.deg2rad, lambda x, out: math.pi / 180)
 _unary(np.rad2deg, lambda x, out: 180 / math.pi)
 _unary(scipy.special.expit, lambda x, out: out * (1 - out))
 _elementwise(np.sign, lambda t, out, x: 1j * out * np.imag(t / x) if x.dtype.kind == "c" else None)
-
-
-def _part(name: str, transpose: Callable[..., Any]) -> Primitive:
-    return Primitive(
-        name,
-        lambda x: getattr(x, name),
-        result=lambda x: Spec(x.shape, np.zeros(0, x.dtype).real.dtype),
-        transpose=[transpose],
-        batch=broadcasting,
-    )
-
-
-KNOWN["real"], KNOWN["imag"] = _part("real", same), _part("imag", lambda ct, x: ct * -1j)
+Tracer.known |= {scipy.special.expm1: np.expm1, scipy.special.log1p: np.log1p}

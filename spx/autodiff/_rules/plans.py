@@ -1,7 +1,4 @@
-"""Sparse operations on traced values: each is a plan made from the indices alone, then primitives on the values.
-
-A sparse operand here has a concrete `pattern` and, for each element of its data, a value in `data`.
-"""
+"""Plans for moving traced values among patterns. A plan is made from the indices alone, by concrete operations."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -13,38 +10,65 @@ from ..._kernels import CANONICAL, Buffer, backend
 from ..._kernels.devices import full
 from ..._ops.bcoo import layout, order
 from ..._ops.core.axes import Shape
-from ..._ops.core.canonical import check_bounds, coalesced, order_of, ordering_keys
-from ..._ops.core.convert import coordinates
-from ..._ops.core.operand import is_sparse, one_row, stored
-from ..._ops.matmul import contract
+from ..._ops.core.canonical import check_bounds, coalesced, order_of, ordering_keys, ready_for, without_duplicates
+from ..._ops.core.convert import coordinates, with_values
+from ..._ops.core.dense import plain_view
+from ..._ops.core.dtypes import FLOAT64, promote
+from ..._ops.core.operand import Sparse, is_sparse, one_row, stored
 from ..._ops.structure import shape
-from .._core.frameworks import PLAIN, framework_of, permute, reshape, together
-from .sparse import Pattern, gather, sddmm, spgemm, spmm
+from .._core.frameworks import PLAIN, Array, cast, copy, dtype_of, framework_of, reshape, shape_of, together
+from .sparse import Pattern, gather
 
 
 class Operand(NamedTuple):
-    pattern: Any
-    data: Any
+    """A sparse operand: a concrete pattern, native or BCOO, and a value for each element of that pattern's data."""
+
+    pattern: Sparse
+    data: Array
+
+    @property
+    def shape(self) -> Shape:
+        return self.pattern.shape
+
+    @property
+    def dtype(self) -> np.dtype:
+        return dtype_of(self.data)
 
 
-def slots(P: Any) -> Shape:
+def slots(P: Sparse) -> Shape:
     """The shape of the data that gives every batch element values of its own."""
-    return (*P.shape[: P.n_batch], *P.data.shape[P.n_batch :]) if P.format == "bcoo" else (P.nnz,)
+    return (*P.shape[: P.n_batch], *P.data.shape[P.n_batch :]) if P._form.batched else (P.nnz,)
 
 
-def ones(P: Any) -> Any:
+def filled(P: Sparse, values: Buffer) -> Sparse:
+    """A concrete array on P's very indices. Unlike `with_data`, it leaves no mark on P."""
+    return layout.with_data(P, values) if P._form.batched else with_values(P, values, copy=False)
+
+
+def ones(P: Sparse, dtype: np.dtype = np.dtype(np.float32)) -> Sparse:  # noqa: B008 - a dtype cannot change
     """A pattern whose entries cannot cancel."""
-    return P.with_data(full(slots(P), 1, np.float32, like=P.data))
+    return filled(P, full(slots(P), 1, dtype, like=P.data))
 
 
-def _numbered(A: Operand, first: int = 0) -> Any:
-    size = math.prod(A.data.shape)
-    return A.pattern.with_data(np.arange(first, first + size, like=A.pattern.data).reshape(tuple(A.data.shape)))
+def same_pattern(P: Sparse, Q: Sparse) -> bool:
+    """Whether two arrays store the same cells in the same way, so that their data line up."""
+    if (P.format, P.shape) != (Q.format, Q.shape):
+        return False
+    left, right = ([getattr(X, name) for name in X._form.buffers if name != "data"] for X in (P, Q))
+    return all(a is b or np.array_equal(a, b) for a, b in zip(_flat(left), _flat(right), strict=True))
 
 
-def _elements(A: Operand) -> tuple[Sequence[Buffer], Buffer]:
+def _flat(buffers: Sequence[Buffer | tuple[Buffer, ...]]) -> list[Buffer]:
+    return [buffer for held in buffers for buffer in (held if isinstance(held, tuple) else (held,))]
+
+
+def _numbered(P: Sparse, first: int = 0) -> Sparse:
+    return filled(P, np.arange(first, first + P.data.size, like=P.data).reshape(P.data.shape))
+
+
+def elements(P: Sparse) -> tuple[Sequence[Buffer], Buffer]:
     """The coordinates of each stored element, and its position in the flattened data."""
-    C = layout.lower(_numbered(A)) if A.pattern.format == "bcoo" else _numbered(A)
+    C = layout.lower(_numbered(P)) if P._form.batched else _numbered(P)
     coords, positions = coordinates(C)
     check_bounds(coords, C.shape)
     return coords, positions
@@ -58,138 +82,153 @@ def _locate(unique: Sequence[Buffer], wanted: Sequence[Buffer], lengths: Shape) 
     return kernels.look_up(row, np.zeros_like(queries), queries, canonical=True) - 1
 
 
-def _is_canonical(P: Any) -> bool:
-    return (order.order_of(P) if P.format == "bcoo" else order_of(P)) == CANONICAL
+def _is_canonical(P: Sparse) -> bool:
+    return (order.order_of(P) if P._form.batched else order_of(P)) == CANONICAL
 
 
-def _merging(A: Operand, P: Any) -> tuple[Buffer, Buffer]:
-    """The position of each of A's elements in its data, and in that of a pattern that holds each cell once."""
-    (coords, sources), (cells, targets) = _elements(A), _elements(Operand(P, P.data))
-    return sources, targets[_locate(cells, coords, P.shape or (1,))]
+def _coalesced(P: Sparse) -> Sparse:
+    return ones(P).coalesce() if P._form.batched else coalesced(ones(P))
 
 
-def merged(A: Operand, P: Any = None) -> Operand:
-    """A with its duplicates added up, on the pattern P if one is given."""
-    if P is None and _is_canonical(A.pattern):
-        return A
+def _merging(P: Sparse, Q: Sparse) -> tuple[Buffer, Buffer]:
+    """The position of each of P's elements in its data, and in that of a pattern Q that holds each cell once."""
+    (coords, sources), (cells, targets) = elements(P), elements(Q)
+    return sources, targets[_locate(cells, coords, Q.shape or (1,))]
+
+
+def merged(A: Operand, P: Sparse | None = None) -> Operand:
+    """A sorted, with its duplicates added up; or on a pattern P that is its own, or has each of its cells once."""
     if P is None:
-        P = ones(A.pattern).coalesce() if A.pattern.format == "bcoo" else coalesced(ones(A.pattern))
-    sources, targets = _merging(A, P := ones(P))
+        if _is_canonical(A.pattern):
+            return A
+        P = _coalesced(A.pattern)
+    elif P.data.shape == A.pattern.data.shape and same_pattern(A.pattern, P):
+        return Operand(P, A.data)
+    sources, targets = _merging(A.pattern, P := ones(P))
     return Operand(P, reshape(gather(A.data, sources, P.data.size, targets), P.data.shape))
 
 
-def only_first(A: Operand) -> Any:
+def distinct(A: Operand) -> Operand:
+    """A as a concrete array is made ready for a non-linear function: merged, unless it is known to need no merging."""
+    P = A.pattern
+    unique = order.without_duplicates(P) if P._form.batched else without_duplicates(P)[0]
+    return A if unique is P else merged(A, unique)
+
+
+def only_first(A: Operand) -> Array:
     """A's data with each cell's value kept in one entry: a gradient gives every duplicate all of it."""
     if _is_canonical(A.pattern):
         return A.data
-    sources, cells = _merging(A, merged(Operand(A.pattern, ones(A.pattern).data)).pattern)
+    sources, cells = _merging(ones(A.pattern), _coalesced(A.pattern))
     first = sources[np.unique(cells, return_index=True)[1]]
     return reshape(gather(A.data, first, math.prod(A.data.shape), first), A.data.shape)
 
 
 def ready(A: Operand) -> Operand:
-    """Duplicates of a constant's bools and integers add up before they are cast."""
-    if framework_of(A.data) is not PLAIN or A.data.dtype.kind in "fc":
+    """Duplicates of bools and integers add up before they are cast."""
+    if A.dtype.kind in "fc":
         return A
-    P = A.pattern.with_data(A.data)
-    P = order.without_duplicates(P) if P.format == "bcoo" else coalesced(P)
+    if framework_of(A.data) is not PLAIN or A.pattern._form.batched:
+        return merged(A)
+    P = ready_for(filled(*A), FLOAT64)
     return Operand(P, P.data)
 
 
-def values_at(source: Any, P: Any) -> Any:
+def as_native(A: Operand) -> Operand:
+    """A BCOO operand as COO, without its padding."""
+    return moved(layout.lower, A) if A.pattern._form.batched else A
+
+
+def values_at(source: Operand | Array, P: Sparse) -> Array:
     """Data for the pattern P: the elements there of a dense array or an `Operand` that broadcasts to P's shape."""
-    blank = Operand(P, ones(P).data)
-    (coords, places), whole = _elements(blank), P.shape or (1,)
-    own = tuple(source.pattern.shape if isinstance(source, Operand) else source.shape) or (1,)
-    coords = [indices * (length != 1) for indices, length in zip(coords[len(whole) - len(own) :], own, strict=True)]
+    P, whole, own = ones(P), P.shape or (1,), shape_of(source) or (1,)
     if isinstance(source, Operand):
         source = merged(source)
-        cells, positions = _elements(source)
+        if source.pattern.data.shape == P.data.shape and not P._form.batched and same_pattern(source.pattern, P):
+            return copy(source.data)
+    coords, places = elements(P)
+    coords = [indices * (length != 1) for indices, length in zip(coords[len(whole) - len(own) :], own, strict=True)]
+    if isinstance(source, Operand):
+        cells, positions = elements(source.pattern)
         found = _locate(cells, coords, own)
         source, positions, places = source.data, positions[found[found >= 0]], places[found >= 0]
     else:
         positions = shape.ravel_axes(coords, own, range(len(own)))[0]
-    every = len(places) == blank.data.size
-    return reshape(gather(source, positions, blank.data.size, None if every else places), blank.data.shape)
+    every = len(places) == P.data.size
+    return reshape(gather(source, positions, P.data.size, None if every else places), P.data.shape)
 
 
-def moved(function: Callable[..., Any], *operands: Operand) -> Any:
-    """The result of a function that only moves entries, found by running it on their numbers. 0 is no entry."""
-    operands = tuple(merged(ready(A)) for A in operands)
-    firsts = np.cumsum([1, *(math.prod(A.data.shape) for A in operands)]).tolist()
-    result = function(*map(_numbered, operands, firsts))
-    numbers = result.data if is_sparse(result) else result.view(np.ndarray) if type(result) is np.matrix else result
-    flat, terms = np.asarray(numbers, like=operands[0].pattern.data).reshape(-1), []
-    for A, first, last in zip(operands, firsts, firsts[1:], strict=False):
-        places = np.flatnonzero((flat >= first) & (flat < last))
-        terms.append(gather(A.data, flat[places] - first, len(flat), None if len(places) == len(flat) else places))
-    first_term, *others = together(*terms)
-    data = reshape(sum(others, first_term), np.shape(numbers))
+def to_dense(A: Operand) -> Array:
+    coords, positions = elements(A.pattern)
+    cells, size = shape.ravel_axes(coords, A.shape, range(len(A.shape)))
+    return reshape(gather(A.data, positions, size, cells), A.shape)
+
+
+def moved(function: Callable[..., Any], *operands: Operand | Array) -> Any:
+    """The result of a function that only moves or adds up entries, found by running it on their numbers."""
+    if _adds_duplicates(function, operands):
+        operands = tuple(merged(x) if isinstance(x, Operand) else x for x in operands)
+    values = [x.data if isinstance(x, Operand) else x for x in operands]
+    firsts = np.cumsum([1, *(math.prod(x.shape) for x in values)]).tolist()  # 0 stands for no entry
+    given = list(map(_numbers_for, operands, firsts))
+    result = function(*given)
+    numbers, own = _values(result), _values(given[0])
+    if len(values) == 1 and numbers.size == own.size and np.array_equal(numbers.reshape(-1), own.reshape(-1)):
+        data = values[0] if np.may_share_memory(numbers, own) else copy(values[0])
+    else:
+        data = _gathered(values, firsts, numbers.reshape(-1))
+    data = reshape(data, numbers.shape)
     return Operand(result, data) if is_sparse(result) else data
 
 
-def fold(A: Operand, row_axes: Sequence[int], column_axes: Sequence[int]) -> tuple[Pattern, Any]:
+def _values(x: Sparse | Buffer) -> Buffer:
+    return x.data if is_sparse(x) else np.asarray(x) if np.isscalar(x) else plain_view(x)
+
+
+def _numbers_for(x: Operand | Array, first: int) -> Buffer:
+    """Every element of a traced dense array is an entry, as a zero has a derivative too. A constant's zeros are not."""
+    if isinstance(x, Operand):
+        return _numbered(x.pattern, first)
+    if framework_of(x) is not PLAIN:
+        return np.arange(first, first + math.prod(x.shape)).reshape(tuple(x.shape))
+    return np.arange(first, first + x.size, like=x).reshape(x.shape) * (x != 0)
+
+
+def _adds_duplicates(function: Callable[..., Any], operands: Sequence[Operand | Array]) -> bool:
+    if all(_is_canonical(x.pattern) for x in operands if isinstance(x, Operand)):
+        return False
+    units = (ones(x.pattern) if isinstance(x, Operand) else _numbers_for(x, 1) > 0 for x in operands)
+    return bool((_values(function(*units)) > 1).any())
+
+
+def _gathered(values: Sequence[Array], firsts: Sequence[int], numbers: Buffer) -> Array:
+    """The elements with the given numbers, where those of `values[k]` are numbered from `firsts[k]`."""
+    dtype, terms = promote(*map(dtype_of, values)), []
+    for x, first, last in zip(values, firsts, firsts[1:], strict=False):
+        places = np.flatnonzero((numbers >= first) & (numbers < last))
+        positions = (numbers[places] - first).astype(np.int64, copy=False)
+        terms.append(gather(cast(x, dtype), positions, len(numbers), None if len(places) == len(numbers) else places))
+    first_term, *others = together(*terms)
+    return sum(others, first_term)
+
+
+def fold(A: Operand, row_axes: Sequence[int], column_axes: Sequence[int]) -> tuple[Pattern, Array]:
     """A as a matrix: its pattern, and a value for each entry."""
     P = A.pattern
-    if P.format != "bcoo" and P.ndim == 2 and len(row_axes) == len(column_axes) == 1:
-        return Pattern(backend(P.data).normalised(stored(P)), (row_axes[0] == 1) != (P.format == "csc")), A.data
-    M = shape.fold(_numbered(A), row_axes, column_axes)
-    in_place = len(M.data) == math.prod(A.data.shape) == math.prod(slots(P))
+    if P._form.native and P.ndim == 2 and len(row_axes) == len(column_axes) == 1:
+        return Pattern(backend(P.data).normalised(stored(P)), (row_axes[0] == 1) != P._form.transposed), A.data
+    M = shape.fold(_numbered(P), row_axes, column_axes)
+    in_place = len(M.data) == P.data.size == math.prod(slots(P))
     return Pattern(M), reshape(A.data, M.data.shape) if in_place else gather(A.data, M.data)
 
 
-def _unfold(P: Any, row_axes: Sequence[int], column_axes: Sequence[int], compute: Callable[[Pattern], Any]) -> Any:
+def unfold(
+    P: Sparse, row_axes: Sequence[int], column_axes: Sequence[int], compute: Callable[[Pattern], Array]
+) -> Array:
     """Data for the pattern P, from values that are computed on its folded form."""
-    pattern, positions = fold(
-        Operand(P, np.arange(math.prod(slots(P)), like=P.data).reshape(slots(P))), row_axes, column_axes
-    )
-    values, size = compute(pattern), math.prod(slots(P))
-    if len(positions) != size:
-        values = gather(values, np.arange(len(positions), like=positions), size, positions)
-    return reshape(values, slots(P))
-
-
-def _as_matrix(X: Any, row_axes: Sequence[int], column_axes: Sequence[int]) -> Any:
-    lengths = [math.prod(X.shape[axis] for axis in axes) for axes in (row_axes, column_axes)]
-    return reshape(permute(X, [*row_axes, *column_axes]), lengths)
-
-
-def total(A: Operand, kept: Sequence[int]) -> Any:
-    """The dense sum over all axes but the `kept` ones."""
-    coords, positions = _elements(A)
-    cells, size = shape.ravel_axes(coords, A.pattern.shape, kept)
-    return reshape(gather(A.data, positions, size, cells), [A.pattern.shape[axis] for axis in kept])
-
-
-def dot_general(A: Any, B: Any, contracted: Any, paired: Any, P: Any = None) -> Any:
-    """As the concrete one, where either operand may be an `Operand`. P is the result's pattern, if known."""
-    a, b = (x.pattern if isinstance(x, Operand) else x for x in (A, B))
-    contract.check_axes(a, b, contracted, paired)
-    a_free, b_free = (contract.free_axes(x.ndim, contracted[k], paired[k]) for k, x in enumerate((a, b)))
-    lengths, batch = contract.result_shape(a, b, contracted, paired), range(len(paired[0]))
-    if not isinstance(A, Operand):
-        result, middle = dot_general(B, A, contracted[::-1], paired[::-1]), len(batch) + len(b_free)
-        return permute(result, [*batch, *range(middle, len(lengths)), *range(len(batch), middle)])
-    if not isinstance(B, Operand):
-        pattern, values = fold(A, [*paired[0], *a_free], [*paired[0], *contracted[0]])
-        return reshape(spmm(values, _as_matrix(B, [*paired[1], *contracted[1]], b_free), pattern=pattern), lengths)
-    (left, a_values), (right, b_values) = (
-        fold(x, [*paired[k], *free], contracted[k]) for k, (x, free) in enumerate([(A, a_free), (B, b_free)])
-    )
-    if not lengths:
-        origin = np.zeros(1, np.int32, like=a.data)
-        return reshape(
-            spgemm(a_values, b_values, pattern=Pattern(one_row(origin, origin, 1)), left=left, right=right), ()
-        )
-    P, middle = contract.dot_general(ones(a), ones(b), contracted, paired) if P is None else P, len(batch) + len(a_free)
-    axes = range(middle), [*batch, *range(middle, len(lengths))]
-    return Operand(P, _unfold(P, *axes, lambda C: spgemm(a_values, b_values, pattern=C, left=left, right=right)))
-
-
-def sampled(P: Any, U: Any, V: Any, contracted: Any, paired: Any) -> Any:
-    """Data for the pattern P: the product of two dense arrays there."""
-    u_free, v_free = (contract.free_axes(X.ndim, contracted[k], paired[k]) for k, X in enumerate((U, V)))
-    U, V = _as_matrix(U, [*paired[0], *u_free], contracted[0]), _as_matrix(V, [*paired[1], *v_free], contracted[1])
-    middle = len(paired[0]) + len(u_free)
-    axes = range(middle), [*range(len(paired[0])), *range(middle, P.ndim)]
-    return _unfold(P, *axes, lambda pattern: sddmm(U, V, pattern=pattern))
+    P = _numbered(ones(P))
+    pattern, positions = fold(Operand(P, P.data), row_axes, column_axes)
+    values = compute(pattern)
+    if len(positions) != P.data.size:
+        values = gather(values, np.arange(len(positions), like=positions), P.data.size, positions)
+    return reshape(values, P.data.shape)

@@ -9,15 +9,14 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import scipy.sparse.linalg
 
 from ... import linalg
 from ..._arrays.coo import coo_array
 from ..._kernels import Buffer
 from ..._ops.core.axes import broadcast_shapes
 from ..._ops.core.dtypes import promote
-from ..._ops.matmul import contract
-from .._core.frameworks import Spec, reshape
+from ..._ops.matmul.axes import system_axes
+from .._core.frameworks import Array, Spec, reshape
 from .._core.overrides import rule
 from .._core.primitive import Primitive, broadcasting
 from .._core.traced import is_any_sparse, operand
@@ -35,7 +34,7 @@ class System:
     """
 
     def __init__(self, pattern: Pattern, solver: Solver, stacks: bool) -> None:
-        self.pattern, self.solver, self.stacks = pattern, solver, stacks
+        self.pattern, self.solver, self.stacks = pattern.kept, solver, stacks
         self._latest: tuple[Buffer, Inverse] | None = None
 
     def inverse(self, values: Buffer) -> Inverse:
@@ -47,7 +46,7 @@ class System:
         return latest[1]
 
 
-def _solve_result(values: Any, B: Any, *, system: System, transposed: bool) -> Spec:
+def _solve_result(values: Spec, B: Spec, *, system: System, transposed: bool) -> Spec:
     batch = broadcast_shapes(values.shape[:-1], B.shape[:-2])
     return Spec((*batch, *B.shape[-2:]), promote(values.dtype, B.dtype, np.dtype(np.float32)))
 
@@ -67,7 +66,7 @@ def _solve(values: Buffer, B: Buffer, *, system: System, transposed: bool) -> Bu
     return X
 
 
-def _solve_jvp(tangent: Any, X: Any, values: Any, B: Any, *, system: System, transposed: bool) -> Any:
+def _solve_jvp(tangent: Array, X: Array, values: Array, B: Array, *, system: System, transposed: bool) -> Array:
     change = spmm(tangent, X, pattern=system.pattern.T if transposed else system.pattern)
     return -solve(values, change, system=system, transposed=transposed)
 
@@ -85,26 +84,26 @@ solve: Primitive = Primitive(
 )
 
 
-def solution(A: Any, b: Any, solver: Solver, *, stacks: bool = False) -> Any:
+def solution(A: Any, b: Array, solver: Solver, *, stacks: bool = False) -> Array:
     """The x, of b's shape, for which A @ x is b. A is sparse and b dense, and either may be traced."""
     if not is_any_sparse(A) or is_any_sparse(b):
         raise NotImplementedError("a solve is differentiable for a sparse A and a dense b")
     A, b = operand(A), operand(b)
-    row_axes, column_axes, width = contract.system_axes(A.pattern.shape, tuple(b.shape))
+    row_axes, column_axes, width = system_axes(A.pattern.shape, tuple(b.shape))
     pattern, values = plans.fold(A, row_axes, column_axes)
     B = reshape(b, (math.prod(A.pattern.shape[:-1]), width))
     return reshape(solve(values, B, system=System(pattern, solver, stacks), transposed=False), b.shape)
 
 
-def _by_lu(A: coo_array) -> Inverse:
+def _by_factors(A: coo_array) -> Inverse:
     if not isinstance(A.data, np.ndarray):
         raise NotImplementedError("spsolve runs only on the CPU: move its operands there")
-    factors = scipy.sparse.linalg.splu(A.tocsc())
+    factors = linalg.factorize(A.tocsc())
     return lambda B, transposed: factors.solve(B, "T" if transposed else "N")
 
 
 @rule(linalg.spsolve)
-def _spsolve(function: Any, A: Any, b: Any, *hints: Any, **more_hints: Any) -> Any:
-    x = solution(A, b, _by_lu, stacks=True)
+def _spsolve(function: object, A: Any, b: Array, *hints: object, **more_hints: object) -> Array:
+    x = solution(A, b, _by_factors, stacks=True)
     as_vector = x.shape[1:] == (1,) and A.format != "bcoo" and A.ndim == 2  # as scipy's
     return reshape(x, x.shape[:1]) if as_vector else x

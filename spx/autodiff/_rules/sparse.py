@@ -8,18 +8,18 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
 from ..._kernels import Buffer, Matrix, backend
-from ..._kernels.devices import ones
 from ..._ops.core.axes import Shape, broadcast_shapes
 from ..._ops.core.canonical import canonical_rows
-from ..._ops.core.dtypes import BOOL, promote
-from ..._ops.core.operand import is_wide
-from .._core.frameworks import Spec
+from ..._ops.core.dtypes import accumulator_dtype, promote
+from ..._ops.core.operand import INT32_MAX, is_wide
+from .._core.frameworks import Array, Spec
 from .._core.primitive import Primitive, broadcasting
+from .._core.snapshots import snapshot
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +40,12 @@ class Pattern:
     @property
     def nnz(self) -> int:
         return len(self.matrix.cols)
+
+    @cached_property
+    def kept(self) -> Pattern:
+        """A snapshot. One operation makes a pattern, and all its derivatives share this."""
+        indptr, rows, cols = map(snapshot, self.matrix[:3])
+        return Pattern(Matrix(indptr, rows, cols, cols, self.matrix.m, self.matrix.n), self.transposed)
 
     def repeated(self, batch: Shape, row_batch: Shape, column_batch: Shape) -> Matrix:
         """A copy for each batch element, in that element's band of rows and of columns, in coordinate form."""
@@ -82,18 +88,17 @@ def from_columns(Y: Buffer, batch: Shape, width: int) -> Buffer:
 
 
 def _transfer(x: Buffer, *, targets: Index, sources: Index) -> Buffer:
-    """out[..., targets[k]] += x[..., sources[k]]."""
+    """out[..., targets[k]] += x[..., sources[k]], accumulated as any sum over an axis is."""
     kernels = backend(x)
     targets, sources = targets.beside(x), sources.beside(x)
     picked = x if sources.positions is None else x.take(sources.positions, axis=-1)
     if targets.positions is None:
         return picked.copy() if picked is x else picked
-    shape, count = (*x.shape[:-1], targets.length), picked.shape[-1]
-    if math.prod(shape[:-1]) == 1:
-        entries = Matrix(None, targets.positions, targets.positions, picked.reshape(-1), count, targets.length)
-        return kernels.sum_columns(entries, x.dtype).reshape(shape)
-    adding = Matrix(None, targets.positions, np.arange(count, like=x), ones(count, BOOL, like=x), shape[-1], count)
-    return kernels.spmm(adding, as_rows(picked).T, x.dtype).T.reshape(shape)
+    rows, cells = math.prod(x.shape[:-1]), targets.positions
+    if rows != 1:  # each row of the batch adds into its own band of the result
+        cells = kernels.outer(np.add, np.arange(rows, like=x) * targets.length, cells, np.dtype(np.int64))
+    entries = Matrix(None, cells, cells, picked.reshape(-1), min(picked.shape[-1], INT32_MAX), rows * targets.length)
+    return kernels.sum_columns(entries, x.dtype).reshape(*x.shape[:-1], targets.length)
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,24 +113,32 @@ class Index:
         return self if self.positions is None else Index(np.asarray(self.positions, like=x), self.length)
 
 
-def _spmm_result(values: Any, X: Any, *, pattern: Pattern) -> Spec:
+snapshot.register(Pattern, lambda pattern: pattern.kept)
+snapshot.register(Index, lambda index: Index(snapshot(index.positions), index.length))
+
+
+def _working_dtype(out: Spec, accurate: bool) -> np.dtype:
+    return accumulator_dtype(out.dtype) if accurate else out.dtype
+
+
+def _spmm_result(values: Spec, X: Spec, *, pattern: Pattern, accurate: bool = False) -> Spec:
     batch = broadcast_shapes(values.shape[:-1], X.shape[:-2])
     return Spec((*batch, pattern.shape[0], X.shape[-1]), promote(values.dtype, X.dtype))
 
 
-def _spmm(values: Buffer, X: Buffer, *, pattern: Pattern) -> Buffer:
+def _spmm(values: Buffer, X: Buffer, *, pattern: Pattern, accurate: bool = False) -> Buffer:
     """A @ X, where A has these values on the pattern."""
     kernels, out = backend(values), _spmm_result(values, X, pattern=pattern)
-    batch = out.shape[:-2]
+    batch, working = out.shape[:-2], _working_dtype(out, accurate)
     if math.prod(values.shape[:-1]) == 1:
         kernel = kernels.spmm_transposed if pattern.transposed else kernels.spmm
-        Y = kernel(pattern.matrix.with_data(values.reshape(-1)), as_columns(X), out.dtype)
+        Y = kernel(pattern.matrix.with_data(values.reshape(-1)), as_columns(X), working).astype(out.dtype, copy=False)
         return from_columns(Y, batch, X.shape[-1])
     M = pattern.repeated(batch, batch, X.shape[:-2]).with_data(_spread(values, batch))
-    return kernels.spmm(M, as_rows(X), out.dtype).reshape(out.shape)
+    return kernels.spmm(M, as_rows(X), working).astype(out.dtype, copy=False).reshape(out.shape)
 
 
-def _sddmm_result(U: Any, V: Any, *, pattern: Pattern) -> Spec:
+def _sddmm_result(U: Spec, V: Spec, *, pattern: Pattern) -> Spec:
     return Spec((*broadcast_shapes(U.shape[:-2], V.shape[:-2]), pattern.nnz), promote(U.dtype, V.dtype))
 
 
@@ -139,16 +152,19 @@ def _sddmm(U: Buffer, V: Buffer, *, pattern: Pattern) -> Buffer:
     return backend(U).sddmm(M, as_rows(U), as_rows(V), out.dtype).reshape(out.shape)
 
 
-def _spgemm_result(a: Any, b: Any, *, pattern: Pattern, left: Pattern, right: Pattern) -> Spec:
+def _spgemm_result(
+    a: Spec, b: Spec, *, pattern: Pattern, left: Pattern, right: Pattern, accurate: bool = False
+) -> Spec:
     return Spec((*broadcast_shapes(a.shape[:-1], b.shape[:-1]), pattern.nnz), promote(a.dtype, b.dtype))
 
 
-def _spgemm(a: Buffer, b: Buffer, *, pattern: Pattern, left: Pattern, right: Pattern) -> Buffer:
+def _spgemm(a: Buffer, b: Buffer, *, pattern: Pattern, left: Pattern, right: Pattern, accurate: bool = False) -> Buffer:
     """A @ B.T on the pattern, where A has the values `a` on `left`, and B has `b` on `right`."""
     out = _spgemm_result(a, b, pattern=pattern, left=left, right=right)
     batch = out.shape[:-1]
     A, B = canonical_rows(left.filled(a, batch)), canonical_rows(right.filled(b, batch))
-    return backend(a).sampled_spgemm(pattern.repeated(batch, batch, batch), A, B, out.dtype).reshape(out.shape)
+    values = backend(a).sampled_spgemm(pattern.repeated(batch, batch, batch), A, B, _working_dtype(out, accurate))
+    return values.astype(out.dtype, copy=False).reshape(out.shape)
 
 
 transfer: Primitive = Primitive(
@@ -163,8 +179,8 @@ spmm: Primitive = Primitive(
     _spmm,
     result=_spmm_result,
     transpose=[
-        lambda ct, values, X, *, pattern: sddmm(ct, X, pattern=pattern),
-        lambda ct, values, X, *, pattern: spmm(values, ct, pattern=pattern.T),
+        lambda ct, values, X, *, pattern, **options: sddmm(ct, X, pattern=pattern),
+        lambda ct, values, X, *, pattern, **options: spmm(values, ct, pattern=pattern.T, **options),
     ],
     batch=broadcasting,
 )
@@ -183,14 +199,18 @@ spgemm: Primitive = Primitive(
     _spgemm,
     result=_spgemm_result,
     transpose=[
-        lambda ct, a, b, *, pattern, left, right: spgemm(ct, b, pattern=left, left=pattern, right=right.T),
-        lambda ct, a, b, *, pattern, left, right: spgemm(ct, a, pattern=right, left=pattern.T, right=left.T),
+        lambda ct, a, b, *, pattern, left, right, **options: spgemm(
+            ct, b, pattern=left, left=pattern, right=right.T, **options
+        ),
+        lambda ct, a, b, *, pattern, left, right, **options: spgemm(
+            ct, a, pattern=right, left=pattern.T, right=left.T, **options
+        ),
     ],
     batch=broadcasting,
 )
 
 
-def gather(x: Any, positions: Buffer, count: int | None = None, places: Buffer | None = None) -> Any:
+def gather(x: Array, positions: Buffer, count: int | None = None, places: Buffer | None = None) -> Array:
     """The elements of a flattened x at `positions`; or `count` zeros, with those elements added at `places`."""
     size = math.prod(x.shape)
     targets = Index(places, len(positions) if count is None else count)

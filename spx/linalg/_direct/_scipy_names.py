@@ -15,7 +15,8 @@ from ..._arrays.csr_csc import csc_array
 from ..._arrays.mixins.devices import require_host
 from ..._ops.core.dispatch import overridable
 from ..._ops.core.warn import warn_inefficient
-from ..._ops.matmul import contract
+from ..._ops.matmul.axes import system_axes
+from ..._ops.structure.shape import fold
 from .._borrowed import guarded
 from . import _tuning
 from ._choice import Factors, special_inverse
@@ -86,8 +87,8 @@ def _solve_sparse(A: MatrixLike, system: System, b: MatrixLike, dtype: np.dtype)
 
 def _solve_batch(A: MatrixLike, b: np.ndarray, permc_spec: str | None) -> np.ndarray:
     require_host(A, "spsolve")
-    row_axes, column_axes, width = contract.system_axes(A.shape, b.shape)
-    M = contract.fold(A, row_axes, column_axes)
+    row_axes, column_axes, width = system_axes(A.shape, b.shape)
+    M = fold(A, row_axes, column_axes)
     block_diagonal = csc_array((M.data, (M.rows, M.cols)), shape=(M.m, M.n))
     return spsolve(block_diagonal, b.reshape(M.m, width), permc_spec).reshape(b.shape)
 
