@@ -99,9 +99,13 @@ def read(name):
     return ast.parse((STUBS / f"{name}.pyi").read_text()).body
 
 
-def test_functions_take_the_keywords_of_their_stubs():
-    for name, keywords in keywords_in(read("functions") + read("analysis")).items():
-        assert (name, keywords) == (name, keywords_of(getattr(spx, name)))
+@pytest.mark.parametrize(
+    ("stub", "module"),
+    [("functions", "spx"), ("analysis", "spx"), ("solvers", "spx.linalg"), ("graphs", "spx.csgraph")],
+)
+def test_functions_take_the_keywords_of_their_stubs(stub, module):
+    for name, keywords in keywords_in(read(stub)).items():
+        assert (name, keywords) == (name, keywords_of(getattr(importlib.import_module(module), name)))
 
 
 @pytest.mark.parametrize("cls", CLASSES, ids=lambda cls: cls.__name__)

@@ -92,6 +92,10 @@ def mistakes(A: sp.csr_array[np.float64], unknown: sp.csr_array, x: Floats) -> N
     print(A @ "x")  # type: ignore
     print(A["x"])  # type: ignore
     print(len(A))  # type: ignore
+    cg(A, x, tol=1e-8)  # type: ignore
+    eigsh(A, kk=2)  # type: ignore
+    dijkstra(A, indexes=[0])  # type: ignore
+    minimum_spanning_tree(A).row.max()  # type: ignore
     integers: sp.csr_array[np.int64] = A  # type: ignore
     rows: sp.csr_array[np.float64] = A.T  # type: ignore
     count: int = A.sum()  # type: ignore

@@ -53,6 +53,11 @@ assert_type(spx.asarray(A.to_scipy(), format="csc"), csc_array[np.float64])
 assert_type(spx.normalize(A.T, "l1"), csc_array[Any])
 assert_type(spx.matmul(A, x, out=x.copy()), NDArray[np.float64])
 
+assert_type(spx.linalg.cg(A.T @ A, x).x, NDArray[Any])
+assert_type(spx.linalg.inv(A.T), csc_array[np.float64])
+assert_type(spx.csgraph.minimum_spanning_tree(A), csr_array)
+assert_type(spx.csgraph.triangles(A), int)
+
 M = assert_type(csr_matrix(A), csr_matrix[np.float64])
 assert_type(M * M, csr_matrix[np.float64])
 assert_type(M.T[0], csc_matrix[np.float64])
