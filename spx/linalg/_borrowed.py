@@ -77,3 +77,12 @@ def borrow(source: ModuleType, module: str) -> dict[str, Any]:
     """The public names of one of scipy's modules, with its functions guarded."""
     names = {name: value for name in source.__all__ if not isinstance(value := getattr(source, name), ModuleType)}
     return {name: value if isinstance(value, type) else guarded(value, module) for name, value in names.items()}
+
+
+def by_products(function: Callable[..., Any]) -> Callable[..., Any]:
+    return guarded(function, iterative=True, by_products=True)
+
+
+def has_long_doubles(*operands: object) -> bool:
+    """The kernels lack that precision, which some of scipy's functions keep."""
+    return any(getattr(getattr(x, "dtype", None), "char", "d") in "gG" for x in operands)

@@ -144,6 +144,8 @@ class _Opaque(Operator):
         name = ("rmat" if self._adjoint else "mat") + ("vec" if x.ndim == 1 else "mat")
         # The public methods would try to move a device's array to the host.
         y = getattr(self._A, f"_{name}")(x) if is_device(x) else np.asarray(getattr(self._A, name)(x))
+        if x.ndim > 1 and y.shape != (self.shape[0], x.shape[1]) and x.shape[1] > 1:
+            raise ValueError(f"an operator of shape {self.shape} turned the shape {x.shape} into {y.shape}")
         return contiguous(y, x.dtype).reshape(self.shape[0], *x.shape[1:])
 
     def adjoint(self) -> Operator:

@@ -49,8 +49,21 @@ def norm(x: Array) -> float:
     return math.sqrt(solvers(x).dot(x, x).real)
 
 
+def unit_scale(x: Array) -> float:
+    """The power of two that brings the largest element of x near 1, or as near as x's dtype can hold such a factor."""
+    return math.ldexp(1.0, min(-math.frexp(float(abs(x).max()))[1], np.finfo(x.dtype).maxexp - 1))
+
+
 def safe_scale(x: Array) -> float:
-    """A power of two by which to multiply x so that its squares neither overflow nor underflow. Usually 1."""
-    if not x.size or _SAFE_SQUARES[0] < solvers(x).dot(x, x).real < _SAFE_SQUARES[1]:
-        return 1.0
-    return math.ldexp(1.0, min(-math.frexp(float(abs(x).max()))[1], 1023))
+    """1, or if the squares of x would overflow or underflow, its `unit_scale`."""
+    return 1.0 if not x.size or _SAFE_SQUARES[0] < solvers(x).dot(x, x).real < _SAFE_SQUARES[1] else unit_scale(x)
+
+
+class RandomVectors:
+    """The same random vectors on every call, from a seed that no caller's own vector is likely to share."""
+
+    def __init__(self, length: int, like: Array) -> None:
+        self._length, self._like, self._generator = length, like, np.random.default_rng(0x5BA25E_1A2C205)
+
+    def draw(self) -> Array:
+        return np.asarray(self._generator.uniform(-1, 1, self._length), self._like.dtype, like=self._like)

@@ -1,0 +1,159 @@
+"""The k wanted eigenpairs of a self-adjoint operator, by rounds of Lanczos's method.
+
+Each round converges the wanted pairs that it can see, at right angles to those that earlier rounds have locked. One
+round is usually enough. Another follows if a probe finds that something was missed, or if a few huge eigenvalues
+drown the others in rounding.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._kernels.api import Array
+from .. import _tuning
+from .._vectors import new_basis
+from .lanczos import Lanczos, Ritz, Space
+from .probe import is_clear
+from .selection import best_first, limits, merits
+
+_ROUNDING = 10  # epsilons of the spectrum's scale, within which two values are tied
+_FLOOR = 0.01  # epsilons of that scale: an estimate of a residual keeps falling after the true one has stopped
+_NEARLY = 0.01  # the most of a missed eigenvector that an unfinished Ritz vector may hide from the probe
+
+
+@dataclass
+class Request:
+    """scipy's arguments. `maxiter` restarts of a basis of `ncv` vectors set a budget of steps for each round."""
+
+    k: int
+    which: str
+    tol: float = 0
+    ncv: int | None = None
+    maxiter: int | None = None
+    guess: Array | None = None
+    guess_is_random: bool = True
+
+
+def arpack_basis_size(k: int) -> int:
+    """scipy's default `ncv`."""
+    return max(2 * k + 1, 20)
+
+
+class Search:
+    """`values` and the rows of `vectors` are the pairs that have converged so far."""
+
+    def __init__(self, space: Space, request: Request) -> None:
+        self.space, self.request, self.k, self.which = space, request, request.k, request.which
+        self.tol = max(request.tol, space.eps)
+        ncv = min(request.ncv or arpack_basis_size(self.k), space.size)
+        self.capacity = request.ncv or ncv + _tuning.EXTRA_BASIS
+        self.budget = ncv + (request.maxiter or 10 * space.size) * (ncv - self.k)
+        self.values, self.vectors = np.empty(0), new_basis(0, space.size, space.like)
+        self.scale = self.noise = 0.0  # the size of the eigenvalues in play, and rounding that locking cannot remove
+        self.steps = 0
+
+    def run(self) -> bool:
+        """Returns whether the k pairs were found within the budget."""
+        guess = self.request.guess
+        while (outcome := self._round(guess)) is None:
+            guess = None
+        return outcome
+
+    def best(self) -> tuple[Array, Array]:
+        """The wanted values and vectors, from the most wanted."""
+        order = best_first(self.values, self.which)[: self.k]
+        return self.values[order] / self.space.factor, self.vectors[np.asarray(order, like=self.vectors)]
+
+    def _round(self, guess: Array | None) -> bool | None:
+        """Returns None if another round is needed."""
+        lanczos = Lanczos(self.space, self.vectors, self.capacity, guess)
+        self.vectors = lanczos.rows[: lanczos.first]
+        if lanczos.exhausted:
+            return len(self.values) >= self.k
+        ritz, wanted, dominant = self._converge(lanczos)
+        if dominant:
+            self._lock(lanczos, ritz, wanted)
+            self.noise = 0 if self.space.inverted else max(self.noise, _FLOOR * self.space.eps * self.scale)
+            self.scale = 0
+            return None
+
+        complete, before = len(self.values) >= self.k, merits(self.values, self.which, self.k)
+        after = merits(np.append(self.values, ritz.values[wanted]), self.which, self.k)
+        margin = 2 * self.tol * abs(after[-1]) + _ROUNDING * self.space.eps * self.scale + self.noise
+        if complete and abs(after - before).max() <= margin:
+            return True
+        converged = self._converged(ritz)[wanted]
+        if lanczos.exhausted or not converged.all():
+            self._lock(lanczos, ritz, wanted[converged])
+            return bool(converged.all()) and len(self.values) >= self.k
+        random_start = guess is None or self.request.guess_is_random
+        return self._lock_and_probe(lanczos, ritz, wanted, margin, random_start) or None
+
+    def _converge(self, lanczos: Lanczos) -> tuple[Ritz, Array, bool]:
+        """Iterate until the wanted Ritz pairs converge, the budget is spent, or dominant pairs should be locked."""
+        missing, last_step = max(self.k - len(self.values), 1), self.steps + self.budget
+        # A space that fits in the basis is spanned whole, which is exact.
+        whole = lanczos.first + lanczos.capacity == self.space.size
+        steps = lanczos.capacity if whole else arpack_basis_size(missing)
+        while True:
+            for _ in range(min(steps, lanczos.capacity - lanczos.count)):
+                if not lanczos.exhausted:
+                    lanczos.extend()
+                    self.steps += 1
+            ritz = lanczos.ritz()
+            self.scale = max(self.scale, -ritz.values[0], ritz.values[-1])
+            if (dominant := self._dominant(ritz)).size:
+                return ritz, dominant, True
+            order = best_first(ritz.values, self.which)
+            wanted = self._wanted(ritz, order)
+            if self._converged(ritz)[wanted].all() or self.steps >= last_step:
+                return ritz, wanted, False
+            if lanczos.count == lanczos.capacity:
+                spare = int(_tuning.KEPT_SHARE * (lanczos.capacity - len(wanted)))
+                lanczos.restart(ritz, order[: min(len(wanted) + spare, lanczos.capacity - 1)])
+            steps = _tuning.steps_between_checks(lanczos.count, self.space.size, self.space.operator.entries)
+
+    def _wanted(self, ritz: Ritz, order: Array) -> Array:
+        """The Ritz values among the k best of all. The very best count too: they may still be on their way."""
+        if not len(self.values):
+            return order[: self.k]
+        best = best_first(np.append(self.values, ritz.values), self.which)[: self.k] - len(self.values)
+        return np.union1d(best[best >= 0], order[: 2 if self.which == "BE" else 1])
+
+    def _converged(self, ritz: Ritz) -> Array:
+        floor = max(_FLOOR * self.space.eps * self.scale, self.noise)
+        return ritz.residuals <= np.maximum(self.tol * abs(ritz.values), floor)
+
+    def _dominant(self, ritz: Ritz) -> Array:
+        """A few converged Ritz pairs whose values dwarf the rest, if some of the rest are wanted."""
+        order = best_first(ritz.values, "LM")[: max(self.k - len(self.values), 0) + 1]
+        sizes, eps = abs(ritz.values[order]), self.space.eps
+        gaps = np.flatnonzero(sizes[1:] < eps**0.25 * sizes[:-1])
+        if not gaps.size or (self.which == "SM" and not self.space.inverted):
+            return order[:0]
+        dominant, rest = order[: gaps[0] + 1], sizes[gaps[0] + 1]
+        is_noise = not self.space.inverted and rest <= _ROUNDING * eps * sizes[0]
+        suffice = np.isin(best_first(ritz.values, self.which)[: len(order) - 1], dominant).all()
+        return order[:0] if is_noise or suffice or not self._converged(ritz)[dominant].all() else dominant
+
+    def _lock(self, lanczos: Lanczos, ritz: Ritz, chosen: Array) -> None:
+        self.values, self.vectors = np.append(self.values, ritz.values[chosen]), lanczos.finish(ritz, chosen)
+
+    def _lock_and_probe(self, lanczos: Lanczos, ritz: Ritz, wanted: Array, margin: float, random_start: bool) -> bool:
+        """Returns whether nothing better is left."""
+        values, which = np.append(self.values, ritz.values[wanted]), self.which
+        if which == "SM" and (ritz.values[0] > -margin or ritz.values[-1] < margin):
+            which = "SA" if ritz.values[0] > -margin else "LA"
+        if which == "SM" or len(values) < self.k:  # a probe sees only the ends of a spectrum
+            self._lock(lanczos, ritz, wanted)
+            return False
+        best = values[best_first(values, self.which)[: self.k]]
+        reach = math.sqrt(self.space.eps)
+        ends = limits(best, which, margin, reach, random_start and self.tol <= reach)
+        # The probe is quicker without the next few eigenvectors too.
+        distances = np.min([side * (limit - ritz.values) for limit, side in ends] or [0 * ritz.values], axis=0)
+        nearly = np.setdiff1d(np.flatnonzero(ritz.residuals < _NEARLY * distances), wanted)
+        rows = lanczos.finish(ritz, np.append(wanted, nearly))
+        self.values, self.vectors = values, rows[: len(values)]
+        return is_clear(self.space, rows, ends, 2 * self.steps + 100)
