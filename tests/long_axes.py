@@ -155,7 +155,7 @@ OPERATIONS = _on_each_axis(
 }
 
 # These still need a workspace as long as the axis.
-EXCEPTIONS = {"spectral norm", "tobsr", "array_equal", "A[sparse mask]"}
+EXCEPTIONS = {"tobsr", "array_equal", "A[sparse mask]"}
 
 
 def summary(result):

@@ -131,7 +131,6 @@ def test_nothing_moves_or_reaches_scipy_silently(cuda, tmp_path):
         B.tolil,
         B.check_format,
         B.to_scipy,
-        lambda: spx.linalg.norm(B, 2),
         lambda: spx.plan(B),
         lambda: spx.save_npz(tmp_path / "A", B),
     ):

@@ -4,15 +4,10 @@ import numpy as np
 import pytest
 import scipy.sparse.csgraph
 import scipy.sparse.linalg
-from threadpoolctl import threadpool_info
 
 import spx
 
-from support import FORMATS, check, fetch, from_entries, property_test
-
-
-def blas_threads():
-    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+from support import FORMATS, check, fetch, from_entries, property_test, run_python
 
 
 @pytest.fixture
@@ -39,13 +34,23 @@ def test_results_are_spx_classes(A):
     assert type(spx.csgraph.maximum_flow(abs(A).tocsr().astype(np.int32), 0, 5).flow) is spx.csr_array
 
 
-def test_solvers_hold_blas_to_one_thread_and_restore_it(A):
-    before, seen = blas_threads(), set()
-    x, _ = spx.linalg.cg(A, np.ones(20), rtol=1e-12, callback=lambda x: seen.update(blas_threads()))
-    check(A @ x, np.ones(20), rtol=1e-9)
-    with pytest.raises(ValueError, match="shape"):
-        spx.linalg.cg(A, np.ones(3))
-    assert seen == {1} and blas_threads() == before
+def test_solvers_hold_blas_to_one_thread_only_for_a_sparse_matrix():
+    """In a process of its own, as the limit applies only where there is no other thread."""
+    run_python("""
+        import numpy as np, pytest, spx.linalg, threadpoolctl
+        def counts():
+            return {pool["num_threads"] for pool in threadpoolctl.threadpool_info() if pool["user_api"] == "blas"}
+        with threadpoolctl.threadpool_limits(2, "blas"):
+            before = counts()
+            for solve in spx.linalg.cg, spx.linalg.cgs:
+                for A, expected in (spx.eye_array(3), {1}), (np.eye(3), before):
+                    seen = set()
+                    solve(A, np.ones(3), callback=lambda x: seen.update(counts()))
+                    assert seen == (expected if before else set()) and counts() == before
+                with pytest.raises(ZeroDivisionError):
+                    solve(spx.eye_array(3), np.ones(3), callback=lambda x: 1 / 0)
+                assert counts() == before
+    """)
 
 
 def test_algorithms_see_checked_merged_operands_and_change_nothing():

@@ -17,6 +17,7 @@ from ._rules import bcoo as _bcoo  # noqa: F401
 from ._rules import cholesky as _cholesky  # noqa: F401
 from ._rules import elementwise as _elementwise  # noqa: F401
 from ._rules import functions as _functions  # noqa: F401
+from ._rules import iterative as _iterative  # noqa: F401
 from ._rules import numpy_arrays as _numpy_arrays  # noqa: F401
 from ._rules import products as _products  # noqa: F401
 from ._rules import solve as _solve  # noqa: F401

@@ -1,11 +1,11 @@
-"""Running scipy's algorithms on spx's arrays."""
+"""Running scipy's own code safely on spx's arrays."""
 
 import functools
 from collections.abc import Callable
 from contextlib import nullcontext
-from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
+import numpy as np
 from scipy.sparse import issparse
 from scipy.sparse.linalg import LinearOperator
 
@@ -15,14 +15,16 @@ from .._kernels import CANONICAL
 from .._kernels.cpu.runtime.blas import serial_blas
 from .._ops.core.canonical import order_of
 from .._ops.core.dispatch import overridable
+from .._ops.core.operand import Sparse
 from .._ops.matmul.prepared import Prepared
 from ._operators import Plan
+from ._tuning import PATIENCE
 
-_PATIENCE = 30  # products
-_LEAST_PLANNED = 20_000  # entries
+Result = TypeVar("Result")
+Value = TypeVar("Value")
 
 
-def _as_operand(given: Any, name: str) -> Any:
+def _as_operand(given: Value, name: str) -> Value | Sparse:
     """A checked spx array of the algorithm's own, free of duplicates: some sort in place, and some trust indices."""
     if not issparse(given):
         return given
@@ -35,52 +37,47 @@ def _as_operand(given: Any, name: str) -> Any:
     return array
 
 
-def _as_result(result: Any) -> Any:
+def _as_matrix(A: Sparse, inexact: bool, by_products: bool) -> Sparse | Plan:
+    """The first argument. Bools and integers would wrap, or be rounded to single precision."""
+    if (inexact or by_products) and (issparse(A) or isinstance(A, np.ndarray)) and A.dtype.kind in "biu":
+        A = A.astype(float)
+    if by_products and issparse(A) and A._form.native and A.ndim == 2 and not hasattr(A, "psolve"):
+        return Plan(Prepared(A, PATIENCE))
+    return A
+
+
+def _as_result(result: Any, arguments: list[object]) -> Any:
     if type(result) is tuple:
-        return tuple(map(_as_result, result))
-    if issparse(getattr(result, "flow", None)):
-        result.flow = adopt(result.flow)
+        return tuple(_as_result(part, arguments) for part in result)
+    if isinstance(result, np.ndarray):
+        shared = any(isinstance(given, np.ndarray) and np.may_share_memory(result, given) for given in arguments)
+        return result.copy() if shared else result
     return own(result) if issparse(result) else result
 
 
-def _planned(A: Any) -> Any:
-    """A as an operator that lays itself out once a solver has gone on for long enough to repay that."""
-    if not issparse(A) or not A._form.native or A.ndim != 2 or A.dtype.char not in "fd":
-        return A
-    return Plan(Prepared(A, _PATIENCE)) if A.nnz >= _LEAST_PLANNED else A
-
-
 def guarded(
-    function: Callable[..., Any], module: str = "spx.linalg", *, iterative: bool = False, by_products: bool = False
-) -> Callable[..., Any]:
-    """One of scipy's functions, on checked operands and with spx's classes as results.
+    function: Callable[..., Result], *, inexact: bool = False, iterative: bool = False, by_products: bool = False
+) -> Callable[..., Result]:
+    """One of scipy's functions, on checked operands, with results that are spx's and alias no dense operand.
 
-    An `iterative` one alternates products with BLAS calls, and one `by_products` uses nothing else of its matrix.
+    An `inexact` one needs its matrix A in floating point. An `iterative` one alternates products with BLAS calls.
+    One `by_products` is both, and uses nothing else of A, which is then laid out as by `spx.plan`.
     """
 
     @functools.wraps(function)
-    def wrapper(*args: Any, **options: Any) -> Any:
-        args = tuple(_as_operand(value, function.__name__) for value in args)
-        options = {name: _as_operand(value, function.__name__) for name, value in options.items()}
-        operand = args[0] if args else options.get("A")
-        sparse = issparse(getattr(operand, "A", operand) if isinstance(operand, LinearOperator) else operand)
-        if by_products and len(args) < 4 and options.get("sigma") is None:  # a shift, fourth in eigs, is factorised
-            args, options = (*map(_planned, args[:1]), *args[1:]), options | ({} if args else {"A": _planned(operand)})
-        with serial_blas() if iterative and sparse else nullcontext():
-            return _as_result(function(*args, **options))
+    def wrapper(*args: Any, **options: Any) -> Result:
+        given: dict[Any, Any] = dict(enumerate(args)) | options
+        checked = {key: _as_operand(value, function.__name__) for key, value in given.items()}
+        A = checked.get(first := "A" if "A" in checked else 0)
+        if A is not None:
+            checked[first] = _as_matrix(A, inexact, by_products)
+        sparse = issparse(getattr(A, "A", A) if isinstance(A, LinearOperator) else A)
+        positional = [checked.pop(place) for place in range(len(args))]
+        with serial_blas() if sparse and (iterative or by_products) else nullcontext():
+            return _as_result(function(*positional, **checked), list(given.values()))
 
-    wrapper.__module__ = module
+    wrapper.__module__ = "spx.linalg"
     return overridable(wrapper)
-
-
-def borrow(source: ModuleType, module: str) -> dict[str, Any]:
-    """The public names of one of scipy's modules, with its functions guarded."""
-    names = {name: value for name in source.__all__ if not isinstance(value := getattr(source, name), ModuleType)}
-    return {name: value if isinstance(value, type) else guarded(value, module) for name, value in names.items()}
-
-
-def by_products(function: Callable[..., Any]) -> Callable[..., Any]:
-    return guarded(function, iterative=True, by_products=True)
 
 
 def has_long_doubles(*operands: object) -> bool:

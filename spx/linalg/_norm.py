@@ -1,24 +1,36 @@
 """Norms of sparse arrays."""
 
-from typing import Any
-
+import numpy as np
 import scipy.sparse.linalg
-from scipy.sparse import issparse
+from scipy.sparse import issparse, sparray
 
 from .._arrays.base import own
+from .._kernels.api import Array
+from .._ops.core.compact import compacted
 from .._ops.core.dispatch import overridable
+from .._ops.core.operand import Sparse, native
 from .._ops.reduce import norms
 from .._ops.reduce.sums import reduced_axes
 from ._borrowed import guarded
+from ._eigen.search import Request
+from ._eigen.svds import singular_triplets
+from ._products import MatrixLike, as_operator, as_sparse
 
-_scipys_norm = guarded(scipy.sparse.linalg.norm)
+_scipys_onenormest = guarded(scipy.sparse.linalg.onenormest, inexact=True, iterative=True)
+
+
+def _spectral_norm(A: Sparse) -> np.floating:
+    A = compacted(compacted(native(A), 0)[0], 1)[0]  # empty lines change no singular value
+    if min(A.shape) <= 1:
+        return norms.norm(A, None, None)
+    return singular_triplets(as_operator(A), Request(1, "LA"))[0][0]
 
 
 @overridable
-def norm(x: Any, ord: float | str | None = None, axis: int | tuple[int, int] | None = None) -> Any:
+def norm(x: sparray, ord: float | str | None = None, axis: int | tuple[int, int] | None = None) -> np.floating | Array:
     """Return a norm of a sparse array, or of each of its rows or columns.
 
-    All but the spectral norm run on spx's kernels, on a GPU too. Integers are widened first, so they do not wrap.
+    All run on spx's kernels, on a GPU too. Integers are widened first, so they do not wrap.
 
     Parameters
     ----------
@@ -31,7 +43,52 @@ def norm(x: Any, ord: float | str | None = None, axis: int | tuple[int, int] | N
     Returns
     -------
     scalar or ndarray
+
+    Examples
+    --------
+    >>> import spx
+    >>> A = spx.csr_array([[3.0, 0], [0, 4]])
+    >>> print(spx.linalg.norm(A), spx.linalg.norm(A, 2).round(12))
+    5.0 4.0
     """
-    if not issparse(x) or (ord == 2 and len(reduced_axes(x, axis)) == 2):
-        return _scipys_norm(x, ord, axis)
-    return norms.norm(own(x), ord, axis)
+    A = own(x) if issparse(x) else as_sparse(x)
+    if A is None:
+        raise TypeError("input is not sparse. use numpy.linalg.norm")
+    if ord == 2 and len(reduced_axes(A, axis)) == A.ndim == 2:
+        return _spectral_norm(A)
+    return norms.norm(A, ord, axis)
+
+
+@overridable
+def onenormest(
+    A: MatrixLike, t: int = 2, itmax: int = 5, compute_v: bool = False, compute_w: bool = False
+) -> np.floating | tuple[np.floating | Array, ...]:
+    """Return the 1-norm of a square sparse array, or scipy's lower bound on that of any other matrix.
+
+    Parameters
+    ----------
+    A : sparse array, ndarray or LinearOperator
+    t, itmax : int
+        The columns and the most iterations of scipy's estimate. A sparse array's exact norm costs less than that.
+    compute_v, compute_w : bool
+        Whether to return also the unit vector ``v`` that attains the result, and ``w = A @ v``.
+
+    Returns
+    -------
+    float or tuple
+
+    Examples
+    --------
+    >>> import spx
+    >>> print(spx.linalg.onenormest(spx.csr_array([[1.0, -2], [0, 3]])))
+    5.0
+    """
+    sparse = as_sparse(A)
+    if sparse is None or sparse.shape != (sparse.shape[0],) * 2:
+        return _scipys_onenormest(A, t, itmax, compute_v, compute_w)
+    sums = norms.norm(sparse, 1, 0).astype(float)
+    v = np.zeros_like(sums)
+    v[sums.argmax() if len(v) else slice(0)] = 1
+    extras = ([v] if compute_v else []) + ([sparse @ v] if compute_w else [])
+    largest = sums.max() if len(v) else sums.sum()
+    return (largest, *extras) if extras else largest

@@ -1,8 +1,8 @@
 """The vector work of iterative solvers, fused so that each kernel makes one pass over memory.
 
 A *vector* is a C-contiguous array of any shape, read as if flat. A *basis* is a 2-D array whose rows are vectors.
-The arrays of one call share a dtype, which is float32, float64, complex64 or complex128. Sums are made in double
-precision, and come back on the host. <x, y> is the sum of conj(x) * y.
+The arrays of one call share a dtype, which is float32, float64, complex64 or complex128. Sums come back on the
+host, in double precision. <x, y> is the sum of conj(x) * y.
 """
 
 from typing import Protocol

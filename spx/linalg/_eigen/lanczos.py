@@ -27,7 +27,8 @@ class Space:
         self.size, self.eps, self.kernels = operator.shape[0], epsilon(like.dtype), solvers(like)
         self.purifies = inverted and B is not None
         self.random = RandomVectors(self.size, like)
-        self.factor = unit_scale(operator.product(self.random.draw()))
+        self.fixed = self.random.draw()
+        self.factor = unit_scale(operator.product(self.fixed))
         self._weighted = new_vector(self.size if B else 0, like)
 
     def weigh(self, v: Array) -> Array:

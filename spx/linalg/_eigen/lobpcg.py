@@ -41,7 +41,7 @@ class _Basis:
         self.BS = new_basis(rows, A.shape[0], like) if B else self.S
 
     def orthonormalise(self, start: int, stop: int) -> int:
-        """Make some rows orthonormal, and orthogonal to those before. Drops dependent ones, and returns the new stop."""
+        """Make some rows orthonormal, and orthogonal to those before. Drops dependent ones: returns the new stop."""
         for _ in range(_MOST_ROUNDS):
             W, BW = self.S[start:stop], self.BS[start:stop]
             parts = self.kernels.inner(self.BS[:start], W)
@@ -113,13 +113,19 @@ class _Iteration:
         P = np.linalg.qr(vectors[active, k:].conj().T).Q
         basis.rotate(self.first, np.hstack([vectors[:, :k], vectors[:, k:] @ P]))
         self.values, self.H = values[:k], scipy.linalg.block_diag(np.diag(values[:k]), P.conj().T * values[k:] @ P)
-        rows = zip(basis.S[self.first + len(self.H) :], basis.AS[self.first :], basis.BS[self.first :], self.values, strict=False)
+        rows = zip(
+            basis.S[self.first + len(self.H) :],
+            basis.AS[self.first :],
+            basis.BS[self.first :],
+            self.values,
+            strict=False,
+        )
         self.norms = np.sqrt([basis.kernels.combine(r, 1, Ax, -value, Bx).real for r, Ax, Bx, value in rows])
 
 
 def _block_operator(given: BlockOperator, X: Array) -> Operator:
     """Here a matrix may also be a function of a block of columns, or anything with ``@``."""
-    if as_sparse(given) is not None or isinstance(given, LinearOperator) and given.dtype is not None:
+    if as_sparse(given) is not None or (isinstance(given, LinearOperator) and given.dtype is not None):
         operator = as_operator(given)
     else:
         function = given if callable(given) else given.__matmul__

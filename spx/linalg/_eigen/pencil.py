@@ -53,13 +53,11 @@ class Composition(Operator):
         return Composition(self._inner.adjoint(), self._outer.adjoint(), self._scale)
 
 
-def _from_function(function: Callable[[Array], Array], n: int, dtype: np.dtype) -> Operator:
-    return as_operator(LinearOperator((n, n), function, dtype=dtype))
-
-
-def _shifted(A: Operator, M: Operator | None, shift: float, dtype: np.dtype) -> Operator:
+def _shifted(A: Operator, M: Operator | None, shift: complex, dtype: np.dtype) -> Operator:
     """A - shift M, by products."""
-    return _from_function(lambda x: A.product(x) - shift * (M.product(x) if M else x), A.shape[0], dtype)
+    return as_operator(
+        LinearOperator(A.shape, lambda x: A.product(x) - shift * (M.product(x) if M else x), dtype=dtype)
+    )
 
 
 def _solve_iteratively(K: Operator, tol: float, b: Array) -> Array:
@@ -69,25 +67,30 @@ def _solve_iteratively(K: Operator, tol: float, b: Array) -> Array:
     return x
 
 
-def _inverse(A: MatrixLike, M: MatrixLike | None, shift: float, dtype: np.dtype, tol: float) -> Operator:
+def _entries(A: MatrixLike, dtype: np.dtype) -> MatrixLike | None:
+    """A sparse or dense matrix in the given dtype; None for an operator."""
+    if (sparse := as_sparse(A)) is not None:
+        require_host(sparse, "a factorisation")
+        return sparse.astype(dtype, copy=False)
+    return np.asarray(A, dtype) if isinstance(A, np.ndarray) else None
+
+
+def inverse_of(A: MatrixLike, M: MatrixLike | None, shift: complex, dtype: np.dtype, tol: float) -> LinearOperator:
     """inv(A - shift M), by a factorisation in double precision if the entries are at hand."""
-    n, wide, M = A.shape[0], np.promote_types(dtype, float), M if shift else None
-    sparse_A, sparse_M = as_sparse(A), as_sparse(M)
+    wide = np.promote_types(dtype, float)
+    K = _entries(A, wide)
+    if shift and K is not None:
+        mass = eye_array(A.shape[0], format="csr") if M is None else _entries(M, wide)
+        K = None if mass is None else K - mass * (shift if wide.kind == "c" else shift.real)
     solve: Callable[[Array], Array]
-    if sparse_A is not None and (M is None or sparse_M is not None):
-        require_host(sparse_A, "eigsh with sigma or M")
-        K = sparse_A.astype(wide)
-        if shift:
-            K = K - shift * (eye_array(n, format="csr") if sparse_M is None else sparse_M.astype(wide))
-        solve = factorize(K.tocsc()).solve
-    elif all(x is None or isinstance(x, np.ndarray) for x in (A if sparse_A is None else None, M if sparse_M is None else None)):
-        first, second = (x if sparse is None else sparse.toarray() for x, sparse in ((A, sparse_A), (M, sparse_M)))
-        K = np.asarray(first, wide) - shift * (np.eye(n) if second is None else np.asarray(second, wide))
-        solve = functools.partial(lu_solve, lu_factor(K, overwrite_a=True), check_finite=False)
+    if K is None:
+        shifted = _shifted(as_operator(A), None if M is None else as_operator(M), shift, dtype)
+        solve = functools.partial(_solve_iteratively, shifted, tol)
+    elif isinstance(K, np.ndarray):
+        solve = functools.partial(lu_solve, lu_factor(np.asarray(K)), check_finite=False)
     else:
-        K = _shifted(as_operator(A), None if M is None else as_operator(M), shift, dtype)
-        solve = functools.partial(_solve_iteratively, K, tol)
-    return _from_function(solve, n, dtype)
+        solve = factorize(K.tocsc()).solve
+    return LinearOperator(A.shape, lambda b: solve(b.astype(dtype, copy=False)), dtype=dtype)
 
 
 class Pencil:
@@ -110,10 +113,10 @@ class Pencil:
             if M is None:
                 self.space = Space(self.A, like)
                 return
-            solve = _inverse(M, None, 0, dtype, tol) if inverse is None else as_operator(inverse)
+            solve = as_operator(inverse_of(M, None, 0, dtype, tol) if inverse is None else inverse)
             self.space = Space(Composition(solve, self.A), like, self.M)
             return
-        solve = _inverse(A, M, sigma, dtype, tol) if inverse is None else as_operator(inverse)
+        solve = as_operator(inverse_of(A, M, sigma, dtype, tol) if inverse is None else inverse)
         B = self.A if mode == "buckling" else self.M
         right = _shifted(self.A, self.M, -sigma, dtype) if mode == "cayley" else B
         self.space = Space(Composition(solve, right) if right else solve, like, B, inverted=True)

@@ -25,7 +25,7 @@ def check_residual(
         return
     y, weighted = sums = new_basis(2, space.size, rows)
     space.kernels.mix(sums, np.array([np.ones_like(values), values]), rows)
-    x = space.random.draw()
+    x = space.fixed
     Ax, Mx = (float(abs(K.product(x) if K else x).max()) for K in (A, M))
     size = max(Ax, (abs(shift) + abs(values).max()) * Mx) * norm(y) * math.sqrt(len(values))
     residual = A.product(y).copy()

@@ -61,9 +61,16 @@ class Search:
         return outcome
 
     def best(self) -> tuple[Array, Array]:
-        """The wanted values and vectors, from the most wanted."""
-        order = best_first(self.values, self.which)[: self.k]
-        return self.values[order] / self.space.factor, self.vectors[np.asarray(order, like=self.vectors)]
+        """The wanted values and vectors, from the most wanted.
+
+        A vector's sign, or phase, is set by a fixed positive vector, so that it does not turn on rounding.
+        """
+        space, order = self.space, best_first(self.values, self.which)[: self.k]
+        rows, positive = new_basis(len(order), space.size, space.like), abs(space.fixed).astype(space.like.dtype)
+        for row, place in zip(rows, order.tolist(), strict=True):
+            along = space.kernels.dot(self.vectors[place], positive) or 1
+            space.kernels.combine(row, along / abs(along), self.vectors[place])
+        return self.values[order] / space.factor, rows
 
     def _round(self, guess: Array | None) -> bool | None:
         """Returns None if another round is needed."""
@@ -122,7 +129,8 @@ class Search:
         return np.union1d(best[best >= 0], order[: 2 if self.which == "BE" else 1])
 
     def _converged(self, ritz: Ritz) -> Array:
-        floor = max(_FLOOR * self.space.eps * self.scale, self.noise)
+        eps = self.space.eps
+        floor = max(max(_FLOOR * eps, self.tol * eps ** (2 / 3)) * self.scale, self.noise)
         return ritz.residuals <= np.maximum(self.tol * abs(ritz.values), floor)
 
     def _dominant(self, ritz: Ritz) -> Array:

@@ -13,7 +13,7 @@ from ..._kernels import to_host
 from ..._kernels.api import Array
 from ..._kernels.groups.solvers import solvers
 from ..._ops.core.dispatch import overridable
-from .._borrowed import by_products
+from .._borrowed import guarded
 from .._products import MatrixLike, Operator, as_array, as_operator, blas_held
 from .._vectors import RandomVectors, copied, new_basis, unit_scale, working_dtype
 from .eigsh import Seed
@@ -24,7 +24,7 @@ from .search import Request, Search
 
 Triplets: TypeAlias = tuple[Array | None, Array, Array | None]
 
-_scipys_svds = by_products(scipy.sparse.linalg.svds)
+_scipys_svds = guarded(scipy.sparse.linalg.svds, by_products=True)
 
 
 def _request(A: Operator, k: int, ncv: int | None, tol: float, which: str, maxiter: int | None) -> Request:
@@ -71,14 +71,16 @@ def _orthogonalise_images(images: Array) -> tuple[Array, Array]:
     kernels = solvers(images)
     gram = kernels.inner(images, images)
     lengths = np.sqrt(gram.diagonal().real)
-    if lengths.all() and abs(gram / lengths / lengths[:, None]).sum(axis=0).max() < 1.5:
-        R = np.linalg.cholesky(gram).conj().T
-        left, values, right = np.linalg.svd(R)
-        kernels.mix(images, scipy.linalg.solve_triangular(R, left[:, ::-1]).T, images)
+    independent = lengths.all() and abs(gram / lengths / lengths[:, None]).sum(axis=0).max() < 1.5
+    R = np.linalg.cholesky(gram).conj().T if independent else to_host(images).T
+    left, values, right = np.linalg.svd(R, full_matrices=False)
+    signs = np.sign(right[range(len(right)), abs(right).argmax(axis=1)])  # the search's own are kept
+    left, right = (left * signs)[:, ::-1], (right.conj() * signs[:, None])[::-1]
+    if independent:
+        kernels.mix(images, scipy.linalg.solve_triangular(R, left).T, images)
     else:
-        left, values, right = np.linalg.svd(to_host(images).T, full_matrices=False)
-        images[...] = np.asarray(left.T[::-1], like=images)
-    return values[::-1], right[::-1].conj()
+        images[...] = np.asarray(left.T, like=images)
+    return values[::-1], right
 
 
 def singular_triplets(A: Operator, request: Request) -> tuple[Array, Array, Array]:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ..._kernels.api import Array
 from ..._kernels.groups.solvers import solvers
 from ..._ops.core.dispatch import overridable
-from .._borrowed import by_products, has_long_doubles
+from .._borrowed import guarded, has_long_doubles
 from .._products import MatrixLike
 from .._vectors import new_vector, norm
 from .bidiagonal import LeastSquares, Stop, StoppingRule
@@ -17,7 +17,7 @@ from .rotations import rotation
 
 Result = tuple[Array, int, int, float, float, float, float, float]
 
-_scipys_lsmr = by_products(scipy.sparse.linalg.lsmr)
+_scipys_lsmr = guarded(scipy.sparse.linalg.lsmr, by_products=True)
 
 
 def _solve(problem: LeastSquares, rule: StoppingRule, maxiter: int) -> Result:
@@ -110,4 +110,6 @@ def lsmr(
     problem = LeastSquares(A, b, x0, damp)
     if problem.b_norm == 0 and x0 is not None:  # as in scipy, the answer is then zero
         problem = LeastSquares(problem.A, b, np.zeros_like(problem.dx), damp)
-    return _solve(problem, StoppingRule(problem, atol, btol, conlim), min(problem.A.shape) if maxiter is None else maxiter)
+    return _solve(
+        problem, StoppingRule(problem, atol, btol, conlim), min(problem.A.shape) if maxiter is None else maxiter
+    )

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ..._kernels.api import Array
 from ..._kernels.groups.solvers import solvers
 from ..._ops.core.dispatch import overridable
-from .._borrowed import by_products, has_long_doubles
+from .._borrowed import guarded, has_long_doubles
 from .._products import MatrixLike
 from .._vectors import new_vector
 from .bidiagonal import LeastSquares, Stop, StoppingRule
@@ -17,7 +17,7 @@ from .rotations import rotation
 
 Result = tuple[Array, int, int, float, float, float, float, float, float, Array]
 
-_scipys_lsqr = by_products(scipy.sparse.linalg.lsqr)
+_scipys_lsqr = guarded(scipy.sparse.linalg.lsqr, by_products=True)
 
 
 def _solve(problem: LeastSquares, rule: StoppingRule, maxiter: int, calc_var: bool) -> Result:

@@ -42,7 +42,8 @@ def _iterate(system: System) -> None:
         far, near, pivot = next_far, c * next_near + s * alpha, s * next_near - c * alpha
         next_far, next_near = s * beta, -c * beta
         # These are |A r| / |r| and r's Rayleigh quotient. Once r is a null vector, x could only grow without bound.
-        if math.hypot(pivot, next_near) <= 100 * math.sqrt(eps) * A_norm and abs(c * pivot) <= eps * A_norm:
+        if math.hypot(pivot, next_near) <= eps**0.35 * A_norm and abs(c * pivot) <= eps**0.8 * A_norm:
+            system.is_singular = True
             return
         c, s, gamma = rotation(pivot, beta)
         tau, phi = c * phi, s * phi

@@ -107,6 +107,7 @@ class System:
         self.maxiter = 10 * len(b) if maxiter is None else maxiter
         self.shift, self._callback = shift, callback
         self.calls_out = callback is not None or (self.M is not None and self.M.entries is None)
+        self.is_singular = False  # as a method may find
         self.iterations, self.r_norm, self._target = 0, math.inf, self.tolerance
 
     def _as_vector(self, given: ArrayLike, name: str) -> Array:
@@ -159,7 +160,7 @@ class System:
         before, breakdown = math.inf, None
         with blas_held(self.A, self.calls_out):
             while not self.is_solved():
-                if self.iterations >= self.maxiter or not self.r_norm < _PROGRESS * before:
+                if self.iterations >= self.maxiter or self.is_singular or not self.r_norm < _PROGRESS * before:
                     return self.failure(breakdown)
                 before, breakdown = self.r_norm, method(self)
                 self._target = self.tolerance / 2
