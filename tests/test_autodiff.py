@@ -152,7 +152,7 @@ def test_nested_derivatives_stay_apart_on_several_threads():
         (lambda A, x: A.with_data(x).median(), "median has no differentiation rule"),
         (lambda A, x: np.cos(A.with_data(x)).sum(), "cos"),
         (lambda A, x: spx.kron(A.with_data(x), A).sum(), "kron has no differentiation rule"),
-        (lambda A, x: spx.linalg.cg(A, x)[0].sum(), "cg has no differentiation rule"),
+        (lambda A, x: spx.linalg.gmres(A, x)[0].sum(), "gmres has no differentiation rule"),
         (lambda A, x: A @ x, "returns a scalar"),
     ],
 )

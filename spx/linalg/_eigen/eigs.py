@@ -43,6 +43,18 @@ def _sparing(first: Array, product: Callable[[Array], Array]) -> LinearOperator:
     return LinearOperator((len(first), len(first)), matvec, dtype=first.dtype)
 
 
+def _as_arpacks(
+    values: Array, vectors: Array, sigma: float | None, which: str, with_vectors: bool
+) -> Array | tuple[Array, Array]:
+    """Real eigenpairs as complex ones, in ARPACK's usual order."""
+    dtype = np.promote_types(vectors.dtype, np.complex64)
+    with np.errstate(divide="ignore"):
+        order = best_first(values if sigma is None else 1 / (values - sigma), which)
+    if with_vectors:
+        return values[order].astype(dtype), vectors[:, order].astype(dtype)
+    return values[order[::-1]].astype(dtype)
+
+
 @overridable
 def eigs(
     A: MatrixLike,
@@ -96,7 +108,9 @@ def eigs(
         return _scipys_eigs(A, k, M, sigma, which, Minv=Minv, OPinv=OPinv, OPpart=OPpart, **options)
     plain = M is Minv is OPinv is OPpart is None and which in _FOR_REAL_SPECTRA and not np.imag(sigma or 0)
     if plain and _is_hermitian(A):
-        return _by_eigsh(A, k, sigma, _FOR_REAL_SPECTRA[which], options)
+        shift, end = None if sigma is None else sigma.real, _FOR_REAL_SPECTRA[which]
+        values, vectors = eigsh(A, k, None, shift, end, v0, ncv, maxiter, tol, rng=rng)
+        return _as_arpacks(values, vectors, shift, end, return_eigenvectors)
 
     matrix = as_operator(A)
     dtype = working_dtype(matrix.dtype)
@@ -113,13 +127,3 @@ def eigs(
         A = _sparing(first, product)
     with blas_held(matrix):
         return _scipys_eigs(A, k, M, sigma, which, Minv=Minv, OPinv=OPinv, OPpart=OPpart, **options)
-
-
-def _by_eigsh(A: MatrixLike, k: int, sigma: complex | None, which: str, options: dict) -> Array | tuple[Array, Array]:
-    """The results are complex, and in ARPACK's usual order."""
-    dtype = np.promote_types(working_dtype(A.dtype), np.complex64)
-    values, vectors = eigsh(A, k, None, sigma, which, **options | {"return_eigenvectors": True})
-    order = best_first(values if sigma is None else 1 / (values - np.real(sigma) + np.finfo(values.dtype).tiny), which)
-    if options["return_eigenvectors"]:
-        return values[order].astype(dtype), vectors[:, order].astype(dtype)
-    return values[order[::-1]].astype(dtype)
