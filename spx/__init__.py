@@ -1,8 +1,7 @@
 """spx: a faster, safer drop-in for `scipy.sparse`."""
 
-import sys as _sys
 from importlib import import_module as _import_module
-from typing import Any as _Any
+from inspect import isfunction as _isfunction
 
 from scipy.sparse import (
     SparseEfficiencyWarning,
@@ -47,6 +46,7 @@ from ._arrays.dia import dia_array
 from ._arrays.dok import dok_array
 from ._arrays.lil import lil_array
 from ._config import get_num_threads, set_num_threads, set_spare_memory, show_config
+from .interop import watch_imports as _watch_imports
 
 __version__ = "0.1.0"
 
@@ -106,12 +106,15 @@ __all__ = [
 __all__ += _bcoo.__all__
 __all__ += _matrix_names.__all__
 
-# A worker of Dask's meets spx's arrays only as chunks, with no call in which to set Dask up.
-if "distributed.worker" in _sys.modules:
-    _import_module(f"{__name__}.interop.dask")
+# Pickles name a function by its module, which must not be a source file that is free to move.
+for _value in [globals().get(name) for name in __all__]:
+    if _isfunction(_value) and _value.__module__.startswith("spx."):
+        _value.__module__ = "spx"
+
+_watch_imports()
 
 
-def __getattr__(name: str) -> _Any:
+def __getattr__(name: str) -> object:
     """What needs `scipy.sparse.linalg` or is optional is imported on first use."""
     if name == "plan":
         return _import_module(f"{__name__}.linalg._operators").plan

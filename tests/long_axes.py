@@ -155,7 +155,7 @@ OPERATIONS = _on_each_axis(
 }
 
 # These still need a workspace as long as the axis.
-EXCEPTIONS = {"tobsr", "array_equal", "A[sparse mask]"}
+EXCEPTIONS = {"tobsr", "A[sparse mask]"}
 
 
 def summary(result):
@@ -170,7 +170,7 @@ def check_small_results(n):
     """Run each operation whose result is small along an axis of length `n`, and compare with a short axis."""
     warnings.simplefilter("ignore")
     failures, count = [], 0
-    for kind, A in arrays(n).items():
+    for kind in arrays(n):
         for name, operation in OPERATIONS.items():
             try:
                 (values, size), (more_values, more) = (summary(operation(arrays(k)[kind])) for k in (200, 400))
@@ -180,7 +180,7 @@ def check_small_results(n):
                 continue
             count += 1
             try:
-                found, _ = summary(operation(A))
+                found, _ = summary(operation(arrays(n)[kind]))
             except MemoryError:
                 failures.append((name, kind))
                 continue

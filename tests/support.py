@@ -240,7 +240,7 @@ def batched_meaning(A):
 def meaning(A):
     """The dense array that A stands for, found without spx's kernels. Its flags must be true."""
     A = fetch(A)
-    assert type(A).__module__ == "spx" or isinstance(A, spx.csr_array | spx.csc_array | spx.coo_array | spx.bcoo_array)
+    assert any(cls.__module__.startswith("spx") for cls in type(A).__mro__)
     if A.format == "bcoo":
         return batched_meaning(A)
     if A.format not in FORMATS:

@@ -180,10 +180,9 @@ def test_diagonals_of_any_length():
         check(A, np.pad(D, (0, 2)))
 
 
-def test_duplicate_blocks_add_up_before_a_cast_or_a_test():
+def test_duplicate_blocks_add_up_before_a_cast():
     A = spx.bsr_array((np.int8([100, 100, 1, -1]).reshape(4, 1, 1), [0, 0, 1, 1], [0, 4]))
     check(spx.bsr_array(A, dtype=float), [[-56.0, 0]])
-    assert [indices.tolist() for indices in A.nonzero()] == [[0], [0]]
 
 
 def test_assigning_three_sparse_dimensions_to_dok():

@@ -32,7 +32,7 @@ def test_under_a_cap_every_operation_succeeds_or_raises_memory_error(format):
                 team.dismiss_workers()  # new ones need room for their stacks
                 cap(spare)
                 try:
-                    operation(spx, A)
+                    operation(spx, type(A)(A))  # a read may swap sorted buffers into its operand
                     outcomes.add("done")
                 except MemoryError:
                     outcomes.add("refused")

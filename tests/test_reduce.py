@@ -82,7 +82,7 @@ def test_an_empty_axis():
 @pytest.mark.device
 @pytest.mark.parametrize("format", FORMATS)
 def test_extremes_of_entries_cut_into_pieces(format, monkeypatch):
-    monkeypatch.setattr("spx._ops.core.convert._PIECES", 2)
+    monkeypatch.setattr("spx._ops.core.convert.PIECES", 2)
     D = np.random.default_rng(0).integers(-3, 4, (80, 90)).astype(float)
     for value in (3, 9, -9, np.nan):
         D[70, 5] = value

@@ -17,7 +17,7 @@ def _sparse_first(name: str, a: Any, b: Any) -> tuple[Any, Any, bool]:
     if not (issparse(a) or issparse(b)):
         raise TypeError(f"spx.{name} needs a sparse operand; for two dense ones use numpy.{name}")
     sparse, other = (a, b) if issparse(a) else (b, a)
-    return own(sparse), other, sparse is not a
+    return own(sparse), own(other) if issparse(other) else other, sparse is not a
 
 
 def _documented(formula: str, operands: str) -> Callable[[Any], Any]:

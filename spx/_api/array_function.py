@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
+from .._arrays.base import own
 from .._arrays.mixins.numpy_dispatch import FUNCTIONS
 from .._ops.bcoo import elementwise as batched
 from .._ops.bcoo import shape as batched_shape
@@ -13,6 +14,7 @@ from .._ops.core.axes import as_axes, as_shape, broadcast_shapes
 from .._ops.core.convert import map_merged
 from .._ops.core.dispatch import wrapper_for
 from .._ops.core.operand import is_sparse, native
+from .._ops.indexing import extract
 from .._ops.matmul.axes import free_axes
 from .._ops.structure import shape
 from .._ops.structure.construct import concatenate as join
@@ -40,7 +42,7 @@ def _is_batched(A: Any) -> bool:
 def _map(A: Any, function: Callable[[Any], Any]) -> Any:
     if function(np.zeros((), A.dtype)):
         raise ValueError("this would turn the unstored zeros into something else: pass A.toarray()")
-    return batched.map_merged(A, function) if _is_batched(A) else map_merged(native(A), function)
+    return batched.map_merged(A, function) if _is_batched(A) else map_merged(native(own(A)), function)
 
 
 def _with_axis(A: Any, axis: int) -> Any:
@@ -57,7 +59,7 @@ def concatenate(arrays: Sequence[Any], axis: int | None = 0, *, dtype: Any = Non
     elif all(np.ndim(A) == 2 for A in arrays):
         joined = (construct.hstack if axis else construct.vstack)(arrays)
     else:
-        joined = join([native(asarray(A)) for A in arrays], axis)
+        joined = join([native(own(asarray(A))) for A in arrays], axis)
     return joined if dtype is None else joined.astype(dtype, copy=False)
 
 
@@ -86,8 +88,8 @@ def dot(a: Any, b: Any) -> Any:
 
 
 @implements
-def einsum(subscripts: str, *operands: Any, optimize: Any = None) -> Any:
-    return analysis.einsum(subscripts, *operands)
+def einsum(subscripts: str, *operands: Any, dtype: Any = None, optimize: Any = None) -> Any:
+    return analysis.einsum(subscripts, *(x if dtype is None else x.astype(dtype, copy=False) for x in operands))
 
 
 @implements
@@ -132,7 +134,7 @@ def _broadcast(A: Any, new: tuple[int, ...]) -> Any:
         raise ValueError(f"cannot broadcast shape {A.shape} to {new}")
     if _is_batched(A):
         return batched_shape.broadcast_in_dim(A, new, range(len(new) - A.ndim, len(new)))
-    return shape.broadcast_to(A, new)
+    return A._apply(shape.broadcast_to, new)
 
 
 @implements
@@ -150,7 +152,9 @@ def array_equal(a1: Any, a2: Any) -> bool:
         x if is_sparse(x) and not wrapper_for(x) else asarray(x.tocoo() if is_sparse(x) or issparse(x) else x)
         for x in (a1, a2)
     )
-    return not (A != B).any()
+    first, second = (extract.nonzeros(own(x)) for x in (A, B))
+    pairs = zip((*first[0], first[1]), (*second[0], second[1]), strict=True)
+    return len(first[1]) == len(second[1]) and all((x == y).all() for x, y in pairs)
 
 
 FUNCTIONS |= {name: _method(name) for name in _METHODS.split()}

@@ -9,13 +9,14 @@ import scipy.sparse
 from numpy.typing import DTypeLike
 from scipy.sparse import issparse
 
-from .._arrays.base import FAMILIES, Layout, adopt, checked, own
-from .._kernels import is_device
+from .._arrays.base import FAMILIES, Layout, ScipySparse, adopt, checked, own
+from .._kernels import Buffer, is_device
 from .._ops.core.axes import as_axes
-from .._ops.core.convert import dense_to_coords, to_dense
+from .._ops.core.convert import cast_in_order, dense_to_coords, to_dense, with_values
+from .._ops.core.dense import plain_view
 from .._ops.core.dispatch import overridable
 from .._ops.core.dtypes import promote, supported
-from .._ops.core.operand import native
+from .._ops.core.operand import Sparse
 from .._ops.indexing import extract
 from .._ops.structure import construct, shape
 from .creation import eye_array
@@ -27,13 +28,25 @@ def _template(operands: Iterable[Any], array: bool = False) -> Any:
     is_matrix = bool(FAMILIES[True]) and not (array or any(isinstance(x, scipy.sparse.sparray) for x in sparse))
     for x in sparse:
         if isinstance(x, Layout) and x._is_matrix == is_matrix:
-            return x
+            return x._snapshot()
     return FAMILIES[is_matrix]["coo"]((1, 1))
+
+
+def _block(A: ScipySparse) -> Sparse:
+    """A sparse operand as kernels read it, with its entries in the order in which scipy would take them."""
+    block = own(A)
+    return block if block._form.native else block.tocoo()
+
+
+def _with_zeros(dense: Buffer, template: Sparse) -> Sparse:
+    """Every element of a dense block as an entry, which is how scipy's `block_diag` stores it."""
+    pattern = _operand(np.ones_like(dense, bool), template)
+    return with_values(pattern, dense.astype(supported(dense.dtype)).ravel(), copy=False)
 
 
 def _operand(x: Any, template: Any) -> Any:
     if issparse(x):
-        return native(own(x))
+        return _block(x)
     dense = x if is_device(x) else np.asarray(x)
     dense = np.atleast_2d(dense) if template._is_matrix else np.atleast_1d(dense)
     return template._from_coords(dense.shape, *dense_to_coords(dense.astype(supported(dense.dtype), copy=False)))
@@ -141,7 +154,14 @@ def block_diag(mats: Any, format: str | None = None, dtype: DTypeLike | None = N
     if not any(map(issparse, mats)):
         return adopt(scipy.sparse.block_diag(mats, dtype=dtype)).asformat(format)
     template = _template(mats)
-    blocks = [_operand(x if issparse(x) else np.atleast_2d(x), template) for x in mats]
+    blocks = [
+        _block(x)
+        if issparse(x)
+        else _with_zeros(plain_view(x), template)
+        if getattr(x, "ndim", 0) == 2
+        else _operand(np.atleast_2d(x), template)
+        for x in mats
+    ]
     return construct.block_diagonal(template, blocks, format, None if dtype is None else np.dtype(dtype))
 
 
@@ -163,7 +183,7 @@ def kron(A: Any, B: Any, format: str | None = None) -> Any:
     if not (issparse(A) or issparse(B)):
         return adopt(scipy.sparse.kron(A, B, format if format == "bsr" else format and "coo")).asformat(format)
     template = _template((A, B))
-    A, B = _operand(A, template), _operand(B, template)
+    given, A, B = A, _operand(A, template), _operand(B, template)
     if (
         format in (None, "bsr")
         and A.device == "cpu"
@@ -171,12 +191,13 @@ def kron(A: Any, B: Any, format: str | None = None) -> Any:
         and A.nnz
         and 0 < math.prod(B.shape) <= 2 * B.nnz
     ):
-        A = A.tocsr().astype(promote(A.dtype, B.dtype))
+        A = cast_in_order((own(given) if issparse(given) else A).tocsr(copy=True), promote(A.dtype, B.dtype))
         if np.isfinite(A.data).all():
             buffers = np.multiply.outer(A.data, to_dense(B, "C")), A.indices, A.indptr
-            result = template._family["bsr"](buffers, shape=(A.shape[0] * B.shape[0], A.shape[1] * B.shape[1]))
-            result.__sparse_finalize__(template)
-            return result
+            result = FAMILIES[template._is_matrix]["bsr"](
+                buffers, shape=(A.shape[0] * B.shape[0], A.shape[1] * B.shape[1])
+            )
+            return template._adopt(result)
     return construct.kron(template, A, B).asformat(format)
 
 
@@ -230,7 +251,7 @@ def tril(A: Any, k: int = 0, format: str | None = None) -> Any:
     """
     if not issparse(A):
         return adopt(scipy.sparse.tril(A, k)).asformat(format)
-    return extract.band(checked(A), -A.shape[0], k, format)
+    return extract.band(_block(checked(A)), -A.shape[0], k, format)
 
 
 @overridable
@@ -251,7 +272,7 @@ def triu(A: Any, k: int = 0, format: str | None = None) -> Any:
     """
     if not issparse(A):
         return adopt(scipy.sparse.triu(A, k)).asformat(format)
-    return extract.band(checked(A), k, A.shape[-1], format)
+    return extract.band(_block(checked(A)), k, A.shape[-1], format)
 
 
 @overridable
@@ -266,7 +287,7 @@ def find(A: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     -------
     rows, columns, values : ndarray
     """
-    coords, values = extract.nonzeros(checked(A) if issparse(A) else FAMILIES[False]["coo"](A))
+    coords, values = extract.nonzeros(own(checked(A)) if issparse(A) else FAMILIES[False]["coo"](A))
     return coords[-2] if len(coords) > 1 else np.zeros_like(coords[0]), coords[-1], values
 
 
@@ -295,7 +316,7 @@ def permute_dims(A: Any, axes: Any = None, copy: bool = False) -> Any:
     axes = as_axes(range(A.ndim)[::-1] if axes is None else axes, A.ndim)
     if axes == tuple(range(A.ndim)):
         return A.copy() if copy else A
-    return shape.permute(A.tocoo(copy=copy), axes)
+    return shape.permute(own(A.tocoo(copy=copy)), axes)
 
 
 @overridable
@@ -354,5 +375,6 @@ def expand_dims(A: Any, /, *, axis: int = 0) -> Any:
     B, axis = checked(A).tocoo(copy=True), axis % (A.ndim + 1)
     coords = *B.coords[:axis], np.zeros_like(B.coords[0]), *B.coords[axis:]
     result = B._from_coords((*B.shape[:axis], 1, *B.shape[axis:]), coords, B.data)
+    result.has_canonical_format = A.has_canonical_format if A.format == "coo" else B.has_canonical_format
     result.unique_indices, result.indices_sorted = B.unique_indices, B.indices_sorted
     return result

@@ -1,67 +1,86 @@
-"""The one module that knows scipy's instance layout: it builds, adopts and pickles arrays.
+"""What all the classes share. This is the one module that knows scipy's instance layout.
 
-It also holds the subclass protocol, since every result is made here.
+Every array that an operation reads or makes passes through here: see `Layout._apply` and `Layout._new`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, ClassVar
+import inspect
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Concatenate, ParamSpec, Self, TypeAlias, TypeVar
 
 import numpy as np
 import scipy.sparse
 
-from .._kernels import CANONICAL, SORTED, UNSORTED, Buffer, Matrix, same_device
+from .._kernels import CANONICAL, UNSORTED, Buffer, Matrix, same_device
 from .._ops.core.axes import Shape
 from .._ops.core.canonical import order_of
 from .._ops.core.format import Format
-from .._ops.core.operand import INT32_MAX
-from .layout import MAXPRINT, PICKLE_VERSION, restore
+from .._ops.core.operand import INT32_MAX, Sparse
+from .layout import MAXPRINT, PICKLE_VERSION, Public, restore
 from .mixins.devices import Placed, cupyx_arguments, is_cupyx, require_host
 
+if TYPE_CHECKING:
+    _Operand = Sparse
+else:
+    _Operand = object
+
+Family: TypeAlias = dict[str, type["Layout"]]
+"""The classes that results take, by format."""
+ScipySparse: TypeAlias = Any
+"""Any of scipy's arrays and matrices, spx's among them. scipy ships no type hints."""
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
 FORMATS = ("csr", "csc", "coo", "bsr", "dia", "dok", "lil")
+FAMILIES: dict[bool, Family] = {False: {}, True: {}}
+"""spx's own classes, by whether they are matrices."""
 
-# spx's own classes, by whether they are matrices and then by format.
-FAMILIES: dict[bool, dict[str, Any]] = {False: {}, True: {}}
-
-_FLAGS = ("_has_sorted_indices", "_has_canonical_format", "unique_indices", "indices_sorted", "_sorted_by")
-
-
-def _container(format: str) -> property:
-    """scipy's inherited methods ask these for the class of a result."""
-    return property(lambda self: self._family[format])
+COO_EXTRAS = ("unique_indices", "indices_sorted", "_sorted_by")
+"""What spx may know of a COO array's order beyond scipy's flag."""
+_FORGOTTEN = frozenset(("_has_sorted_indices", "_has_canonical_format", *COO_EXTRAS))  # when the buffers change
 
 
-def _move(source: Any, target: Any) -> Any:
+class SparseType(Public):
+    """A metaclass by which scipy's arrays count as instances of spx's class of the same name.
+
+    A type guard then still knows the arrays that other libraries make, once its import has changed.
+    """
+
+    def __instancecheck__(cls, instance: object) -> bool:
+        return cls.__subclasscheck__(type(instance)) or super().__instancecheck__(instance)
+
+    def __subclasscheck__(cls, subclass: type) -> bool:
+        if "_scipy_class" in cls.__dict__:
+            return type.__subclasscheck__(cls.__dict__["_scipy_class"], subclass)
+        return super().__subclasscheck__(subclass)
+
+
+def _move(source: ScipySparse, target: ScipySparse) -> None:
     """Give `target` the buffers and shape of `source`."""
-    given, state = source.__dict__, target.__dict__
-    for name in ("_shape", "maxprint", *FAMILIES[False][source.format]._form.buffers):
+    given, state = source.__dict__.copy(), target.__dict__
+    for name in ("_shape", "maxprint", *FAMILIES[False][source._format]._form.buffers):
         state[name] = given[name]
-    if source.format == "coo":
-        target.has_canonical_format = source.has_canonical_format
-    return target
+    if "coords" in state:
+        state["has_canonical_format"] = source.has_canonical_format and source.data is state["data"]
 
 
-def scipy_class(ours: Any) -> Any:
-    """scipy's counterpart of an spx class or array."""
-    return getattr(scipy.sparse, f"{ours._format}_{'matrix' if ours._is_matrix else 'array'}")
-
-
-def adopt(other: Any, family: dict[str, Any] | None = None) -> Any:
+def adopt(other: ScipySparse, family: Family | None = None) -> Layout:
     """An spx array on the buffers of any sparse array, unchecked."""
-    if family is None or len(other.shape) != 2:
+    if family is None or len(other._shape) != 2:
         family = FAMILIES[family is None and not isinstance(other, scipy.sparse.sparray)]
-    cls = family[other.format]
-    return _move(other, cls.__new__(cls))
+    array = family[other._format]._allocate()
+    _move(other, array)
+    return array
 
 
-def own(other: Any) -> Any:
-    """`other` itself if it is spx's, and otherwise adopted."""
-    return other if isinstance(other, Layout) else adopt(other)
+def own(other: ScipySparse) -> Layout:
+    """Any sparse array as an operand for an operation: see `Layout._snapshot`."""
+    return other._snapshot() if isinstance(other, Layout) else adopt(other)
 
 
-def checked(other: Any) -> Any:
-    """A sparse array of any library as spx's, on the same buffers, with its indices checked."""
+def checked(other: ScipySparse) -> Layout:
+    """`other` itself if it is spx's. Otherwise an spx array on its buffers, with the indices checked."""
     if isinstance(other, Layout):
         return other
     array = adopt(other)
@@ -69,47 +88,79 @@ def checked(other: Any) -> Any:
     return array
 
 
-def from_cupyx(given: Any) -> Any:
+def from_cupyx(given: Result) -> Result | Layout:
     """One of CuPy's sparse arrays as spx's, on the same buffers; anything else as it is."""
     if not is_cupyx(given):
         return given
-    format, buffers = cupyx_arguments(given)
-    return FAMILIES[False][format](buffers, shape=given.shape)
+    format, buffers, shape = cupyx_arguments(given)
+    return FAMILIES[False][format](buffers, shape=shape)
 
 
-class Layout(Placed):
+def _container(format: str) -> property:
+    """scipy's inherited methods ask these for the class of a result."""
+    return property(lambda self: self._family[format])
+
+
+def _expects_init(cls: type[Layout]) -> bool:
+    """Whether a subclass was written for scipy, which makes results by calling the constructor."""
+    if cls.__sparse_finalize__ is not Layout.__sparse_finalize__ or cls.__init__ is cls._plain.__init__:
+        return False
+    try:
+        inspect.signature(cls.__init__).bind("self", "buffers", shape=None)
+    except TypeError:
+        return False
+    return True
+
+
+class Layout(Placed, _Operand):
     """What all spx classes share."""
 
-    _family: ClassVar[dict[str, Any]] = {}
-    _is_matrix: ClassVar[bool] = False
-    _form: ClassVar[Format]
-    _format: ClassVar[str]
+    _form: Format
+    _format: str
     _shape: Shape
+    coords: tuple[Buffer, ...]
+    indices: Buffer
+    indptr: Buffer
+    _is_matrix = False
+    _plain: ClassVar[type[Layout]]
+    """spx's own class of this format and kind."""
+    _scipy_class: ClassVar[ScipySparse]
+    _family: Family = {}  # noqa: RUF012 - each class gets its own
+    _calls_init: ClassVar[bool] = False
+    _source: Layout | None = None
+    """In the snapshot of a subclass's instance, that instance."""
 
     _csr_container, _csc_container, _coo_container, _bsr_container, _dia_container, _dok_container, _lil_container = (
         map(_container, FORMATS)
     )
 
-    def __init_subclass__(cls, *, sibling: type[Layout] | None = None, **options: Any) -> None:
+    if TYPE_CHECKING:
+
+        def __init__(self, arg1: object, *args: object, **options: object) -> None: ...
+
+    def __init_subclass__(cls, *, sibling: type[Layout] | None = None, **options: object) -> None:
         super().__init_subclass__(**options)
-        if not hasattr(cls, "_format"):
+        if not hasattr(cls, "_format"):  # a mixin
             return
         if not cls._family:
-            cls._family = FAMILIES[cls._is_matrix]
+            cls._plain, cls._family = cls, FAMILIES[cls._is_matrix]
+            cls._scipy_class = getattr(scipy.sparse, cls.__name__)
         elif sibling is None:
+            cls._calls_init = _expects_init(cls)
             cls._family = dict(cls._family)
         elif not issubclass(sibling, Layout) or sibling._is_matrix != cls._is_matrix:
             raise TypeError("a sibling must be a subclass of an spx class of the same kind, array or matrix")
-        elif sibling._family is FAMILIES[cls._is_matrix] or sibling._format == cls._format:
+        elif sibling._plain is sibling or sibling._format == cls._format:
             raise TypeError("a sibling must be a subclass of your own, in another format")
         else:
-            cls._family = sibling._family
-        cls._family[cls._format] = cls
+            sibling._calls_init = cls._calls_init = False
+            sibling._family[sibling._format], cls._family = sibling, sibling._family
+        cls._family[cls._format] = cls._plain if cls._calls_init else cls
 
-    def __sparse_finalize__(self, source: Any) -> None:
+    def __sparse_finalize__(self, source: object) -> None:
         """Carry a subclass's attributes over to a new array. Does nothing by default.
 
-        It is called on every sparse result and copy, which are made without calling ``__init__``.
+        A subclass that defines it gets a call on every sparse result and copy, in place of ``__init__``.
 
         Parameters
         ----------
@@ -117,63 +168,119 @@ class Layout(Placed):
             The operand that `self` was made from. It may be of another class or format.
         """
 
-    def _new(self, format: str, shape: Shape, state: dict[str, Any]) -> Any:
-        cls = (FAMILIES[False] if self._is_matrix and len(shape) != 2 else self._family)[format]
-        array = cls.__new__(cls)
+    @classmethod
+    def _allocate(cls) -> Self:
+        return object.__new__(cls)
+
+    def _snapshot(self) -> Layout:
+        """A private twin of spx's own class, on the same buffers.
+
+        An operation reads this and not the user's array, into which another thread's read may swap sorted buffers.
+        """
+        plain = self._plain
+        twin = plain._allocate()
+        twin.__dict__ = self.__dict__.copy()
+        if type(self) is not plain:
+            twin._family, twin._source = self._family, self
+        return twin
+
+    def _apply(
+        self,
+        operation: Callable[Concatenate[Sparse, Arguments], Result],
+        *args: Arguments.args,
+        **options: Arguments.kwargs,
+    ) -> Result:
+        """Run an operation on this array's snapshot, and hand back its result."""
+        twin = self._snapshot()
+        result: Any = operation(twin, *args, **options)
+        if result is twin:
+            result = self
+        elif self._calls_init:
+            result = self._reconstructed(result)
+        return result
+
+    def _reconstructed(self, result: Result) -> Result | Self:
+        """A result in this array's format, made again by its constructor, as scipy makes it."""
+        if not (self._calls_init and isinstance(result, Layout) and type(result) is self._plain):
+            return result
+        if self._format in ("dia", "dok", "lil"):  # scipy gives its own class for these
+            return result
+        return type(self)(tuple(getattr(result, name) for name in self._form.buffers), shape=result._shape)
+
+    def _new(self, cls: type[Layout], shape: Shape, state: dict[str, object]) -> Layout:
+        if cls._is_matrix and len(shape) != 2:
+            cls = FAMILIES[False][cls._format]
+        array = object.__new__(cls)
         state["_shape"], state["maxprint"] = shape, MAXPRINT
         array.__dict__ = state
         if cls._is_matrix:
             array._narrow_indices()
-        array.__sparse_finalize__(self)
+        if cls is not cls._plain:
+            self._finalize(array)
         return array
 
-    def _from_matrix(self, format: str, shape: Shape, matrix: Matrix, order: int = UNSORTED) -> Any:
-        indptr, rows, cols, data, _, _ = matrix
-        if format == "coo":
-            return self._from_coords(shape, (rows, cols)[-len(shape) :], data, order)
-        # Compressed flags are found on first use, as in scipy: users may edit the indices before that.
-        return self._new(format, shape, {"data": data, "indices": cols, "indptr": indptr})
+    def _finalize(self, result: Layout) -> None:
+        result.__sparse_finalize__(self if self._source is None else self._source)
 
-    def _from_coords(self, shape: Shape, coords: Sequence[Buffer], data: Buffer, order: int = UNSORTED) -> Any:
+    def _from_matrix(self, format: str, shape: Shape, matrix: Matrix, order: int = UNSORTED) -> Layout:
+        cls = self._family[format]
+        state = cls._form.build(matrix, len(shape))
+        # Compressed flags are found on first use, as in scipy: users may edit the indices before that.
+        if order != UNSORTED and not cls._form.compressed:
+            state["indices_sorted"], state["unique_indices"] = True, order == CANONICAL
+        return self._new(cls, shape, state)
+
+    def _from_coords(self, shape: Shape, coords: Sequence[Buffer], data: Buffer, order: int = UNSORTED) -> Layout:
         if len(shape) > 2:  # as in scipy
             coords = [indices.astype(np.int64, copy=False) for indices in coords]
-        state = {"data": data, "coords": tuple(coords)}
+        state = {"data": data, "coords": tuple(coords), "has_canonical_format": False}
         if order != UNSORTED:
             state["indices_sorted"], state["unique_indices"] = True, order == CANONICAL
-        return self._new("coo", shape, state)
+        return self._new(self._family["coo"], shape, state)
 
-    def _adopt(self, other: Any) -> Any:
+    def _adopt(self, other: ScipySparse) -> Layout:
         same_device(getattr(self, "data", None), getattr(other, "data", None))
         if isinstance(other, Layout) and other._family is self._family:
             return other
         array = adopt(other, self._family)
-        array.__sparse_finalize__(self)
+        self._finalize(array)
         return array
 
-    def _become(self, other: Any) -> None:
+    def _become(self, other: ScipySparse) -> None:
+        """Take over the buffers and shape of an array of the same format, in one step that threads see whole."""
         state, given = self.__dict__, other.__dict__
-        for name in ("_shape", *self._form.buffers, *_FLAGS):
-            if name in given:
-                state[name] = given[name]
-            elif name in state:
-                del state[name]
+        changes = {name: given[name] for name in ("_shape", *self._form.buffers)}
+        if "coords" in changes:
+            changes["has_canonical_format"] = other.has_canonical_format
+        for name in _FORGOTTEN.intersection(state):
+            state.pop(name, None)
+        state.update(changes)
 
-    def _start(self, shape: Shape, maxprint: int | None = None, **buffers: Any) -> None:
+    def _start(self, shape: Shape, maxprint: int | None = None, **buffers: object) -> None:
         """Set up an instance under construction."""
         self.__dict__.update(buffers, _shape=shape, maxprint=MAXPRINT if maxprint is None else maxprint)
 
-    def _narrow_indices(self: Any) -> None:
+    def _narrow_indices(self) -> None:
         """scipy's matrix classes hold int32 indices whenever those suffice."""
-        first = self.coords[0] if self._format == "coo" else self.indices
-        if first.itemsize == 4 or max(*self._shape, len(first) * (self._format != "coo")) > INT32_MAX:
+        compressed = self._form.compressed
+        first = self.indices if compressed else self.coords[0]
+        if first.itemsize == 4 or max(*self._shape, len(first) if compressed else 0) > INT32_MAX:
             return
         order_of(self)  # an index that is out of range must not wrap into it
-        if self._format == "coo":
-            self.coords = tuple(indices.astype(np.int32) for indices in self.coords)
-        else:
+        if compressed:
             self.indices, self.indptr = self.indices.astype(np.int32), self.indptr.astype(np.int32)
+        else:
+            self.coords = tuple(indices.astype(np.int32) for indices in self.coords)
 
-    def to_scipy(self, *, copy: bool = False) -> Any:
+    def _tidy(self) -> None:
+        """Leave this array sorted and merged, as many of scipy's reads do. Only some formats have an order."""
+
+    def _read(self, tidy: bool) -> Layout:
+        if tidy:
+            self._tidy()
+        return self._snapshot()
+
+    def to_scipy(self, *, copy: bool = False) -> ScipySparse:
         """Return this array as an instance of scipy's own class.
 
         Parameters
@@ -185,65 +292,19 @@ class Layout(Placed):
         -------
         scipy.sparse.sparray or scipy.sparse.spmatrix
             Of the same format and kind.
+
+        Examples
+        --------
+        >>> import spx
+        >>> type(spx.csr_array([[1, 0], [0, 2]]).to_scipy())
+        <class 'scipy.sparse._csr.csr_array'>
         """
         require_host(self, "to_scipy")
-        cls = scipy_class(self)
-        array = _move(self, cls.__new__(cls))
+        array = self._scipy_class.__new__(self._scipy_class)
+        _move(self, array)
         return array.copy() if copy else array
 
-    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
-        names, state = self._form.buffers, self.__dict__
-        attributes = {name: value for name, value in state.items() if name not in ("_shape", *names)}
-        return restore, (type(self), PICKLE_VERSION, self._shape, tuple(state[name] for name in names)), attributes
-
-
-class CompressedFlags(Layout):
-    """scipy's cached flags. They inform users; no result rests on them."""
-
-    def _order(self: Any) -> int:
-        return order_of(self)
-
-    @property
-    def has_sorted_indices(self: Any) -> bool:
-        """Whether the indices are sorted. Found on first use, then cached."""
-        if "_has_sorted_indices" not in self.__dict__:
-            self._has_sorted_indices = self._order() >= SORTED
-        return self._has_sorted_indices
-
-    @has_sorted_indices.setter
-    def has_sorted_indices(self: Any, value: bool) -> None:
-        self._has_sorted_indices = bool(value)
-
-    @property
-    def has_canonical_format(self: Any) -> bool:
-        """Whether the indices are sorted and free of duplicates. Found on first use, then cached."""
-        if not self.__dict__.get("_has_sorted_indices", True):
-            return False
-        if "_has_canonical_format" not in self.__dict__:
-            self.has_canonical_format = self._order() == CANONICAL
-        return self._has_canonical_format
-
-    @has_canonical_format.setter
-    def has_canonical_format(self: Any, value: bool) -> None:
-        self._has_canonical_format = bool(value)
-        if value:
-            self._has_sorted_indices = True
-
-
-class CoordinateFlags:
-    """What is known of a COO array's entries. False means only "not known"."""
-
-    unique_indices: bool = False
-    """Whether no two entries share their coordinates."""
-    indices_sorted: bool = False
-    """Whether the entries are in C order."""
-    _sorted_by: tuple[int, ...] | None = None  # the order of axes in which a transpose is likely to be sorted
-
-    @property
-    def has_canonical_format(self) -> bool:
-        """Whether the entries are known to be both sorted and unique."""
-        return self.unique_indices and self.indices_sorted
-
-    @has_canonical_format.setter
-    def has_canonical_format(self, value: bool) -> None:
-        self.unique_indices = self.indices_sorted = bool(value)
+    def __reduce_ex__(self, protocol: object) -> tuple[object, ...]:
+        attributes = self.__dict__.copy()
+        shape, buffers = attributes.pop("_shape"), tuple(attributes.pop(name) for name in self._form.buffers)
+        return restore, (type(self), PICKLE_VERSION, shape, buffers), attributes

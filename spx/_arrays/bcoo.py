@@ -24,11 +24,12 @@ from .._ops.core.warn import warn_inefficient
 from .._ops.elementwise import ufuncs
 from .._ops.elementwise.values import call
 from .arguments import beside, read_indices, read_values
-from .base import FAMILIES, CoordinateFlags, checked, from_cupyx
+from .base import FAMILIES, checked, from_cupyx
 from .layout import PICKLE_VERSION, check_version
 from .mixins import numpy_dispatch
 from .mixins.devices import Placed, require_host
 from .mixins.display import as_html
+from .mixins.order import CoordinateFlags
 from .mixins.reductions import Reductions
 
 

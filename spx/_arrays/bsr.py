@@ -1,62 +1,149 @@
 """BSR: scipy's code, guarded where it would crash or give another value."""
 
-from typing import Any
-
+import numpy as np
 import scipy.sparse
+from numpy.typing import DTypeLike
 
-from .._kernels import CANONICAL, Matrix, backend
+from .._kernels import CANONICAL, UNSORTED, Matrix, backend
+from .._ops.core.canonical import ready_in_order
+from .._ops.core.dense import is_scalar
+from .._ops.core.dtypes import supported
 from .._ops.core.format import Format
-from .base import CompressedFlags, own
-from .mixins.inherited import Inherited
+from .._ops.core.operand import Result, Sparse
+from .base import ScipySparse, own
+from .csr_csc import Compressed
+from .mixins.inherited import Inherited, documented_as
 from .mixins.operators import ArraySemantics
+from .mixins.order import CompressedOrder
 
 
-class Blocked(Inherited, CompressedFlags):
+def _order_of_blocks(A: Sparse) -> int:
+    data, indices, indptr = A.data, A.indices, A.indptr
+    if data.ndim != 3 or len(data) != len(indices) or 0 in data.shape[1:]:
+        raise ValueError(f"BSR data of shape {data.shape} does not fit {len(indices)} indices")
+    (m, n), (_, height, width) = A._shape, data.shape
+    return backend(data).order(Matrix(indptr, None, indices, indices, m // height, n // width))
+
+
+def _merged_copy(A: Sparse) -> ScipySparse:
+    """Made by scipy on buffers of its own, with no stale flag to mislead it."""
+    copy = A.to_scipy(copy=True)
+    copy.sort_indices()
+    if _order_of_blocks(copy) != CANONICAL:
+        copy.sum_duplicates()
+    return copy
+
+
+class Blocked(Inherited, CompressedOrder):
     """BSR, whose indices scipy's compiled code trusts."""
 
-    _form = Format("bsr", ("data", "indices", "indptr"), lambda A: A._order(), through="csr")
+    _form = Format("bsr", ("data", "indices", "indptr"), _order_of_blocks, through="csr")
 
-    def __init__(self: Any, arg1: Any, shape: Any = None, dtype: Any = None, *args: Any, **options: Any) -> None:
+    def __init__(
+        self, arg1: object, shape: object = None, dtype: DTypeLike | None = None, *args: object, **options: object
+    ) -> None:
         if dtype is not None and scipy.sparse.issparse(arg1):  # duplicates add up first
-            arg1 = own(arg1).astype(dtype, copy=False)
-        super().__init__(arg1, shape, dtype, *args, **options)  # type: ignore[call-arg]
+            source = own(arg1)
+            arg1 = (
+                ready_in_order(source, supported(dtype)) if source._form.native else source._ready_for(supported(dtype))
+            )
+        super().__init__(arg1, shape, dtype, *args, **options)
         self._order()
 
-    def _order(self: Any) -> int:
-        if self.data.ndim != 3 or len(self.data) != len(self.indices) or 0 in self.blocksize:
-            raise ValueError(f"BSR data of shape {self.data.shape} does not fit {len(self.indices)} indices")
-        (m, n), (height, width) = self.shape, self.blocksize
-        return backend(self.data).order(Matrix(self.indptr, None, self.indices, self.indices, m // height, n // width))
+    def _order(self) -> int:
+        return _order_of_blocks(self)
 
-    def _readable(self: Any, merge: bool = True) -> Any:
-        if self._order() == CANONICAL or not merge:
-            return self
-        merged = self._adopt(self.to_scipy(copy=True))
-        self._scipy_class.sum_duplicates(merged)
-        return merged
+    def _readable(self, as_stored: bool = False) -> Sparse:
+        twin = self._snapshot()
+        _order_of_blocks(twin)
+        return twin
 
-    def _in_place(self: Any, name: str) -> None:
-        """scipy's method on buffers of this array's own, with no stale flag to mislead it."""
-        self._order()
-        twin = self.to_scipy(copy=True)
-        getattr(twin, name)()
-        self._become(twin)
+    def _ready_for(self, dtype: np.dtype) -> Sparse:
+        twin = self._snapshot()
+        is_exact = dtype == twin.dtype or (twin.dtype.kind in "fc" and dtype.kind in "fc")
+        if _order_of_blocks(twin) == CANONICAL or is_exact:
+            return twin
+        merged = _merged_copy(twin)  # duplicates add up in their own dtype
+        return twin if merged.nnz == twin.nnz else own(merged)
 
-    def sum_duplicates(self: Any) -> None:
-        if self._order() != CANONICAL:
-            self._in_place("sum_duplicates")
+    def _scipys(self, name: str, *args: Result) -> Result:
+        if name == "power" or not args:
+            return self._call_scipy(name, *args)
+        dtype = (
+            np.dtype(args[0]) if name == "astype" else np.result_type(self.dtype, getattr(args[0], "dtype", args[0]))
+        )
+        result = self._ready_for(dtype)._call_scipy(name, *args)
+        return self._handed_back(result) if scipy.sparse.issparse(result) else result
+
+    @documented_as(Inherited.multiply)
+    def multiply(self, other: Result) -> Result:
+        product = super().multiply(other)
+        is_row = scipy.sparse.issparse(other) and other.shape == (1, self.shape[1]) != self.shape
+        return product.tobsr((self.blocksize[0], 1)) if is_row else product  # scipy multiplies by a diagonal
+
+    def _merged(self) -> Sparse:
+        self._tidy()
+        twin = self._snapshot()
+        return twin if _order_of_blocks(twin) == CANONICAL else own(_merged_copy(twin))
+
+    def _misleads_scipy(self, factor: Result) -> bool:
+        """Duplicates must add up before they meet an infinity."""
+        return is_scalar(factor) and not np.isfinite(factor) and self._order() != CANONICAL
+
+    def _in_own_format(self, result: Sparse) -> Sparse:
+        return result.tobsr(self.blocksize)
+
+    def _merge(self) -> None:
+        twin = self._snapshot()
+        if _order_of_blocks(twin) != CANONICAL:
+            self._become(_merged_copy(twin))
         self.has_canonical_format = True
 
-    def sort_indices(self: Any) -> None:
-        if self._order() != CANONICAL:
-            self._in_place("sort_indices")
+    def _change_a_copy(self, method: str) -> None:
+        copy = self.to_scipy(copy=True)
+        getattr(copy, method)()
+        self._become(copy)
+
+    @documented_as(Compressed.sum_duplicates)
+    def sum_duplicates(self) -> None:
+        self._merge()
+
+    @documented_as(Compressed.sort_indices)
+    def sort_indices(self) -> None:
+        if self._order() == UNSORTED:
+            self._change_a_copy("sort_indices")
         self.has_sorted_indices = True
 
-    def eliminate_zeros(self: Any) -> None:
-        self._in_place("eliminate_zeros")
+    def eliminate_zeros(self) -> None:
+        """Remove the blocks that hold only zeros. The old buffers are not written to."""
+        self._order()
+        if not self.data.any(axis=(1, 2)).all():
+            self._change_a_copy("eliminate_zeros")
 
 
 class bsr_array(ArraySemantics, Blocked, scipy.sparse.bsr_array):
-    """A block sparse row array. See `scipy.sparse.bsr_array`; results are spx's classes."""
+    """A block sparse row array, which stores small dense blocks: `scipy.sparse.bsr_array` with spx's results.
 
-    __module__ = "spx"
+    Parameters
+    ----------
+    arg1 : array_like, sparse array or tuple
+        A dense array; a sparse array of any format; a shape; ``(data, (row, col))``; or
+        ``(data, indices, indptr)``, where `data` has shape (blocks, height, width). Indices are checked.
+    shape : tuple of int, optional
+        Inferred by default.
+    dtype : dtype, optional
+        That of the values by default.
+    copy : bool, default False
+        Whether to copy buffers that could be shared.
+    blocksize : tuple of two ints, optional
+        The shape of a block, which must divide the array's.
+    maxprint : int, optional
+        How many entries ``str`` shows.
+
+    Examples
+    --------
+    >>> import spx
+    >>> spx.bsr_array(([[[1, 2], [3, 4]]], [1], [0, 1]), shape=(2, 4)).toarray()
+    array([[0, 0, 1, 2],
+           [0, 0, 3, 4]])
+    """

@@ -1,42 +1,53 @@
 """COO."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 from numpy.typing import DTypeLike
 
-from .._kernels import Buffer, Matrix, backend
+from .._kernels import Matrix, backend
 from .._ops.core import convert
+from .._ops.core.axes import Axis
 from .._ops.core.canonical import check_bounds, coalesced, order_of
 from .._ops.core.dtypes import supported
 from .._ops.core.format import Format
-from .._ops.core.operand import Sparse, new_tuple, one_row, stored
+from .._ops.core.operand import Result, Sparse, new_tuple, one_row, stored
 from .._ops.elementwise.binary import classify
 from .._ops.matmul import contract
 from .arguments import empty_indices, is_shape, read_dense, read_indices, read_shape, read_values
-from .base import CoordinateFlags, Layout, adopt, from_cupyx
+from .base import Layout, adopt, from_cupyx, own
 from .mixins.native import Native
+from .mixins.numpy_dispatch import FUNCTIONS
 from .mixins.operators import ArraySemantics
+from .mixins.order import CoordinateOrder
 
 
 def _view(A: Sparse) -> Matrix:
-    shape, coords = A._shape, A.coords
+    shape, coords, data = A._shape, A.coords, A.data
     if len(coords) != len(shape):
         raise ValueError(f"mismatching number of index arrays for shape; got {len(coords)}, expected {len(shape)}")
     if len(shape) == 2:
-        return new_tuple(Matrix, (None, *coords, A.data, *shape))
-    return one_row(coords[0], A.data, shape[0])
+        return new_tuple(Matrix, (None, *coords, data, *shape))
+    return one_row(coords[0], data, shape[0])
 
 
-def _build(M: Matrix, ndim: int) -> dict[str, Buffer | tuple[Buffer, ...]]:
-    return {"data": M.data, "coords": (M.rows, M.cols)[-ndim:]}
+def _build(M: Matrix, ndim: int) -> dict[str, object]:
+    return {"data": M.data, "coords": (M.rows, M.cols)[-ndim:], "has_canonical_format": False}
+
+
+def _coalesce(A: Sparse) -> Sparse:
+    merged = coalesced(A)
+    result = convert.with_values(A, A.data, copy=False) if merged is A else merged
+    result.has_canonical_format = True
+    return result
 
 
 COO = Format("coo", ("data", "coords"), order_of, range(1, 65), view=_view, build=_build)
 
 
-class Coordinate(Native, CoordinateFlags, Layout):
+class Coordinate(Native, CoordinateOrder):
     _form = COO
 
     def __init__(
@@ -54,9 +65,8 @@ class Coordinate(Native, CoordinateFlags, Layout):
         if scipy.sparse.issparse(arg1):
             source = adopt(arg1).tocoo(copy=copy)
             read_shape(self, source.shape)
-            self._become(source if dtype is None else source.astype(dtype, copy=False))
-            if not copy:  # whoever else holds the buffers may reorder them
-                self.has_canonical_format = False
+            self._become(convert.cast_in_order(source, dtype))
+            self.has_canonical_format = copy and arg1.format == "coo" and arg1.has_canonical_format
             if not isinstance(arg1, Layout):
                 self._check_coords()
         elif not isinstance(arg1, tuple):
@@ -73,9 +83,9 @@ class Coordinate(Native, CoordinateFlags, Layout):
         else:
             self._init_from_triplets(arg1, shape, dtype, copy)
         self._start(self.shape, maxprint)
-        if self._is_matrix:
+        if self._is_matrix and isinstance(arg1, tuple):
             self._narrow_indices()
-        elif len(self.shape) > 2:  # as in scipy
+        if len(self.shape) > 2:  # as in scipy
             self.coords = tuple(indices.astype(np.int64, copy=False) for indices in self.coords)
 
     def _init_from_triplets(self: Any, arg1: tuple[Any, ...], shape: Any, dtype: np.dtype | None, copy: bool) -> None:
@@ -87,7 +97,7 @@ class Coordinate(Native, CoordinateFlags, Layout):
             if any(indices.size == 0 for indices in coords):
                 raise ValueError("cannot infer dimensions from zero sized index arrays")
             shape = read_shape(self, [max(int(indices.max()) + 1, 0) for indices in coords])
-        self._start(shape, coords=tuple(coords), data=data)
+        self._start(shape, coords=tuple(coords), data=data, has_canonical_format=False)
         self._check_coords()
 
     def _check_coords(self: Any) -> None:
@@ -109,12 +119,16 @@ class Coordinate(Native, CoordinateFlags, Layout):
                     raise ValueError(f"negative axis {axis} index: {indices.min()}") from None
             raise
 
-    def copy(self: Any) -> Any:
-        result = convert.copy(self)
-        result.unique_indices, result.indices_sorted = self.unique_indices, self.indices_sorted
-        return result
+    def _merge(self) -> None:
+        twin = self._snapshot()
+        merged = coalesced(twin)
+        if merged is twin and not twin.has_canonical_format:
+            merged = convert.copy(twin)  # as in scipy: programs rely on having their own values afterwards
+        if merged is not twin:
+            self._become(merged)
+        self.has_canonical_format = True
 
-    def coalesce(self: Any) -> Any:
+    def coalesce(self) -> Sparse:
         """Return this array with its entries in C order and its duplicates added up.
 
         Returns
@@ -122,27 +136,88 @@ class Coordinate(Native, CoordinateFlags, Layout):
         coo_array
             With `unique_indices` and `indices_sorted` both true. It shares this array's buffers if
             they needed no change.
-        """
-        result = coalesced(self)
-        result = self.with_data(self.data) if result is self else result
-        result.has_canonical_format = True
-        return result
 
-    def dot(self: Any, other: Any) -> Any:
-        kind, operand = classify(self, other)
+        Examples
+        --------
+        >>> import spx
+        >>> spx.coo_array(([1, 2, 4], ([1, 0, 1], [0, 0, 0]))).coalesce().data
+        array([2, 5])
+        """
+        return self._apply(_coalesce)
+
+    def squeeze(self, axis: Axis = None) -> Result:
+        """Drop axes of length 1, as `numpy.squeeze` does.
+
+        Parameters
+        ----------
+        axis : int or tuple of int, optional
+            Which to drop; all of length 1 by default.
+
+        Returns
+        -------
+        coo_array or scalar
+
+        Examples
+        --------
+        >>> import spx
+        >>> spx.coo_array([[1, 0, 2]]).squeeze().shape
+        (3,)
+        """
+        return FUNCTIONS["squeeze"](self, axis)
+
+    def dot(self, other: object) -> Result:
+        """Return the dot product, as `numpy.dot` defines it for any numbers of axes.
+
+        Parameters
+        ----------
+        other : scalar, array_like or sparse array
+
+        Returns
+        -------
+        sparse array, ndarray or scalar
+            Sparse if `other` is sparse or a scalar.
+
+        Examples
+        --------
+        >>> import spx
+        >>> spx.coo_array([[1, 0], [2, 3]]).dot([1, 1])
+        array([1, 5])
+        """
+        kind, operand = classify(self, own(other) if scipy.sparse.issparse(other) else other)
         if kind is None:
             raise TypeError(f"dot argument not supported type: '{type(other)}'")
         if kind == "scalar":
             return self * operand
         if max(self.ndim, operand.ndim) <= 2 and self.shape[-1] == operand.shape[0]:
             return self @ other
-        return contract.dot(self, operand)
+        return self._apply(contract.dot, operand)
 
-    def tensordot(self: Any, other: Any, axes: Any = 2) -> Any:
-        kind, operand = classify(self, other)
+    def tensordot(self, other: object, axes: int | Sequence[Sequence[int]] = 2) -> Result:
+        """Sum the products of elements over pairs of axes, as `numpy.tensordot` does.
+
+        Parameters
+        ----------
+        other : array_like or sparse array
+        axes : int or pair of sequences of int, default 2
+            The axes of this array and of `other` to sum over. A number means so many last and first ones.
+
+        Returns
+        -------
+        coo_array, ndarray or scalar
+            Sparse if `other` is.
+
+        Examples
+        --------
+        >>> import spx
+        >>> spx.coo_array([[1, 0], [2, 3]]).tensordot([10, 1], axes=([0], [0]))
+        array([12,  3])
+        """
+        kind, operand = classify(self, own(other) if scipy.sparse.issparse(other) else other)
         if kind is None:
             raise TypeError(f"tensordot arg not supported type: '{type(other)}'")
-        return contract.tensordot(self, np.asarray(operand, like=self.data) if kind == "scalar" else operand, axes)
+        return self._apply(
+            contract.tensordot, np.asarray(operand, like=self.data) if kind == "scalar" else operand, axes
+        )
 
 
 class coo_array(ArraySemantics, Coordinate, scipy.sparse.coo_array):
@@ -161,6 +236,19 @@ class coo_array(ArraySemantics, Coordinate, scipy.sparse.coo_array):
         Whether to copy buffers that could be shared.
     maxprint : int, optional
         How many entries ``str`` shows.
-    """
 
-    __module__ = "spx"
+    Attributes
+    ----------
+    data : ndarray
+        The stored values, in any order.
+    coords : tuple of ndarray
+        For each axis, the index of each value. In two dimensions they are also `row` and `col`.
+
+    Examples
+    --------
+    >>> import spx
+    >>> rows, columns = [0, 1, 1], [2, 0, 0]
+    >>> spx.coo_array(([5, 1, 2], (rows, columns)), shape=(2, 3)).toarray()
+    array([[0, 0, 5],
+           [3, 0, 0]])
+    """

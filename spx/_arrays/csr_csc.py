@@ -8,14 +8,15 @@ from numpy.typing import DTypeLike
 
 from .._kernels import CANONICAL, UNSORTED, Buffer, Matrix
 from .._ops.core import convert
-from .._ops.core.canonical import order_of, sorted_copy
+from .._ops.core.canonical import coalesced, order_of, sorted_copy
 from .._ops.core.dtypes import supported
 from .._ops.core.format import Format
 from .._ops.core.operand import Sparse, new_tuple
 from .arguments import empty_indices, is_shape, read_dense, read_indices, read_shape, read_values
-from .base import FAMILIES, CompressedFlags, Layout, adopt, from_cupyx
+from .base import FAMILIES, Layout, adopt, from_cupyx
 from .mixins.native import Native
 from .mixins.operators import ArraySemantics
+from .mixins.order import CompressedOrder
 
 
 def _view_rows(A: Sparse) -> Matrix:
@@ -32,11 +33,17 @@ def _build(M: Matrix, ndim: int) -> dict[str, Buffer]:
     return {"data": M.data, "indices": M.cols, "indptr": M.indptr}
 
 
+def _pruned(buffer: Buffer, indptr: Buffer) -> Buffer:
+    """A view of the entries in use. As in scipy, it is copied if it would keep a much larger array alive."""
+    used = buffer[: int(indptr[-1])]
+    return used.copy() if used.size < getattr(used.base, "size", 0) // 2 else used
+
+
 CSR = Format("csr", ("data", "indices", "indptr"), order_of, (1, 2), view=_view_rows, build=_build, compressed=True)
 CSC = Format("csc", CSR.buffers, order_of, view=_view_columns, build=_build, compressed=True, transposed=True)
 
 
-class Compressed(Native, CompressedFlags):
+class Compressed(Native, CompressedOrder):
     def __init__(
         self: Any,
         arg1: Any,
@@ -59,7 +66,7 @@ class Compressed(Native, CompressedFlags):
             self._start(own, data=np.zeros(0, dtype), indices=empty_indices(0, own), indptr=indptr)
         elif len(arg1) == 2:
             triplets = FAMILIES[self._is_matrix]["coo"](arg1, shape, dtype)
-            self._become(convert.to_compressed(triplets, self.format))
+            self._become(convert.to_compressed(triplets, self.format, copy))
         elif len(arg1) == 3:
             self._init_from_buffers(*arg1, shape, dtype, copy)
         else:
@@ -68,17 +75,18 @@ class Compressed(Native, CompressedFlags):
         self._start(shape or self.shape, maxprint)
         if reshaped:  # scipy lets `shape` widen or narrow the minor axis
             order_of(self)
-        if self._is_matrix:
+        if self._is_matrix and isinstance(arg1, tuple):
             self._narrow_indices()
 
     def _init_from_sparse(self: Any, other: Any, dtype: np.dtype | None, copy: bool) -> None:
         source = adopt(other)
+        if self._is_matrix and source.ndim == 1:
+            source = source.tocoo().reshape(1, -1)
         converted = source.asformat(self.format)
         read_shape(self, converted.shape)
         if converted is source and not isinstance(other, Layout):
             order_of(source)
-        converted = converted if dtype is None else converted.astype(dtype, copy=False)
-        self._become(converted.copy() if copy and converted is source else converted)
+        self._become(convert.cast_in_order(converted.copy() if copy and converted is source else converted, dtype))
 
     def _init_from_dense(self: Any, dense: np.ndarray, dtype: np.dtype | None) -> None:
         if dense.ndim > 2 or (dense.ndim != 2 and self.format == "csc"):
@@ -100,23 +108,48 @@ class Compressed(Native, CompressedFlags):
             shape = read_shape(self, (len(indptr) - 1, int(indices.max()) + 1)[:: 1 if self.format == "csr" else -1])
         self._start(shape, data=data, indices=indices, indptr=indptr)
         order_of(self)
-        if (nnz := int(indptr[-1])) < len(data):
-            self.data, self.indices = data[:nnz], indices[:nnz]
+        self.data, self.indices = _pruned(data, indptr), _pruned(indices, indptr)
 
-    def tocoo(self: Any, copy: bool | None = None) -> Any:
-        """Convert to COO. As in scipy, CSR shares its buffers by default and CSC does not."""
-        return self._in_format("coo", self.format == "csc" if copy is None else copy)
+    def _merge(self) -> None:
+        twin = self._snapshot()
+        if (merged := coalesced(twin)) is not twin:
+            self._become(merged)
+        self.has_canonical_format = True
 
-    def sort_indices(self: Any) -> None:
-        """Sort the indices. Buffers that need it are replaced, not written to."""
-        if (order := order_of(self)) == UNSORTED:
-            self._become(sorted_copy(self))
+    def sort_indices(self) -> None:
+        """Sort the indices of each row (CSR) or column (CSC), keeping duplicates.
+
+        An unsorted array gets new buffers. The old ones are not written to, so any array that shares them stays whole.
+
+        Examples
+        --------
+        >>> import spx
+        >>> A = spx.csr_array(([7, 8], [2, 0], [0, 2]))
+        >>> A.sort_indices()
+        >>> A.data
+        array([8, 7])
+        """
+        twin = self._snapshot()
+        if (order := order_of(twin)) == UNSORTED:
+            self._become(sorted_copy(twin))
         elif order == CANONICAL:
             self.has_canonical_format = True
         self.has_sorted_indices = True
 
-    def sorted_indices(self: Any) -> Any:
-        return sorted_copy(self) if order_of(self) == UNSORTED else self.copy()
+    def sorted_indices(self) -> Sparse:
+        """Return a copy with the indices of each row (CSR) or column (CSC) sorted.
+
+        Returns
+        -------
+        sparse array
+
+        Examples
+        --------
+        >>> import spx
+        >>> spx.csr_array(([7, 8], [2, 0], [0, 2])).sorted_indices().data
+        array([8, 7])
+        """
+        return self._apply(sorted_copy) if self._order() == UNSORTED else self.copy()
 
 
 _PARAMETERS = """
@@ -137,12 +170,51 @@ _PARAMETERS = """
 
 
 class csr_array(ArraySemantics, Compressed, scipy.sparse.csr_array):
-    __doc__ = f"A 1-D or 2-D compressed sparse row array: `scipy.sparse.csr_array` on spx's kernels.\n{_PARAMETERS}"
-    __module__ = "spx"
+    __doc__ = f"""A 1-D or 2-D compressed sparse row array: `scipy.sparse.csr_array` on spx's kernels.
+
+    The format for products, arithmetic and picking rows. To build an array piece by piece, use `coo_array`.
+    {_PARAMETERS}
+    Attributes
+    ----------
+    data : ndarray
+        The stored values, row after row.
+    indices : ndarray
+        The column of each.
+    indptr : ndarray
+        Row ``i`` is ``data[indptr[i]:indptr[i + 1]]``.
+
+    Examples
+    --------
+    >>> import spx
+    >>> A = spx.csr_array(([1, 2, 3], [0, 2, 1], [0, 2, 3]), shape=(2, 3))
+    >>> A.toarray()
+    array([[1, 0, 2],
+           [0, 3, 0]])
+    >>> A @ [1, 1, 1]
+    array([3, 3])
+    """
     _form = CSR
 
 
 class csc_array(ArraySemantics, Compressed, scipy.sparse.csc_array):
-    __doc__ = f"A compressed sparse column array: `scipy.sparse.csc_array` on spx's kernels.\n{_PARAMETERS}"
-    __module__ = "spx"
+    __doc__ = f"""A compressed sparse column array: `scipy.sparse.csc_array` on spx's kernels.
+
+    The format for picking columns, and the one that the transpose of a `csr_array` has.
+    {_PARAMETERS}
+    Attributes
+    ----------
+    data : ndarray
+        The stored values, column after column.
+    indices : ndarray
+        The row of each.
+    indptr : ndarray
+        Column ``j`` is ``data[indptr[j]:indptr[j + 1]]``.
+
+    Examples
+    --------
+    >>> import spx
+    >>> A = spx.csc_array([[1, 0, 2], [0, 3, 0]])
+    >>> A.data, A.indptr
+    (array([1, 3, 2]), array([0, 1, 2, 3], dtype=int32))
+    """
     _form = CSC

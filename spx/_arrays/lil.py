@@ -1,12 +1,14 @@
 """LIL: scipy's code, guarded where it would crash or give another value."""
 
-from typing import Any
+from typing import Self
 
 import scipy.sparse
 
 from .._kernels.cpu.structure.lil import from_lists
 from .._ops.core.format import Format
-from .mixins.inherited import Inherited
+from .._ops.core.operand import Sparse
+from .mixins.conversions import Conversions
+from .mixins.inherited import Inherited, documented_as, plain_key
 from .mixins.operators import ArraySemantics
 
 
@@ -15,23 +17,47 @@ class Listed(Inherited):
 
     _form = Format("lil", ("data", "rows", "dtype"), lambda A: None, through="csr")
 
-    def _misleads_scipy(self: Any, factor: Any) -> bool:
+    def _misleads_scipy(self, factor: object) -> bool:
         """The lists hold Python's integers, which never wrap."""
         return self.dtype.kind not in "fc"
 
-    def tocsr(self: Any, copy: bool = False) -> Any:
-        """Convert to CSR, checking the lists of each row."""
+    @documented_as(Conversions.tocsr)
+    def tocsr(self, copy: bool = False) -> Sparse:
         m, n = self.shape
         return self._from_matrix("csr", (m, n), from_lists(self.rows, self.data, m, n, self.dtype))
 
-    def __iadd__(self: Any, other: Any) -> Any:
+    def __setitem__(self, key: object, value: object) -> None:
+        self._scipy_class.__setitem__(self, plain_key(key), value)
+
+    def __iadd__(self, other: object) -> Self:
         return self._overwrite(self + other)
 
-    def __isub__(self: Any, other: Any) -> Any:
+    def __isub__(self, other: object) -> Self:
         return self._overwrite(self - other)
 
 
 class lil_array(ArraySemantics, Listed, scipy.sparse.lil_array):
-    """An array stored as lists of rows. See `scipy.sparse.lil_array`; results are spx's classes."""
+    """An array stored as a list for each row, for building piece by piece: `scipy.sparse.lil_array` with spx's results.
 
-    __module__ = "spx"
+    Parameters
+    ----------
+    arg1 : array_like, sparse array or tuple
+        A dense array, a sparse array of any format, or a shape.
+    shape : tuple of int, optional
+        That of `arg1`.
+    dtype : dtype, optional
+        That of the values by default.
+    copy : bool, default False
+        Whether to copy buffers that could be shared.
+    maxprint : int, optional
+        How many entries ``str`` shows.
+
+    Examples
+    --------
+    >>> import spx
+    >>> A = spx.lil_array((2, 3), dtype=int)
+    >>> A[1, :2] = [4, 5]
+    >>> A.tocsr().toarray()
+    array([[0, 0, 0],
+           [4, 5, 0]])
+    """

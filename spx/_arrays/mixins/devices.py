@@ -6,7 +6,8 @@ from importlib import import_module
 from types import FunctionType
 from typing import Any
 
-from ..._kernels import Device, device_of, is_device, move
+from ..._kernels import Buffer, Device, device_of, is_device, move
+from ..._kernels.devices import no_gpu_kernel
 
 # scipy's methods that never look inside a buffer, or only call ours.
 _HARMLESS = [
@@ -35,7 +36,7 @@ _HARMLESS = [
 
 def require_host(A: Any, name: str) -> None:
     if is_device(getattr(A, "data", None)):
-        raise TypeError(f"{name} has no GPU kernel, and spx moves nothing by itself: use A.to_device('cpu') first")
+        raise no_gpu_kernel(name)
 
 
 def _guarded(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
@@ -58,12 +59,16 @@ def is_cupyx(given: Any) -> bool:
     return type(given).__module__.startswith("cupyx.scipy.sparse")
 
 
-def cupyx_arguments(given: Any) -> tuple[str, tuple[Any, ...]]:
-    """The format of one of CuPy's sparse arrays, and its buffers as a constructor takes them."""
+def cupyx_arguments(given: Any) -> tuple[str, tuple[Any, ...], tuple[int, ...]]:
+    """The format of one of CuPy's sparse arrays, its buffers as a constructor takes them, and its shape."""
     given = given if given.format in ("csr", "csc", "coo") else given.tocoo()
     if given.format == "coo":
-        return "coo", (given.data, (given.row, given.col)[-len(given.shape) :])
-    return given.format, (given.data, given.indices, given.indptr)
+        return "coo", (given.data, (given.row, given.col)[-len(given.shape) :]), given.shape
+    return given.format, (given.data, given.indices, given.indptr), given.shape
+
+
+def _moved(indices: Buffer | tuple[Buffer, ...], device: str) -> Buffer | tuple[Buffer, ...]:
+    return tuple(move(axis, device) for axis in indices) if isinstance(indices, tuple) else move(indices, device)
 
 
 class Placed:
@@ -86,18 +91,22 @@ class Placed:
         -------
         sparse array
             Of the same class; this one, if it is there already.
+
+        Examples
+        --------
+        >>> import spx
+        >>> spx.csr_array([[1.0, 0]]).to_device("cuda").device  # doctest: +SKIP
+        'cuda'
         """
-        if self.format not in ("csr", "csc", "coo", "bcoo"):
+        if not (self._form.native or self._form.batched):
             if device == "cpu":
                 return self
             raise TypeError(f"the {self.format.upper()} format has no GPU kernels: use tocsr() first")
-        if (data := move(self.data, device)) is self.data:
+        state = self.__dict__.copy()
+        if (data := move(state["data"], device)) is state["data"]:
             return self
         moved = object.__new__(type(self))
-        state = moved.__dict__ = self.__dict__ | {"data": data}
-        state |= {name: move(state[name], device) for name in ("indices", "indptr") if name in state}
-        if self.format == "coo":
-            moved.coords = tuple(move(indices, device) for indices in self.coords)
+        moved.__dict__ = state | {name: _moved(state[name], device) for name in self._form.buffers[1:]} | {"data": data}
         moved.__sparse_finalize__(self)
         return moved
 

@@ -1,97 +1,138 @@
-"""What CSR, CSC and COO share: the methods that spx's kernels serve in all three.
+"""What CSR, CSC and COO share: the methods that spx's kernels serve in all three."""
 
-A method without a docstring has the one of the scipy method that it overrides.
-"""
-
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable
+from typing import Self
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 
-from ..._kernels import Buffer
+from ..._kernels import CANONICAL
 from ..._ops.core import convert
-from ..._ops.core.canonical import coalesced, order_of
-from ..._ops.core.dense import dense_result, is_scalar
+from ..._ops.core.dense import is_scalar
 from ..._ops.core.dispatch import wrapper_for
+from ..._ops.core.operand import Result, Sparse
 from ..._ops.elementwise import binary, scaling, values
-from ..._ops.indexing import assign, extract, index
-from ..._ops.indexing.key import wrap_index
 from ..._ops.matmul import selective
 from ..._ops.matmul.products import sparse_dense
-from ..._ops.reduce import sums
-from ..._ops.structure import shape
 from ..arguments import beside
-from .devices import guard_inherited, require_host
+from .conversions import Conversions
+from .devices import guard_inherited
+from .indexing import Indexing
 from .operators import Operators
+from .order import Ordered
 from .reductions import Reductions
+from .ufunc_methods import UfuncMethods
 
 
-def _ufunc_method(ufunc: np.ufunc) -> Callable[[Any], Any]:
-    def method(self: Any) -> Any:
-        return values.unary(ufunc, self)
-
-    method.__name__, method.__doc__ = ufunc.__name__, f"Elementwise `numpy.{ufunc.__name__}`."
-    return method
-
-
-class Native(Operators, Reductions):
-    def __init_subclass__(cls, **options: Any) -> None:
+class Native(Operators, UfuncMethods, Conversions, Indexing, Ordered, Reductions):
+    def __init_subclass__(cls, **options: type) -> None:
         super().__init_subclass__(**options)
-        if cls.__module__ == "spx":
+        if "_plain" in cls.__dict__:
             guard_inherited(cls)
 
-    sin, tan, arcsin, arctan = map(_ufunc_method, (np.sin, np.tan, np.arcsin, np.arctan))
-    sinh, tanh, arcsinh, arctanh = map(_ufunc_method, (np.sinh, np.tanh, np.arcsinh, np.arctanh))
-    rint, sign, floor, ceil, trunc = map(_ufunc_method, (np.rint, np.sign, np.floor, np.ceil, np.trunc))
-    expm1, log1p, sqrt, deg2rad, rad2deg = map(_ufunc_method, (np.expm1, np.log1p, np.sqrt, np.deg2rad, np.rad2deg))
-    __abs__ = _ufunc_method(np.absolute)
+    def __new__(cls, arg1: object = None, *args: object, **options: object) -> Self:
+        """Traced values make a traced array, so that assembly can be differentiated."""
+        if type(arg1) is tuple and len(arg1) > 1 and type(arg1[0]) is not np.ndarray and (wrap := wrapper_for(arg1[0])):
+            return cls._from_traced(wrap, *arg1, options=dict(zip(("shape", "dtype"), args, strict=False)) | options)
+        return object.__new__(cls)
 
-    def __matmul__(self: Any, other: Any) -> Any:
-        if type(other) is type(self.data) and other.ndim:
+    @classmethod
+    def _from_traced(
+        cls, wrap: Callable[[Sparse], Sparse], data: Sparse, *indices: object, options: dict[str, object]
+    ) -> Self:
+        """The same call on ones gives the pattern. Triplets go through COO, which keeps an entry for each value."""
+        keeps_entries = cls._family["coo"] if len(indices) == 1 else cls
+        pattern = keeps_entries((np.ones(data.shape, bool), *indices), shape=options.get("shape"))
+        traced = wrap(pattern).with_data(data).asformat(cls._format)
+        return traced if options.get("dtype") is None else traced.astype(options["dtype"])
+
+    def __matmul__(self, other: Result) -> Result:
+        # The commonest call of all reads the buffers once, so it needs no snapshot.
+        if type(other) is type(self.data) and 0 < other.ndim <= 2 and len(self._shape) == 2:
             return sparse_dense(self, other)
         return Operators.__matmul__(self, other)
 
-    def __neg__(self: Any) -> Any:
+    def __neg__(self) -> Sparse:
         if self.dtype.kind == "b":
             raise NotImplementedError("negating a boolean sparse array is not supported")
-        return values.unary(np.negative, self)
+        return self._apply(values.negative)
 
-    def __round__(self: Any, ndigits: int = 0) -> Any:
-        return values.map_merged(self, lambda data: np.around(data, ndigits))
+    def __round__(self, ndigits: int = 0) -> Sparse:
+        self._tidy()
+        return self._apply(convert.map_merged, lambda data: np.around(data, ndigits))
 
-    def __imul__(self: Any, other: Any) -> Any:
+    def __imul__(self, other: object) -> Self:
         if not is_scalar(other):
             return NotImplemented
         values.scale_in_place(np.multiply, self, other)
         return self
 
-    def __itruediv__(self: Any, other: Any) -> Any:
+    def __itruediv__(self, other: object) -> Self:
         if not is_scalar(other):
             return NotImplemented
         values.scale_in_place(np.divide, self, other)
         return self
 
-    def power(self: Any, n: Any, dtype: DTypeLike | None = None) -> Any:
-        return binary.power(self, n, dtype)
+    def power(self, n: complex, dtype: DTypeLike | None = None) -> Sparse:
+        """Raise each element to a power.
 
-    def conjugate(self: Any, copy: bool = True) -> Any:
+        Parameters
+        ----------
+        n : scalar
+            Not zero. A negative power makes every unstored zero infinite, and warns.
+        dtype : dtype, optional
+            The dtype to cast to first.
+
+        Returns
+        -------
+        sparse array
+
+        Examples
+        --------
+        >>> import spx
+        >>> spx.csr_array([[2, 0], [0, 3]]).power(2).toarray()
+        array([[4, 0],
+               [0, 9]])
+        """
+        self._tidy()
+        return self._apply(binary.power, n, dtype)
+
+    def conjugate(self, copy: bool = True) -> Sparse:
+        """Return the complex conjugate of each element.
+
+        Parameters
+        ----------
+        copy : bool, default True
+            If False, a complex result shares this array's indices, and a real array is returned itself.
+
+        Returns
+        -------
+        sparse array
+
+        Examples
+        --------
+        >>> import spx
+        >>> spx.csr_array([[1 + 2j, 0]]).conjugate().data
+        array([1.-2.j])
+        """
         if self.dtype.kind == "c":
-            return values.unary(np.conjugate, self)
+            return self._apply(values.conjugate, copy)
         return self.copy() if copy else self
 
     @property
-    def real(self: Any) -> Any:
-        """The real part."""
-        return values.component(self, "real")
+    def real(self) -> Sparse:
+        """The real part. Its values are a view of this array's."""
+        return self._apply(values.component, "real")
 
     @property
-    def imag(self: Any) -> Any:
-        """The imaginary part."""
-        return values.component(self, "imag")
+    def imag(self) -> Sparse:
+        """The imaginary part. Its values are a view of a complex array's."""
+        return self._apply(values.component, "imag")
 
-    def with_data(self: Any, values: Buffer) -> Any:
+    def with_data(self, values: ArrayLike) -> Sparse:
         """Return an array with this one's pattern and other values.
+
+        From then on no read reorders either array, so their values go on lining up.
 
         Parameters
         ----------
@@ -101,113 +142,68 @@ class Native(Operators, Reductions):
         Returns
         -------
         sparse array
-            It shares this array's index buffers, and `values` too where possible.
+            It shares `values` where possible. It shares the index buffers too, unless they are compressed and
+            unsorted or repeated: scipy would sort those in place.
+
+        Examples
+        --------
+        >>> import spx
+        >>> spx.csr_array([[1, 0], [0, 2]]).with_data([7, 8]).toarray()
+        array([[7, 0],
+               [0, 8]])
         """
+        self._lend_pattern()
         if wrap := wrapper_for(values):
             return wrap(self).with_data(values)
-        values = beside(self, values)
-        if values.shape != (self.nnz,):
-            raise ValueError(f"the array stores {self.nnz} entries, but the values have shape {values.shape}")
-        return convert.with_values(self, values, copy=False)
+        data = beside(self, values)
+        if data.shape != (self.nnz,):
+            raise ValueError(f"the array stores {self.nnz} entries, but the values have shape {data.shape}")
+        result = self._apply(convert.with_values, data, copy=self._form.compressed and self._order() != CANONICAL)
+        result._lend_pattern()
+        return result
 
-    def copy(self: Any) -> Any:
-        return convert.copy(self)
-
-    def astype(self: Any, dtype: DTypeLike, casting: str = "unsafe", copy: bool = True) -> Any:
-        return convert.astype(self, dtype, casting, copy)
-
-    def toarray(self: Any, order: str | None = None, out: np.ndarray | None = None) -> np.ndarray:
-        return convert.new_dense(self, order) if out is None else convert.to_dense(self, order, out)
-
-    def todense(self: Any, order: str | None = None, out: np.ndarray | None = None) -> np.ndarray:
-        return dense_result(self, self.toarray(order, out))
-
-    def __str__(self: Any) -> str:
+    def __str__(self) -> str:
         return repr(self) if self.device == "cuda" else super().__str__()
 
-    def _in_format(self: Any, format: str, copy: bool) -> Any:
-        if format == self._format:
-            return self.copy() if copy else self
-        return convert.to_coo(self, copy) if format == "coo" else convert.to_compressed(self, format)
-
-    def tocsr(self: Any, copy: bool = False) -> Any:
-        return self._in_format("csr", copy)
-
-    def tocsc(self: Any, copy: bool = False) -> Any:
-        return self._in_format("csc", copy)
-
-    def tocoo(self: Any, copy: bool = False) -> Any:
-        return self._in_format("coo", copy)
-
-    def _through_scipy(self: Any, via: str, method: str, **options: Any) -> Any:
-        """scipy converts a checked, canonical array, so that it finds nothing to sort in place."""
-        require_host(self, method)
-        source = coalesced(self if self.ndim > 2 else self.asformat(via)).to_scipy()
-        source.has_canonical_format = True
-        return self._adopt(getattr(source, method)(**options))
-
-    def tobsr(self: Any, blocksize: tuple[int, int] | None = None, copy: bool = True) -> Any:
-        return self._through_scipy("csr", "tobsr", blocksize=blocksize, copy=copy)
-
-    def tolil(self: Any, copy: bool = False) -> Any:
-        return self._through_scipy("csr", "tolil")
-
-    def todia(self: Any, copy: bool = False) -> Any:
-        return self._through_scipy("coo", "todia")
-
-    def todok(self: Any, copy: bool = False) -> Any:
-        return self._through_scipy("coo", "todok")
-
-    def transpose(self: Any, axes: Any = None, copy: bool = False) -> Any:
-        return shape.transpose(self.copy() if copy else self, axes)
-
-    @property
-    def T(self: Any) -> Any:
-        """The transpose, on the same buffers."""
-        return shape.transpose(self)
-
-    def reshape(self: Any, *new_shape: Any, order: str = "C", copy: bool = False) -> Any:
-        return shape.reshape(self, new_shape, order, copy)
-
-    def resize(self: Any, *new_shape: Any) -> None:
-        self._become(shape.resize(self, new_shape))
-
-    def __getitem__(self: Any, key: Any) -> Any:
-        return index.getitem(self, key)
-
-    def __setitem__(self: Any, key: Any, value: Any) -> None:
-        assign.setitem(self, key, value)
-
-    def __iter__(self: Any) -> Iterator[Any]:
-        if self.ndim == 1:
-            values = dict(zip(*(buffer.tolist() for buffer in _flat_entries(self)), strict=True))
-            return (self.dtype.type(values.get(position, 0)) for position in range(self.shape[0]))
-        return index.rows(self) if self.ndim == 2 else (self[k] for k in range(self.shape[0]))
-
-    def diagonal(self: Any, k: int = 0) -> np.ndarray:
-        return extract.diagonal(self, k)
-
-    def trace(self: Any, offset: int = 0) -> Any:
-        return extract.trace(self, offset)
-
-    def setdiag(self: Any, values: Any, k: int = 0) -> None:
-        assign.setdiag(self, values, k)
-
-    def scale_rows(self: Any, factors: Any) -> None:
+    def scale_rows(self, factors: ArrayLike) -> None:
         """Multiply each row by its factor, in place. The format, the dtype and unstored zeros stay.
 
         Parameters
         ----------
         factors : array_like
             One for each row.
+
+        Examples
+        --------
+        >>> import spx
+        >>> A = spx.csr_array([[1, 1], [0, 1]])
+        >>> A.scale_rows([2, 3])
+        >>> A.toarray()
+        array([[2, 2],
+               [0, 3]])
         """
         scaling.scale_in_place(self, factors, 0)
 
-    def scale_columns(self: Any, factors: Any) -> None:
-        """Multiply each column by its factor, in place. See `scale_rows`."""
+    def scale_columns(self, factors: ArrayLike) -> None:
+        """Multiply each column by its factor, in place. The format, the dtype and unstored zeros stay.
+
+        Parameters
+        ----------
+        factors : array_like
+            One for each column.
+
+        Examples
+        --------
+        >>> import spx
+        >>> A = spx.csr_array([[1, 1], [0, 1]])
+        >>> A.scale_columns([2, 3])
+        >>> A.toarray()
+        array([[2, 3],
+               [0, 3]])
+        """
         scaling.scale_in_place(self, factors, 1)
 
-    def topk(self: Any, k: int, axis: int = -1, *, explicit: bool = False) -> Any:
+    def topk(self, k: int, axis: int = -1, *, explicit: bool = False) -> Sparse:
         """Keep the k greatest elements of each row or column, and drop the rest.
 
         NaN is the greatest value, and of equal ones the earlier are kept.
@@ -224,41 +220,48 @@ class Native(Operators, Reductions):
         -------
         sparse array
             Of the same shape, dtype and format.
+
+        Examples
+        --------
+        >>> import spx
+        >>> spx.csr_array([[1, 5, 3], [2, 0, 0]]).topk(1).toarray()
+        array([[0, 5, 0],
+               [2, 0, 0]])
         """
-        return selective.topk(self, k, axis, explicit)
+        return self._apply(selective.topk, k, axis, explicit)
 
-    def nonzero(self: Any) -> tuple[np.ndarray, ...]:
-        return extract.nonzeros(self)[0]
+    def sum_duplicates(self) -> None:
+        """Sort the entries and add up those with the same coordinates.
 
-    def sum_duplicates(self: Any) -> None:
-        """Sort the entries and add up duplicates. Buffers that need it are replaced, not written to."""
-        merged = coalesced(self)
-        if merged is not self:
-            self._become(merged)
-        self.has_canonical_format = True
+        The array gets new buffers. The old ones are not written to, so any array that shares them stays whole.
 
-    def eliminate_zeros(self: Any) -> None:
-        """Remove stored zeros. Buffers that hold any are replaced, not written to."""
-        if not values.is_nonzero(convert.entries(self)).all():
-            self._become(values.without_zeros(self, order_of(self)))
+        Examples
+        --------
+        >>> import spx
+        >>> A = spx.coo_array(([1, 2, 4], ([1, 0, 1], [0, 0, 0])))
+        >>> A.sum_duplicates()
+        >>> A.data
+        array([2, 5])
+        """
+        self._merge()
 
+    def eliminate_zeros(self) -> None:
+        """Remove the stored zeros, keeping the order of the other entries.
 
-def _flat_entries(A: Any) -> tuple[Buffer, Buffer]:
-    (positions,), data = extract.nonzeros(A)
-    return positions, data
+        The array gets new buffers. The old ones are not written to, so any array that shares them stays whole.
 
-
-class NativeMatrix:
-    """The methods that only the matrix classes have."""
-
-    def getrow(self: Any, i: int) -> Any:
-        i = wrap_index(int(i), self.shape[0])
-        return index.getitem(self, (slice(i, i + 1), slice(None))).tocsr()
-
-    def getcol(self: Any, j: int) -> Any:
-        j = wrap_index(int(j), self.shape[1])
-        column = index.getitem(self, (slice(None), slice(j, j + 1)))
-        return column.tocsr() if self.format == "coo" else column
-
-    def getnnz(self: Any, axis: int | None = None) -> Any:
-        return self.nnz if axis is None else sums.stored_counts(self, axis)
+        Examples
+        --------
+        >>> import spx
+        >>> A = spx.csr_array([[1, 2, 3]])
+        >>> A.data[1] = 0
+        >>> A.eliminate_zeros()
+        >>> A.nnz
+        2
+        """
+        twin = self._snapshot()
+        # scipy's COO always takes new buffers here, and programs rely on that before they edit the values.
+        if not (self._form.compressed and values.is_nonzero(convert.entries(twin)).all()):
+            self._become(values.without_zeros(twin, twin._order()))
+            if not self._form.compressed:
+                self.has_canonical_format = twin.has_canonical_format

@@ -1,77 +1,167 @@
 """Arithmetic and comparisons, for every format."""
 
 from collections.abc import Callable
-from functools import partial
-from importlib import import_module
-from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
 
 from ..._ops.core.dense import is_scalar
 from ..._ops.core.dispatch import wrapper_for
+from ..._ops.core.operand import Result, Sparse
 from ..._ops.elementwise import binary, ufuncs
 from ..._ops.matmul.products import matmul
+from ..base import Layout, SparseType
 from . import numpy_dispatch
 from .display import as_html
+from .ufunc_methods import ZERO_KEEPING_UFUNCS
+
+Operator = Callable[[Layout, object], Result]
 
 
-def defer(A: Any, name: str, other: Any) -> Any:
-    """Hand an operation that A could not do to the kind of array that `other` asks for."""
-    wrap = wrapper_for(other)
-    return NotImplemented if wrap is None else getattr(wrap(A), name)(other)
+def _operand(other: object) -> object:
+    return other._snapshot() if isinstance(other, Layout) else other
 
 
-def _operator(name: str, function: Callable[..., Any], **options: Any) -> Callable[[Any, Any], Any]:
-    def method(self: Any, other: Any) -> Any:
-        result = function(self, other, **options)
-        return defer(self, name, other) if result is NotImplemented else result
+def _binary(name: str, operation: Callable[..., Result], *options: object) -> Operator:
+    """A method that runs ``operation(A, other, *options)``, or leaves it to a batched or traced `other`."""
+
+    def method(self: Layout, other: object) -> Result:
+        result = self._apply(operation, _operand(other), *options)
+        if result is NotImplemented and (wrap := wrapper_for(other)):
+            return getattr(wrap(self), name)(other)
+        return result
 
     method.__name__ = name
     return method
 
 
-class Operators:
-    _repr_html_ = as_html
-    __eq__ = _operator("__eq__", partial(binary.compare, np.equal))
-    __ne__ = _operator("__ne__", partial(binary.compare, np.not_equal))
-    __lt__ = _operator("__lt__", partial(binary.compare, np.less))
-    __gt__ = _operator("__gt__", partial(binary.compare, np.greater))
-    __le__ = _operator("__le__", partial(binary.compare, np.less_equal))
-    __ge__ = _operator("__ge__", partial(binary.compare, np.greater_equal))
-    __add__ = _operator("__add__", partial(binary.add_or_subtract, np.add))
-    __radd__ = _operator("__radd__", partial(binary.add_or_subtract, np.add), reflected=True)
-    __sub__ = _operator("__sub__", partial(binary.add_or_subtract, np.subtract))
-    __rsub__ = _operator("__rsub__", partial(binary.add_or_subtract, np.subtract), reflected=True)
-    __truediv__ = _operator("__truediv__", binary.divide)
-    __rtruediv__ = _operator("__rtruediv__", binary.divide, reflected=True)
-    __matmul__ = _operator("__matmul__", matmul)
-    __rmatmul__ = _operator("__rmatmul__", matmul, reflected=True)
+def _comparison(name: str, ufunc: np.ufunc) -> Operator:
+    compare = _binary(name, binary.compare, ufunc)
 
-    def multiply(self: Any, other: Any) -> Any:
-        """Elementwise product with a scalar, dense or sparse operand, with NumPy's broadcasting.
+    def method(self: Layout, other: object) -> Result:
+        if self._form.compressed and is_scalar(other) and other == other:
+            self._tidy()
+        return compare(self, other)
+
+    method.__name__ = name
+    return method
+
+
+def _sum(name: str, ufunc: np.ufunc, their_turn: str) -> Operator:
+    """`+` or `-`. As in scipy, another library's array gets its turn before it is read as a dense one."""
+    add = _binary(name, binary.add_or_subtract, ufunc)
+
+    def method(self: Layout, other: object) -> Result:
+        has_a_turn = ufuncs.is_foreign_array(other) and hasattr(other, their_turn)
+        result = getattr(other, their_turn)(self) if has_a_turn else NotImplemented
+        return add(self, other) if result is NotImplemented else result
+
+    method.__name__ = name
+    return method
+
+
+_multiply = _binary("multiply", binary.multiply)
+
+
+class Operators(Layout):
+    _repr_html_ = as_html
+    __eq__ = _comparison("__eq__", np.equal)
+    __ne__ = _comparison("__ne__", np.not_equal)
+    __lt__ = _comparison("__lt__", np.less)
+    __gt__ = _comparison("__gt__", np.greater)
+    __le__ = _comparison("__le__", np.less_equal)
+    __ge__ = _comparison("__ge__", np.greater_equal)
+    __add__ = _sum("__add__", np.add, "__radd__")
+    __sub__ = _sum("__sub__", np.subtract, "__rsub__")
+    __radd__ = _binary("__radd__", binary.add_or_subtract, np.add, True)
+    __rsub__ = _binary("__rsub__", binary.add_or_subtract, np.subtract, True)
+    __truediv__ = _binary("__truediv__", binary.divide)
+    __rtruediv__ = _binary("__rtruediv__", binary.divide, True)
+    __matmul__ = _binary("__matmul__", matmul)
+    __rmatmul__ = _binary("__rmatmul__", matmul, True)
+
+    def multiply(self, other: object) -> Result:
+        """Multiply element by element, with NumPy's broadcasting.
 
         An unstored zero stays zero against a dense or scalar operand, even an infinite one.
+
+        Parameters
+        ----------
+        other : scalar, array_like or sparse array
+
+        Returns
+        -------
+        sparse array
+            COO for a dense `other`.
+
+        Examples
+        --------
+        >>> import spx
+        >>> spx.csr_array([[1, 0], [2, 3]]).multiply([10, 100]).toarray()
+        array([[ 10,   0],
+               [ 20, 300]])
         """
-        result = binary.multiply(self, other)
-        return defer(self, "multiply", other) if result is NotImplemented else result
+        return _multiply(self, other)
 
-    def maximum(self: Any, other: Any) -> Any:
-        """Elementwise maximum, with NumPy's broadcasting. NaN propagates."""
-        return binary.extreme(np.maximum, self, other)
+    def _extreme(self, ufunc: np.ufunc, other: object) -> Result:
+        if self._form.compressed and is_scalar(other) and not ufunc(0, other):
+            self._tidy()
+        return self._apply(binary.extreme, _operand(other), ufunc)
 
-    def minimum(self: Any, other: Any) -> Any:
-        """Elementwise minimum, with NumPy's broadcasting. NaN propagates."""
-        return binary.extreme(np.minimum, self, other)
+    def maximum(self, other: object) -> Result:
+        """Return the greater of each pair of elements, with NumPy's broadcasting. NaN propagates.
+
+        Parameters
+        ----------
+        other : scalar, array_like or sparse array
+
+        Returns
+        -------
+        sparse array or ndarray
+            Dense for a dense `other`.
+
+        Examples
+        --------
+        >>> import spx
+        >>> spx.csr_array([[1, 0], [-2, 3]]).maximum(0).toarray()
+        array([[1, 0],
+               [0, 3]])
+        """
+        return self._extreme(np.maximum, other)
+
+    def minimum(self, other: object) -> Result:
+        """Return the lesser of each pair of elements, with NumPy's broadcasting. NaN propagates.
+
+        Parameters
+        ----------
+        other : scalar, array_like or sparse array
+
+        Returns
+        -------
+        sparse array or ndarray
+            Dense for a dense `other`.
+
+        Examples
+        --------
+        >>> import spx
+        >>> spx.csr_array([[1, 0], [-2, 3]]).minimum(2).toarray()
+        array([[ 1,  0],
+               [-2,  2]])
+        """
+        return self._extreme(np.minimum, other)
+
+    def _by_method(self, ufunc: np.ufunc, inputs: tuple[object, ...]) -> Result:
+        """A ufunc's result, if this format must get it from a method to stay in its format."""
+        return NotImplemented
 
     @property
-    def mT(self: Any) -> Any:
+    def mT(self) -> Sparse:
         """The transpose of the last two axes."""
         if self.ndim < 2:
             raise ValueError(f"Array must be at least 2-dimensional, but it is {self.ndim}-D")
         return self.T if self.ndim == 2 else self.transpose((*range(self.ndim - 2), -1, -2))
 
-    def __bool__(self: Any) -> bool:
+    def __bool__(self) -> bool:
         if any(length != 1 for length in self.shape):
             raise ValueError(
                 "The truth value of an array with more than one element is ambiguous. Use a.any() or a.all()."
@@ -79,37 +169,50 @@ class Operators:
         return bool(self.toarray().item())
 
 
-class ArraySemantics:
+class ArraySemantics(Layout, metaclass=SparseType):
     """`*` is elementwise, and NumPy's ufuncs apply."""
 
-    def __mul__(self: Any, other: Any) -> Any:
+    def __mul__(self, other: object) -> Result:
         return self.multiply(other)
 
-    def __rmul__(self: Any, other: Any) -> Any:
+    def __rmul__(self, other: object) -> Result:
         return self._adopt(other).multiply(self) if issparse(other) else self.multiply(other)
 
-    def __array_ufunc__(self: Any, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        return ufuncs.dispatch(self, ufunc, method, inputs, options)
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: object, **options: object) -> Result:
+        if method == "reduce":  # that calls a method
+            return ufuncs.dispatch(self, ufunc, method, inputs, options)
+        if method == "__call__" and not options and (result := self._by_method(ufunc, inputs)) is not NotImplemented:
+            return result
+        if ufunc is np.absolute or ufunc in ZERO_KEEPING_UFUNCS:  # on scipy's arrays NumPy calls the method
+            self._tidy()
+
+        def operation(A: Sparse) -> Result:
+            return ufuncs.dispatch(A, ufunc, method, tuple(A if x is self else _operand(x) for x in inputs), options)
+
+        return self._apply(operation)
 
     __array_function__ = numpy_dispatch.dispatch
 
-    def __dask_tokenize__(self) -> Any:
-        return import_module("spx.interop.dask").tokenize(self)
 
-
-class MatrixSemantics:
+class MatrixSemantics(Layout, metaclass=SparseType):
     """`*` is the matrix product. With `__array_ufunc__`, NumPy would make `x * A` elementwise."""
 
     _is_matrix = True
 
-    def __mul__(self: Any, other: Any) -> Any:
+    def __mul__(self, other: object) -> Result:
         return self.multiply(other) if is_scalar(other) else self.__matmul__(other)
 
-    def __rmul__(self: Any, other: Any) -> Any:
+    def __rmul__(self, other: object) -> Result:
         return self.multiply(other) if is_scalar(other) else self.__rmatmul__(other)
 
-    def set_shape(self: Any, shape: Any) -> None:
-        """Reshape in place."""
+    def set_shape(self, shape: tuple[int, int]) -> None:
+        """Reshape in place, keeping the format.
+
+        Parameters
+        ----------
+        shape : tuple of two ints
+            It must have as many elements as the present shape.
+        """
         self._become(self.reshape(shape).asformat(self.format))
 
     shape = property(lambda self: self._shape, set_shape, doc="Shape of the matrix.")

@@ -6,10 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..._kernels import CANONICAL, SORTED, UNSORTED, Buffer, Matrix, backend, is_huge
+from ..._kernels.tuning import ENTRIES_PER_BUCKET
 from .axes import Shape
 from .operand import Sparse, is_wide, one_row, stored
-
-_ENTRIES_PER_BUCKET = 16
 
 
 def renumber(indices: Buffer) -> tuple[Buffer, Buffer]:
@@ -79,7 +78,7 @@ def sort_coords(coords: Sequence[Buffer], data: Buffer, shape: Shape, merge: boo
         distinct, first = np.unique(keys, return_index=True)
         (keys,), data = sort_coords((keys,), data, (bound,), merge)
         return [indices[first[distinct.searchsorted(keys)]] for indices in coords], data
-    width = -(-size // (len(data) // _ENTRIES_PER_BUCKET + 1)) or 1
+    width = -(-size // (len(data) // ENTRIES_PER_BUCKET + 1)) or 1
     buckets = (-(-size // width), width)
     rows, cols = kernels.reshape_coords(coords, shape, buckets, is_wide((), *buckets))
     M = kernels.expand(canonical_rows(Matrix(None, rows, cols, data, *buckets), merge))
@@ -111,6 +110,11 @@ def without_duplicates(A: Sparse) -> tuple[Sparse, bool]:
     return coalesced(A), True
 
 
+def unless_unmerged(A: Sparse, merged: Sparse) -> Sparse:
+    """`merged`, or A if it had no duplicates to merge: a result's values then line up with A's, as in scipy."""
+    return A if merged is A or merged.nnz == A.nnz else merged
+
+
 def sorted_copy(A: Sparse) -> Sparse:
     """A compressed array with sorted rows, duplicates and all."""
     return A._from_matrix(A.format, A.shape, backend(A.data).sort_rows(stored(A), False), SORTED)
@@ -127,6 +131,11 @@ def ready_for(A: Sparse, dtype: np.dtype) -> Sparse:
     if own.kind in "iu" and dtype.kind != "b" and (order_of(A) == CANONICAL or _cannot_wrap(A)):
         return A
     return without_duplicates(A)[0]
+
+
+def ready_in_order(A: Sparse, dtype: np.dtype) -> Sparse:
+    """As `ready_for`, for a result that shows the order of A's entries."""
+    return unless_unmerged(A, ready_for(A, dtype))
 
 
 def _cannot_wrap(A: Sparse) -> bool:

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from ..._kernels import CANONICAL, SORTED, UNSORTED, Buffer, Matrix, backend, same_device
-from .canonical import canonical_rows, order_of, ravel, without_duplicates
+from ..._kernels.tuning import PIECE_ENTRIES, PIECES
+from .canonical import canonical_rows, coalesced, order_of, ravel, ready_in_order, unless_unmerged, without_duplicates
 from .dense import plain_view
 from .dtypes import promote, supported
 from .operand import Sparse, is_wide, native, one_row, stored
-
-_PIECES = 64
 
 
 def entries(A: Sparse) -> Buffer:
@@ -29,10 +28,10 @@ def all_entries(A: Sparse) -> Matrix:
 def in_pieces(A: Sparse) -> Matrix:
     """As `all_entries`, but many values are cut into several rows, for threads to share."""
     M = all_entries(A)
-    if (count := len(M.data)) <= _PIECES * 2048:
+    if (count := len(M.data)) <= PIECES * PIECE_ENTRIES:
         return M
-    cuts = np.arange(_PIECES + 1, like=M.data) * count // _PIECES
-    return M._replace(indptr=cuts.astype(M.indptr.dtype), m=_PIECES)
+    cuts = np.arange(PIECES + 1, like=M.data) * count // PIECES
+    return M._replace(indptr=cuts.astype(M.indptr.dtype), m=PIECES)
 
 
 def with_values(A: Sparse, values: Buffer, *, copy: bool = True, order: int = UNSORTED) -> Sparse:
@@ -49,7 +48,10 @@ def with_values(A: Sparse, values: Buffer, *, copy: bool = True, order: int = UN
 
 
 def copy(A: Sparse) -> Sparse:
-    return with_values(A, backend(A.data).copy(entries(A)))
+    B = with_values(A, backend(A.data).copy(entries(A)))
+    if not A._form.compressed:
+        B.unique_indices, B.indices_sorted = A.unique_indices, A.indices_sorted
+    return B
 
 
 def astype(A: Sparse, dtype: Any, casting: str, always_copy: bool) -> Sparse:
@@ -58,15 +60,25 @@ def astype(A: Sparse, dtype: Any, casting: str, always_copy: bool) -> Sparse:
         return A.copy() if always_copy else A
     if casting != "unsafe":
         np.zeros(0, A.data.dtype).astype(dtype, casting=casting)  # type: ignore[call-overload]
-    return map_merged(A, lambda values: backend(values).copy(values, dtype))
+    B = coalesced(A)
+    return with_values(B, backend(B.data).copy(entries(B), dtype), copy=B is A, order=CANONICAL)
+
+
+def cast_in_order(A: Sparse, dtype: np.dtype | None) -> Sparse:
+    """A's values cast as scipy's constructors cast them: in their order, on the same indices."""
+    if dtype is None or dtype == A.data.dtype:
+        return A
+    B = ready_in_order(A, dtype)
+    return with_values(B, backend(B.data).copy(entries(B), dtype), copy=False)
 
 
 def map_merged(A: Sparse, function: Callable[[Buffer], Buffer]) -> Sparse:
     """A non-linear function of the values, after duplicates have added up."""
-    B, is_sorted = without_duplicates(A)
+    merged, is_sorted = without_duplicates(A)
+    B = unless_unmerged(A, merged)
     values = function(entries(B))
     values = values.astype(promote(values.dtype), copy=False)
-    C = with_values(B, values, copy=B is A, order=CANONICAL if is_sorted else UNSORTED)
+    C = with_values(B, values, copy=B is A, order=CANONICAL if is_sorted and B is merged else UNSORTED)
     if not is_sorted:
         C.unique_indices, C._sorted_by = True, B._sorted_by
     return C
@@ -80,8 +92,8 @@ def compressed(A: Sparse, format: str) -> Matrix:
     return M if A._form.transposed == (format == "csc") else backend(M.data).transpose(M)
 
 
-def to_compressed(A: Sparse, format: str) -> Sparse:
-    """A COO or compressed array in the other compressed `format`, on buffers of its own."""
+def to_compressed(A: Sparse, format: str, copy: bool = True) -> Sparse:
+    """A COO or compressed array in another compressed `format`. As in scipy, only a 1-D one may share its buffers."""
     if len(A.shape) != 2 and (format == "csc" or len(A.shape) > 2):
         allowed = "2D" if format == "csc" else "1D or 2D"
         raise ValueError(f"Cannot convert a {A.ndim}d sparse array. {format.upper()} format must be {allowed}")
@@ -89,7 +101,7 @@ def to_compressed(A: Sparse, format: str) -> Sparse:
         return A._from_matrix(format, A.shape, compressed(A, format), SORTED)
     M, kernels = canonical_rows(stored(A)) if A.ndim == 1 else compressed(A, format), backend(A.data)
     cols, data = (
-        kernels.copy(new) if np.may_share_memory(new, old) else new
+        kernels.copy(new) if (copy or A.ndim == 2) and np.may_share_memory(new, old) else new
         for new, old in ((M.cols, A.coords[-1 if format == "csr" else 0]), (M.data, A.data))
     )
     return A._from_matrix(format, A.shape, Matrix(M.indptr, None, cols, data, M.m, M.n), CANONICAL)
@@ -104,7 +116,7 @@ def coordinates(A: Sparse) -> tuple[tuple[Buffer, ...], Buffer]:
         M = kernels.normalised(stored(A))
         return (M.cols,), M.data
     M = kernels.expand(stored(A))
-    return ((M.rows, M.cols) if A.format == "csr" else (M.cols, M.rows)), M.data
+    return ((M.cols, M.rows) if A._form.transposed else (M.rows, M.cols)), M.data
 
 
 def to_coo(A: Sparse, copy: bool) -> Sparse:
@@ -113,11 +125,14 @@ def to_coo(A: Sparse, copy: bool) -> Sparse:
     order = kernels.order(stored(A))
     coords, data = coordinates(A)
     if copy:
-        minor = len(coords) - 1 if A.format == "csr" else 0
+        minor = 0 if A._form.transposed else len(coords) - 1
         coords = tuple(kernels.copy(indices) if axis == minor else indices for axis, indices in enumerate(coords))
         data = kernels.copy(data)
-    B = A._from_coords(A.shape, coords, data, order if A.format == "csr" else UNSORTED)
-    B.unique_indices = order == CANONICAL
+    B = A._from_coords(A.shape, coords, data, UNSORTED if A._form.transposed else order)
+    if order == CANONICAL and not A._form.transposed:
+        B.has_canonical_format = True
+    else:
+        B.unique_indices = order == CANONICAL
     return B
 
 

@@ -20,9 +20,14 @@ def as_dense(value: Any, A: Sparse | None = None) -> Buffer | None:
         if A is not None and value.ndim:
             same_device(getattr(A, "data", None), value)
         return value
-    if getattr(value, "__array_ufunc__", True) is None or wrapper_for(value):
+    if wrapper_for(value) or (getattr(value, "__array_ufunc__", True) is None and not hasattr(value, "__array__")):
         return None
-    array = np.asarray(value)
+    try:
+        array = np.asarray(value)
+    except (TypeError, ValueError, RuntimeError):
+        if hasattr(value, "__array_ufunc__"):  # an array that refuses to be made dense gets its own turn
+            return None
+        raise
     if array.ndim and is_device(like := getattr(A, "data", None)):
         return np.asarray(array, like=like) if isinstance(value, list | tuple | range) else as_dense(array, A)
     return None if array.dtype == object and array.ndim == 0 else array

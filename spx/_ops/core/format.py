@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NoReturn
 
-from ..._kernels import Buffer, Matrix
+from ..._kernels import Matrix
 
 if TYPE_CHECKING:
     from .operand import Sparse
@@ -31,7 +31,7 @@ class Format:
     """The format to which an array is converted for the kernels. None if they read it as it lies."""
     view: Callable[[Sparse], Matrix] = _unreadable
     """A 1-D or 2-D array's buffers as kernels see them. A 1-D array is one row."""
-    build: Callable[[Matrix, int], dict[str, Buffer | tuple[Buffer, ...]]] = _unreadable
+    build: Callable[[Matrix, int], dict[str, object]] = _unreadable
     """The opposite of `view`: the attributes of an array with the given number of axes."""
     compressed: bool = False
     """Whether the view has row pointers, and not a row index for each entry."""

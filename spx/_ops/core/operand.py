@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
@@ -13,6 +13,10 @@ from .format import Format
 
 INT32_MAX = 2**31 - 1
 new_tuple = tuple.__new__  # skips a named tuple's constructor, which is a tenth of a small product's time
+
+
+Result: TypeAlias = Any
+"""What an operator gives: by its operands a sparse array, a dense one, a scalar or NotImplemented."""
 
 
 class Sparse(Protocol):
@@ -34,7 +38,7 @@ class Sparse(Protocol):
         """Any sparse array's buffers, in this operand's family."""
 
     def _become(self, other: Sparse) -> None:
-        """Take over the buffers, shape and flags of an array of the same format."""
+        """Take over the buffers and shape of an array of the same format."""
 
     def __getattr__(self, name: str) -> Any: ...
 

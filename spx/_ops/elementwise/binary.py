@@ -4,19 +4,20 @@ Formats and exceptions are scipy's. Each function takes any spx array A, and ret
 for an operand that it cannot read. With `reflected`, A is the right operand.
 """
 
+import operator
 from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
 
-from ..._kernels import CANONICAL, Buffer, to_host
+from ..._kernels import CANONICAL, Buffer, is_device, to_host
 from ..._kernels.devices import ones
 from ..core.axes import broadcast_shapes
 from ..core.canonical import coalesced
-from ..core.convert import dense_to_compressed, dense_to_coords, spread, to_dense
+from ..core.convert import dense_to_compressed, dense_to_coords, spread, to_dense, with_values
 from ..core.dense import as_dense, dense_result, is_scalar
 from ..core.dtypes import loop_for, promote, quotient_dtype, scalar_type
-from ..core.operand import Sparse, native
+from ..core.operand import Result, Sparse, native
 from ..core.warn import warn_inefficient
 from ..structure.shape import reshape
 from . import values
@@ -32,6 +33,9 @@ MIRRORED: dict[np.ufunc, np.ufunc] = {
     np.greater_equal: np.less_equal,
 }
 _SYMBOLS = dict(zip(MIRRORED, ["==", "!=", "<", ">", "<=", ">="], strict=True))
+_OPERATORS = dict(
+    zip(MIRRORED, [operator.eq, operator.ne, operator.lt, operator.gt, operator.le, operator.ge], strict=True)
+)
 _OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 
 
@@ -54,14 +58,25 @@ def _compressed(A: Sparse) -> Sparse:
 def _sparsified(A: Sparse, dense: Buffer, format: str) -> Sparse:
     dense = dense.astype(promote(dense.dtype), copy=False)
     if format == "coo" or dense.ndim > 2:
-        return A._from_coords(dense.shape, *dense_to_coords(dense), CANONICAL)
+        result = A._from_coords(dense.shape, *dense_to_coords(dense))
+        result.has_canonical_format = True
+        return result
     M = dense_to_compressed(dense.T if format == "csc" else np.atleast_2d(dense))
     return A._from_matrix(format, dense.shape, M, CANONICAL)
 
 
-def add_or_subtract(ufunc: np.ufunc, A: Sparse, other: Any, reflected: bool = False) -> Any:
+def _beside_dense(ufunc: np.ufunc, A: Sparse, given: Result, X: Buffer) -> Result:
+    """A dense result, of the kind that NumPy gives: a masked array, a matrix or a DataFrame keeps its own."""
+    if given is X or is_device(X) or not hasattr(given, "__array_ufunc__"):
+        return dense_result(A, densely(ufunc, A, X))
+    return _OPERATORS.get(ufunc, ufunc)(dense_result(A, to_dense(A)), given)
+
+
+def add_or_subtract(A: Sparse, other: Any, ufunc: np.ufunc, reflected: bool = False) -> Any:
     kind, other = classify(A, other)
     if kind == "sparse":
+        if ufunc is np.subtract and A.dtype == other.dtype == bool:  # scipy gives where they differ
+            ufunc = np.not_equal
         return combine(ufunc, other, native(A)) if reflected else combine(ufunc, native(A), other)
     if kind == "dense":
         return dense_result(A, add_dense(ufunc, native(A), other, reflected))
@@ -82,8 +97,24 @@ def multiply(A: Sparse, other: Any, reflected: bool = False) -> Any:
         return NotImplemented
     A = native(A)
     if kind == "sparse":
-        return combine(np.multiply, other, A) if reflected else combine(np.multiply, A, other)
-    return _scale(np.multiply, A, other, loop_for(np.multiply, A.data.dtype, scalar_type(other))[2])
+        left, right = (other, A) if reflected else (A, other)
+        product = combine(np.multiply, left, right)
+        return product if left._shape == right._shape else _in_scipys_format(product, left, right)
+    return _scale(np.multiply, A, other, scaled_dtype(np.multiply, A.data.dtype, other))
+
+
+def _in_scipys_format(product: Sparse, A: Sparse, B: Sparse) -> Sparse:
+    """scipy broadcasts a sparse row or column by a product with a diagonal matrix, whose format the result takes."""
+    if A.ndim != 2 or B.ndim != 2 or B.shape[0] == 1:
+        return product
+    return product.asformat(B._form.nearest_compressed if A.shape[0] == 1 else "csr")
+
+
+def scaled_dtype(ufunc: np.ufunc, dtype: np.dtype, other: Buffer) -> np.dtype:
+    """The dtype of A * other, or of A / other for a dense one, which scipy takes as A * (1 / other)."""
+    if ufunc is np.multiply:
+        return loop_for(ufunc, dtype, scalar_type(other))[2]
+    return promote(dtype, loop_for(ufunc, int, other.dtype)[2])
 
 
 def _scale(ufunc: np.ufunc, A: Sparse, other: Any, dtype: np.dtype) -> Any:
@@ -93,8 +124,16 @@ def _scale(ufunc: np.ufunc, A: Sparse, other: Any, dtype: np.dtype) -> Any:
     if A.ndim <= 2 and other.size == 1 and other.ndim <= 2:
         scaled = values.scale(ufunc, _compressed(A), to_host(other).reshape(())[()], dtype)
         return reshape(scaled, (broadcast_shapes(A.shape, other.shape),))
-    result = on_pattern(ufunc, A, other, (dtype,) * 3)
+    result = on_pattern(ufunc, _as_scipy_scales(A), other, (dtype,) * 3)
     return to_dense(result) if A.ndim <= 2 and (other.ndim > 2 or A.shape in ((1,), (1, 1))) else result
+
+
+def _as_scipy_scales(A: Sparse) -> Sparse:
+    """scipy scales a COO matrix by way of CSR: the result is sorted, and has coordinates of its own."""
+    if A._form.compressed:
+        return A
+    B = coalesced(A) if A.ndim <= 2 else A
+    return with_values(A, A.data) if B is A else B
 
 
 def divide(A: Sparse, other: Any, reflected: bool = False) -> Any:
@@ -103,39 +142,41 @@ def divide(A: Sparse, other: Any, reflected: bool = False) -> Any:
         return NotImplemented
     A = native(A)
     if kind == "dense":
-        return _scale(np.divide, A, other, promote(A.data.dtype, loop_for(np.divide, int, other.dtype)[2]))
+        return _scale(np.divide, A, other, scaled_dtype(np.divide, A.data.dtype, other))
     if kind == "scalar":
-        return _scale(np.divide, A, other, loop_for(np.divide, quotient_dtype(A.data.dtype), scalar_type(other))[2])
+        dtype = quotient_dtype(A.data.dtype)
+        A = A if dtype == A.data.dtype else coalesced(A)  # scipy casts first, which sorts
+        return _scale(np.divide, A, other, loop_for(np.divide, dtype, scalar_type(other))[2])
     A, B = (other, A) if reflected else (A, other)
     dtype = promote(quotient_dtype(A.data.dtype), B.data.dtype)
     return dense_result(A, combine_densely(np.divide, A, B, (dtype,) * 3))
 
 
-def extreme(ufunc: np.ufunc, A: Sparse, other: Any) -> Any:
+def extreme(A: Sparse, given: Any, ufunc: np.ufunc) -> Any:
     """The elementwise maximum or minimum."""
-    kind, other = classify(A, other)
+    kind, other = classify(A, given)
     if kind is None:
         raise NotImplementedError(f"{ufunc.__name__} with an unrecognized array type is not supported")
     A = native(A)
     if kind == "sparse":
         return combine(ufunc, A, other)
     if kind == "dense":
-        return dense_result(A, densely(ufunc, A, other))
+        return _beside_dense(ufunc, A, given, other)
     if ufunc(0, other):
         sign = "positive" if ufunc is np.maximum else "negative"
         warn_inefficient(f"Taking {ufunc.__name__} with a {sign} number results in a dense matrix.")
         return _sparsified(A, densely(ufunc, A, other), A.format)
-    C = values.with_scalar(ufunc, _compressed(A), other)
+    C = values.with_scalar(ufunc, coalesced(_compressed(A)), other)
     return C if values.is_nonzero(C.data).all() else values.without_zeros(C, CANONICAL)
 
 
-def compare(ufunc: np.ufunc, A: Sparse, other: Any) -> Any:
-    kind, other = classify(A, other)
+def compare(A: Sparse, given: Any, ufunc: np.ufunc) -> Any:
+    kind, other = classify(A, given)
     if kind is None:
         return NotImplemented
     A, symbol = native(A), _SYMBOLS[ufunc]
     if kind == "dense":
-        return dense_result(A, densely(ufunc, A, other))
+        return _beside_dense(ufunc, A, given, other)
     format, advice = A._form.nearest_compressed, f"is inefficient. Try using {_OPPOSITES[symbol]} instead."
     if kind == "scalar":
         if not ufunc(0, other):

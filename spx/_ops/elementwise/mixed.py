@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._kernels import CANONICAL, UNSORTED, Buffer, backend
 from ..core.axes import broadcast_shapes
-from ..core.canonical import coalesced, order_of, ready_for
+from ..core.canonical import coalesced, order_of, ready_for, unless_unmerged
 from ..core.convert import can_write_directly, coordinates, entries, spread, to_dense
 from ..core.dense import check_out, deliver, plain_view
 from ..core.dtypes import loop_for
@@ -60,16 +60,20 @@ def on_pattern(ufunc: np.ufunc, A: Sparse, X: Buffer, loop: tuple[np.dtype, ...]
     """ufunc(A, X) at A's entries after broadcasting, as COO that shares its indices. Unstored zeros stay zero."""
     linear = ufunc in (np.multiply, np.divide)
     shape = broadcast_shapes(A.shape, X.shape)
-    B = broadcast_to(ready_for(A, loop[reflected]) if linear else coalesced(A), shape)
+    B = broadcast_to(unless_unmerged(A, ready_for(A, loop[reflected]) if linear else coalesced(A)), shape)
     kernels, order = backend(B.data), order_of(B)
     if kernels.has_loop(ufunc, loop):
         values = sample(B, X, ufunc, loop, reflected)
     else:
         values = call(ufunc, *(entries(B), sample(B, X))[:: -1 if reflected else 1], loop=loop)
     if linear and order != CANONICAL and not np.isfinite(values).all():
-        # Duplicates must add up before they meet an infinity.
-        return on_pattern(ufunc, coalesced(B), X, loop, reflected)
-    return A._from_coords(shape, coordinates(B)[0], values, UNSORTED if B._form.transposed else order)
+        merged = unless_unmerged(B, coalesced(B))  # duplicates must add up before they meet an infinity
+        if merged is not B:
+            return on_pattern(ufunc, merged, X, loop, reflected)
+    result = A._from_coords(shape, coordinates(B)[0], values, UNSORTED if B._form.transposed else order)
+    if order == CANONICAL and not B._form.transposed and len(shape) == 2 and min(A.shape) > 1:
+        result.has_canonical_format = True
+    return result
 
 
 def densely(ufunc: np.ufunc, A: Sparse, X: Buffer, reflected: bool = False) -> Buffer:

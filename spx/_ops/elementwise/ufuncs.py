@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from ..._kernels import CANONICAL, Buffer
+from ..._kernels import CANONICAL, Buffer, is_device
 from ..core.axes import broadcast_shapes
+from ..core.callers import is_augmented_assignment
 from ..core.convert import to_dense
 from ..core.dense import check_out, deliver, dense_result, is_writable
+from ..core.dispatch import wrapper_for
 from ..core.dtypes import loop_for
-from ..core.operand import Sparse, native
+from ..core.operand import Sparse, is_sparse, native
 from ..core.warn import warn_inefficient
 from ..matmul.products import matmul, matmul_into
 from . import values
@@ -19,8 +21,16 @@ from .mixed import add_dense, densely, on_pattern
 from .union import combine, combine_densely
 
 _ZERO_ABSORBS = (np.logical_and, np.bitwise_and)
+_AUGMENTED = (np.add, np.subtract, np.multiply, np.matmul)
 _QUOTIENTS = (np.divide, np.floor_divide, np.remainder)
 _REDUCTIONS = {np.add: "sum", np.maximum: "max", np.minimum: "min", np.fmax: "nanmax", np.fmin: "nanmin"}
+
+
+def is_foreign_array(value: object) -> bool:
+    """Whether `value` is another library's array, which may know what to do with a sparse one. pandas does not."""
+    if isinstance(value, np.ndarray | np.generic) or is_sparse(value) or not hasattr(value, "shape"):
+        return False
+    return not (issparse(value) or is_device(value) or wrapper_for(value) or hasattr(value, "__pandas_priority__"))
 
 
 def keeps_zero(ufunc: np.ufunc, *operands: Any) -> bool:
@@ -45,13 +55,13 @@ def binary(ufunc: np.ufunc, A: Sparse, given: Any, reflected: bool) -> Any:
     if kind is None:
         return NotImplemented
     if ufunc in MIRRORED:
-        return compare(MIRRORED[ufunc] if reflected else ufunc, A, other)
+        return compare(A, other, MIRRORED[ufunc] if reflected else ufunc)
     if ufunc is np.multiply:
         return multiply(A, other, reflected)
     if ufunc is np.divide:
         return divide(A, other, reflected)
     if ufunc in (np.add, np.subtract) and (kind != "scalar" or other == 0):
-        return add_or_subtract(ufunc, A, other, reflected)
+        return add_or_subtract(A, other, ufunc, reflected)
     A, zero, step = native(A), A.dtype.type(0), -1 if reflected else 1
     if kind == "sparse":
         left, right = (other, A) if reflected else (A, other)
@@ -74,7 +84,7 @@ def add_into(ufunc: np.ufunc, A: Sparse, other: Any, reflected: bool, out: Buffe
     if kind is None:
         raise TypeError(f"cannot {ufunc.__name__} a sparse array and {type(other).__name__}")
     if kind == "sparse":
-        return _into(add_or_subtract(ufunc, A, X, reflected), out, accumulate)
+        return _into(add_or_subtract(A, X, ufunc, reflected), out, accumulate)
     if kind == "scalar":
         X = np.asarray(X, np.result_type(A.dtype, X), like=native(A).data)
     result = add_dense(ufunc, native(A), X, reflected, out, accumulate)
@@ -87,16 +97,15 @@ def _into(result: Any, out: Buffer, accumulate: bool = False) -> Any:
 
 
 def _augmented(ufunc: np.ufunc, X: Buffer, A: Sparse) -> Any:
-    """X += A and its kin. The result is the plain operator's, as in scipy; X gets it too if it fits."""
-    dtype = loop_for(np.multiply if ufunc is np.matmul else ufunc, X.dtype, A.dtype)[2]
-    fits = is_writable(X) and dtype == X.dtype
-    if fits and ufunc in (np.add, np.subtract) and broadcast_shapes(X.shape, A.shape) == X.shape:
+    """X += A and its kin give the plain operator's result, as in scipy. A sum that fits X is made in place."""
+    if ufunc is np.matmul:
+        return matmul(A, X, reflected=True)
+    if ufunc is np.multiply:
+        return A.multiply(X)
+    fits = loop_for(ufunc, X.dtype, A.dtype)[2] == X.dtype and broadcast_shapes(X.shape, A.shape) == X.shape
+    if fits and is_writable(X) and not np.ma.isMaskedArray(X):
         return add_into(ufunc, A, X, True, X, False)
-    result = matmul(A, X, reflected=True) if ufunc is np.matmul else binary(ufunc, A, X, reflected=True)
-    if is_writable(X) and result.shape == X.shape and np.can_cast(dtype, X.dtype, "same_kind"):
-        _into(result, X)
-        return result if issparse(result) else X
-    return result
+    return binary(ufunc, A, X, reflected=True)
 
 
 def dispatch(A: Sparse, ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
@@ -110,15 +119,21 @@ def dispatch(A: Sparse, ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], o
     (out,) = options.pop("out", (None,))
     if ufunc is np.matmul:
         options.pop("axes", None)  # ndarray's @= passes the default ones
+    if (dtype := options.pop("dtype", None)) is not None and ufunc not in MIRRORED:  # the operands are cast first
+        place = next(k for k, x in enumerate(inputs) if x is A)
+        inputs = tuple(x.astype(dtype, copy=False) if hasattr(x, "astype") else x for x in inputs)
+        A = inputs[place]
     if options:
         raise TypeError(f"{ufunc.__name__} on a sparse array does not take {', '.join(options)}")
     if ufunc.nin == 1:
         return _into(unary(ufunc, A), out)
     reflected = inputs[0] is not A
     other = inputs[not reflected]
+    if is_foreign_array(other) and getattr(other, "__array_ufunc__", None):
+        return NotImplemented
     if reflected and ufunc in _QUOTIENTS and not issparse(other):
         raise TypeError(f"unsupported operand for {ufunc.__name__}: a sparse divisor is mostly zero; use its toarray()")
-    if reflected and out is other and ufunc in (np.add, np.subtract, np.multiply, np.matmul):
+    if reflected and out is other and ufunc in _AUGMENTED and is_augmented_assignment():
         return _augmented(ufunc, out, A)
     if ufunc is np.matmul:
         return matmul(A, other, reflected) if out is None else matmul_into(A, other, reflected, out, False)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..._kernels import CANONICAL, Buffer, backend, is_device, to_host
-from ..core.canonical import coalesced, order_of, ready_for
+from ..core.canonical import coalesced, ready_for, unless_unmerged
 from ..core.convert import entries, map_merged, with_values
 from ..core.dense import is_writable
 from ..core.dtypes import BOOL, loop_for, scalar_type
@@ -30,22 +30,31 @@ def unary(ufunc: np.ufunc, A: Sparse) -> Sparse:
     return map_merged(A, lambda values: call(ufunc, values))
 
 
+def negative(A: Sparse) -> Sparse:
+    return unary(np.negative, A)
+
+
+def conjugate(A: Sparse, copy: bool) -> Sparse:
+    return with_values(A, call(np.conjugate, entries(A)), copy=copy)
+
+
 def component(A: Sparse, name: str) -> Sparse:
-    """The "real" or the "imag" part."""
-    return with_values(A, backend(A.data).copy(getattr(entries(A), name)))
+    """The "real" or the "imag" part. As in scipy, it is a view of A's values."""
+    data = A.data[: A.nnz]
+    return with_values(A, np.zeros_like(data) if name == "imag" and data.dtype.kind != "c" else getattr(data, name))
 
 
 def scale(ufunc: np.ufunc, A: Sparse, scalar: Any, dtype: np.dtype) -> Sparse:
     """A * scalar or A / scalar, in `dtype`."""
-    B = ready_for(A, dtype) if _distributes(ufunc, scalar) else coalesced(A)
+    B = unless_unmerged(A, ready_for(A, dtype) if _distributes(ufunc, scalar) else coalesced(A))
     return with_values(B, call(ufunc, entries(B), scalar, loop=(dtype,) * 3), copy=B is A)
 
 
 def scale_in_place(ufunc: np.ufunc, A: Sparse, scalar: Any) -> None:
     scalar, none = to_host(scalar), np.zeros(0, A.data.dtype)
     ufunc(none, scalar, out=none)  # NumPy's refusal of a lossy cast
-    if not _distributes(ufunc, scalar) and order_of(A) != CANONICAL:
-        A._become(coalesced(A))
+    if not _distributes(ufunc, scalar) and (merged := unless_unmerged(A, coalesced(A))) is not A:
+        A._become(merged)
     if not is_writable(A.data):
         raise ValueError("the array's data is read-only")
     call(ufunc, A.data, scalar, out=A.data)

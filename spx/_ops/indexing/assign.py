@@ -11,8 +11,8 @@ from ..._kernels import CANONICAL, Buffer, Matrix, backend, same_device
 from ..._kernels.devices import full, ones
 from ..core.axes import Shape
 from ..core.canonical import canonical_rows, coalesced, ordering_keys
-from ..core.convert import coordinates, dense_to_coords, to_dense
-from ..core.dtypes import loop_for
+from ..core.convert import cast_in_order, coordinates, dense_to_coords, to_dense
+from ..core.dtypes import loop_for, promote
 from ..core.operand import Sparse, is_wide, native, stored
 from ..core.warn import warn_inefficient
 from ..elementwise.union import merge
@@ -21,6 +21,7 @@ from .index import is_pointwise, look_up, major_and_minor, match, pick_columns, 
 from .key import Key, parse
 
 _MISSING = -1
+_SCIPYS_FEW = 0.001  # of the entries: scipy inserts fewer new cells than this one by one
 
 
 def _fitted_shape(given: Shape, shape: Shape) -> Shape:
@@ -134,7 +135,10 @@ def setitem(A: Sparse, given: Any, value: Any) -> None:
     if 0 in value.shape and (issparse(value) or 0 in key.shape):
         return
     if not A._form.compressed:
-        _replace(A, match(A, key)[0], *_targets(A, key, value))
+        coords, data = _targets(A, key, value)
+        if not key.shape and not len(data):  # a zero that is assigned to one cell is stored
+            coords, data = [full(1, index, like=A.data) for index in key.indices], np.zeros(1, data.dtype, like=data)
+        _replace(A, match(A, key)[0], coords, data)
     elif not is_pointwise(key):
         coords, data = _targets(A, key, value)
         rows, cols = [np.zeros_like(coords[0]), *coords] if A.ndim == 1 else major_and_minor(A, coords)
@@ -151,17 +155,30 @@ def setitem(A: Sparse, given: Any, value: Any) -> None:
         _put(A, rows, cols, data)
 
 
+def _rebuilds(A: Sparse, rows: Buffer, cols: Buffer) -> bool:
+    """Whether scipy would set these cells by joining arrays, so that an array of values widens A's dtype."""
+    if not A._form.compressed:
+        return len(rows) > 0
+    major, minor = major_and_minor(A, [rows, cols])
+    missing = int(np.count_nonzero(look_up(stored(A), major, minor, positions=True) == _MISSING))
+    return missing > 0 and missing >= _SCIPYS_FEW * A.nnz
+
+
 def setdiag(A: Sparse, given: Any, k: int) -> None:
     """Zeros are stored too: scikit-learn sets a diagonal to make its zeros explicit."""
     if A.ndim != 2:
         error = ValueError if not A._form.compressed else NotImplementedError
         raise error("setting a diagonal requires two dimensions")
     (m, n), data = A.shape, _as_value(A, given)
+    uncast = data if issparse(given) or not data.ndim else np.asarray(given, like=A.data)
     if (k > 0 and k >= n) or (k < 0 and -k >= m):
         raise ValueError(f"k exceeds array dimensions: {k} for shape {A.shape}")
     count = min(m + min(k, 0), n - max(k, 0), len(data) if data.ndim else m)
     data = np.broadcast_to(data[:count].ravel() if data.ndim else data, (count,))
     rows = np.arange(max(-k, 0), max(-k, 0) + count, like=A.data)
+    if uncast.dtype != data.dtype and uncast.dtype.kind in "biufc" and _rebuilds(A, rows, rows + k):
+        A._become(cast_in_order(A, promote(A.data.dtype, uncast.dtype)))
+        data = np.broadcast_to(uncast[:count].ravel().astype(A.data.dtype), (count,))
     if A._form.compressed:
         major, minor = major_and_minor(A, [rows, rows + k])
         _put(A, major, minor, data, warn=False)

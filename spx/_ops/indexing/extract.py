@@ -4,9 +4,10 @@ import operator
 
 import numpy as np
 
-from ..._kernels import CANONICAL, Buffer, backend
-from ..core.canonical import coalesced, in_c_order
+from ..._kernels import CANONICAL, UNSORTED, Buffer, backend, is_huge
+from ..core.canonical import coalesced, in_c_order, order_of
 from ..core.convert import coordinates
+from ..core.dtypes import accumulator_dtype, sum_dtype
 from ..core.operand import Sparse, native, one_row, stored
 from ..elementwise.values import without_zeros
 from .index import major_and_minor
@@ -28,7 +29,9 @@ def diagonal(A: Sparse, k: int) -> Buffer:
 def trace(A: Sparse, k: int) -> Buffer:
     if A.ndim == 2 and not A._form.compressed:
         return band(A, k, k, None).sum()
-    return diagonal(A, k).sum()
+    elements = diagonal(A, k)
+    total = sum_dtype(elements.dtype)
+    return elements.sum(dtype=accumulator_dtype(total)).astype(total)
 
 
 def band(A: Sparse, least: int, greatest: int, format: str | None) -> Sparse:
@@ -47,3 +50,11 @@ def band(A: Sparse, least: int, greatest: int, format: str | None) -> Sparse:
 def nonzeros(A: Sparse) -> tuple[tuple[Buffer, ...], Buffer]:
     """The coordinates and values of the non-zero elements, in C order, on new buffers."""
     return coordinates(without_zeros(in_c_order(native(A)), CANONICAL))
+
+
+def stored_nonzeros(A: Sparse) -> tuple[Buffer, ...]:
+    """The coordinates of the non-zero entries in scipy's order: as stored, but for CSC row by row."""
+    if A._form.transposed:
+        A = in_c_order(A) if is_huge(A.shape[0], A.data.size) else A.tocsr()
+    order_of(A)
+    return coordinates(without_zeros(A, UNSORTED))[0]

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..._kernels import CANONICAL, Buffer, Matrix, backend
+from ..._kernels.tuning import SCANS_PER_CHECK
 from ..core.canonical import check_bounds, ordering_keys
 from ..core.convert import compressed, dense_to_compressed
 from ..core.dense import dense_result
@@ -13,13 +14,11 @@ from ..core.operand import Sparse, is_wide, one_row, stored
 from ..structure.shape import reshape, unravel
 from .key import Key, parse, wrap_index
 
-_SCANS_PER_CHECK = 4  # scanning the rows this many times over costs more than checking their order
-
 
 def getitem(A: Sparse, key: Any) -> Any:
     if not A._form.compressed:
         return _index_coo(A, parse(key, A))
-    if type(key) is int and A.format == "csr" and len(A.shape) == 2:
+    if type(key) is int and len(A._shape) == 2 and not A._form.transposed:
         M = pick_rows(stored(A), wrap_index(key, A.shape[0]))
         return A._from_matrix("csr", (1, M.n), M) if A._is_matrix else A._from_coords((M.n,), (M.cols,), M.data)
     return _index_compressed(A, parse(key, A))
@@ -42,7 +41,7 @@ def points(A: Sparse, key: Key) -> list[Buffer]:
 
 def look_up(M: Matrix, rows: Buffer, cols: Buffer, positions: bool = False) -> Buffer:
     kernels = backend(M.data)
-    canonical = len(rows) > _SCANS_PER_CHECK * M.m and kernels.order(M) == CANONICAL
+    canonical = len(rows) > SCANS_PER_CHECK * M.m and kernels.order(M) == CANONICAL
     return kernels.look_up(M, rows, cols, canonical, positions)
 
 
@@ -71,8 +70,16 @@ def submatrix(M: Matrix, rows: Any, cols: Any) -> Matrix:
     return pick_columns(pick_rows(M, rows, copy=False), cols)
 
 
+def _is_reversed_row(A: Sparse, key: Key) -> bool:
+    """Whether a key is ``A[i, ::-1]`` or the like, for which scipy stores the entries backwards too."""
+    row, cols = key.indices[0], key.indices[-1]
+    return not A._form.transposed and type(row) is int and type(cols) is range and cols.step < 0
+
+
 def _index_compressed(A: Sparse, key: Key) -> Any:
     shape, M = key.shape, stored(A)
+    if len(shape) > 2 and not key.groups and not A._is_matrix:  # only through None, as Dask asks
+        return _index_coo(A.tocoo(), key)
     if len(shape) > 2:
         raise IndexError(
             f"Indexing that leads to >2D is not supported by {A.format} format. Try converting to COO format"
@@ -86,6 +93,8 @@ def _index_compressed(A: Sparse, key: Key) -> Any:
         format = A.format if len(shape) == 2 else "csr"
         return A._from_matrix(format, shape, dense_to_compressed(found.T if format == "csc" else np.atleast_2d(found)))
     C = submatrix(M, *major_and_minor(A, key.indices))
+    if _is_reversed_row(A, key):
+        C = C._replace(cols=C.cols[::-1].copy(), data=C.data[::-1].copy())
     natural = (C.n,) if A.ndim == 1 else (C.n, C.m) if A._form.transposed else (C.m, C.n)
     result = A._from_matrix(A.format, natural, C)
     if len(key.groups) == 2 and key.groups[0].result_axes > key.groups[1].result_axes != []:
@@ -155,6 +164,9 @@ def _index_coo(A: Sparse, key: Key) -> Any:
 
 def rows(A: Sparse) -> Iterator[Sparse]:
     """The rows of a 2-D array in turn: COO for `coo_array`, and otherwise CSR."""
-    M, format = compressed(A, "csr"), "coo" if not A._form.compressed and not A._is_matrix else "csr"
+    if A._form.compressed or A._is_matrix:
+        M, format = compressed(A, "csr"), "csr"
+    else:  # each row keeps its duplicates and their order, as under indexing
+        M, format = backend(A.data).transpose(stored(A).swapped()), "coo"
     for i in range(M.m):
         yield A._from_matrix(format, (1, M.n) if A._is_matrix else (M.n,), pick_rows(M, i))

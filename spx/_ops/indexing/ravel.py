@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 
 from ..._kernels import Buffer, backend
+from ..._kernels.tuning import NUMPY_RAVEL_INDICES
 from ..core.axes import as_shape
 from ..core.dense import as_dense
-
-_SMALL = 2000  # indices, below which NumPy is the quicker
 
 
 def _suits_kernel(arrays: list[Buffer], shape: tuple[int, ...], order: Any) -> bool:
     exact = all(a.dtype.kind in "iu" and a.dtype != np.uint64 for a in arrays)
-    large = any(a.size >= _SMALL or not isinstance(a, np.ndarray) for a in arrays)
+    large = any(a.size >= NUMPY_RAVEL_INDICES or not isinstance(a, np.ndarray) for a in arrays)
     return exact and large and order in ("C", "F") and 0 < len(shape) < 64 and min(shape) > 0
 
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from ..._kernels import Matrix, backend, same_device
 from ..core.axes import Shape
-from ..core.canonical import check_bounds, coalesced, ready_for
-from ..core.convert import compressed, coordinates
+from ..core.canonical import check_bounds, coalesced, ready_for, ready_in_order
+from ..core.convert import cast_in_order, compressed, coordinates
 from ..core.dtypes import promote
 from ..core.operand import Sparse, is_wide, stored
 
@@ -46,7 +46,7 @@ def assemble(
     for block in blocks:
         same_device(blocks[0].data, block.data)
     common = promote(*{block.data.dtype for block in blocks}) if blocks else np.dtype(float)
-    blocks, flip = [ready_for(block, common) for block in blocks], -1 if format == "csc" else 1
+    blocks, flip = [ready_in_order(block, common) for block in blocks], -1 if format == "csc" else 1
     if format == "coo":
         matrices = [_coordinate_form(block) if block._form.transposed else stored(block) for block in blocks]
     else:
@@ -57,18 +57,11 @@ def assemble(
         [M for M, _ in placed], [corner for _, corner in placed], m, n, common, format != "coo"
     )
     result = template._from_matrix(format, shape, M)
-    return result if dtype is None else result.astype(dtype, copy=False)
+    return cast_in_order(result, dtype)
 
 
 def _coordinate_form(A: Sparse) -> Matrix:
     return backend(A.data).expand(stored(A)).swapped()
-
-
-def _finish(A: Sparse, format: str | None, blocks: list[Sparse]) -> Sparse:
-    """scipy reaches a compressed format through COO, and so merges, unless every block had it already."""
-    if A._form.compressed and any(block.format != A.format for block in blocks):
-        return coalesced(A)
-    return A.asformat(format)
 
 
 def block_grid(template: Sparse, grid: Grid, format: str | None, dtype: np.dtype | None, formats: set[str]) -> Sparse:
@@ -83,8 +76,13 @@ def block_grid(template: Sparse, grid: Grid, format: str | None, dtype: np.dtype
         cells.sort(key=lambda cell: cell[1][::-1])
     blocks = [block for block, _ in cells]
     direct = format if format in ("csr", "csc") else "coo"
-    result = assemble(template, blocks, [corner for _, corner in cells], (tops[-1], lefts[-1]), direct, dtype)
-    return _finish(result, format, blocks)
+    corners, shape = [corner for _, corner in cells], (tops[-1], lefts[-1])
+    if formats == {direct} != {"coo"}:
+        joined = assemble(template, blocks, corners, shape, direct, None)
+        return joined if dtype is None else joined.astype(dtype, copy=False)
+    # scipy reaches any other format through COO, and so merges duplicates.
+    joined = assemble(template, blocks, corners, shape, direct, dtype)
+    return joined.asformat(format) if direct == "coo" else coalesced(joined)
 
 
 def block_diagonal(template: Sparse, blocks: list[Sparse], format: str | None, dtype: np.dtype | None) -> Sparse:
@@ -116,7 +114,7 @@ def kron(template: Sparse, A: Sparse, B: Sparse) -> Sparse:
     """The Kronecker product of native arrays, as COO."""
     same_device(A.data, B.data)
     ndim, dtype = max(A.ndim, B.ndim), promote(A.data.dtype, B.data.dtype)
-    (a_coords, a), (b_coords, b) = coordinates(ready_for(A, dtype)), coordinates(ready_for(B, dtype))
+    (a_coords, a), (b_coords, b) = coordinates(ready_in_order(A, dtype)), coordinates(ready_in_order(B, dtype))
     check_bounds(a_coords, A.shape)
     check_bounds(b_coords, B.shape)
     a_shape, b_shape = (1,) * (ndim - A.ndim) + A.shape, (1,) * (ndim - B.ndim) + B.shape

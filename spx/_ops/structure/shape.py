@@ -16,8 +16,8 @@ from ..core.slots import fold_elements, live_blocks
 
 def transpose(A: Sparse, axes: Any = None) -> Sparse:
     """A view with its axes permuted."""
-    shape, format = A.shape, A.format
-    if axes is not None and (format != "coo" or A._is_matrix):
+    shape, form = A._shape, A._form
+    if axes is not None and (form.compressed or A._is_matrix):
         if not np.array_equal(axes, range(len(shape))[::-1]):
             raise ValueError(
                 "Sparse arrays/matrices do not support an 'axes' parameter because swapping dimensions is the "
@@ -29,11 +29,11 @@ def transpose(A: Sparse, axes: Any = None) -> Sparse:
         if len(set(axes)) < len(shape):
             raise ValueError(f"repeated axis in transpose: {axes}")
         return permute(A, as_axes(axes, len(shape)))
-    if format == "coo":
+    if not form.compressed:
         return permute(A, range(len(shape))[::-1])
     if len(shape) == 1:
         return A
-    return A._from_matrix("csc" if format == "csr" else "csr", shape[::-1], stored(A))
+    return A._from_matrix("csr" if form.transposed else "csc", shape[::-1], stored(A))
 
 
 def permute(A: Sparse, axes: Sequence[int]) -> Sparse:
