@@ -1,14 +1,23 @@
 import ast
 import inspect
 import re
+from importlib.util import resolve_name
+from pathlib import Path
 
 import pytest
 
 import spx
 
-from support import ROOT, run_python
+from support import run_python
 
-LAYERS = ["_kernels", "_ops", "_arrays", "_api"]
+LAYERS = [
+    {"_kernels", "_config"},
+    {"_ops"},
+    {"_arrays"},
+    {"_api"},
+    {"linalg", "csgraph"},
+    {"autodiff", "interop", "accelerate"},
+]
 
 
 def test_import_pulls_in_no_optional_library():
@@ -31,15 +40,65 @@ def test_spx_imports_once_scipy_drops_its_matrix_classes():
     """)
 
 
-@pytest.mark.parametrize("layer", LAYERS)
-def test_imports_point_one_way(layer):
-    allowed = LAYERS[: LAYERS.index(layer) + 1]
-    for path in (ROOT / "spx" / layer).rglob("*.py"):
-        depth = len(path.relative_to(ROOT / "spx").parts)
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom) and node.level == depth:
-                assert (node.module or "").split(".")[0] in allowed, f"{path}:{node.lineno}"
-        assert not re.search(r"^ *(from|import) spx", path.read_text(), re.MULTILINE), path
+def imports_in(source, module, package):
+    """The absolute name of all that some Python source imports. "?" stands for a part that is not written out."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            origin = resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{origin}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Call) and ast.unparse(node.func).endswith(("import_module", "__import__")):
+            known = {"{__name__}": module, "{__package__}": package}
+            parts = getattr(node.args[0], "values", node.args[:1])
+            texts = [
+                part.value if isinstance(part, ast.Constant) else known.get(ast.unparse(part), "?") for part in parts
+            ]
+            yield resolve_name("".join(texts), package)
+
+
+def layer_of(name):
+    """The public names of `spx` itself count as the top layer."""
+    return next((k for k, layer in enumerate(LAYERS) if [*name.split("."), ""][1] in layer), len(LAYERS) - 1)
+
+
+def upward_imports(source, module, package):
+    """A name that is worked out as the program runs may be anything. Only the kernels load their builds so."""
+    for name in imports_in(source, module, package):
+        unknown = name.startswith("?") and layer_of(module) not in (0, len(LAYERS) - 1)
+        if unknown or (name.partition(".")[0] == "spx" and layer_of(name) > layer_of(module)):
+            yield name
+
+
+def test_imports_point_one_way():
+    package, found = Path(spx.__file__).parent, {}
+    for path in package.glob("*/**/*.*"):
+        if path.suffix in (".py", ".pyx", ".pxd"):
+            parts, source = ("spx", *path.relative_to(package).with_suffix("").parts), path.read_text(encoding="utf-8")
+            module = ".".join(parts).removesuffix(".__init__")
+            assert any(parts[1] in layer for layer in LAYERS), f"{module} is in no layer"
+            if path.suffix != ".py":  # Cython, as the Python that imports the same modules
+                origins = re.findall(r"^ *from (\S+) c?import", source, re.MULTILINE)
+                source = "\n".join(f"from {origin} import _" for origin in origins)
+            found |= dict.fromkeys(upward_imports(source, module, ".".join(parts[:-1])), module)
+    assert not found
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "from ..._api import io",
+        "from ... import linalg",
+        "import spx",
+        "def f():\n    import spx.autodiff.jax",
+        "import_module('spx.interop.dask')",
+        "importlib.import_module('...csgraph', __package__)",
+        "import_module(f'spx.{name}')",
+        "__import__(name)",
+    ],
+)
+def test_the_test_of_layers_sees_every_kind_of_import(source):
+    assert list(upward_imports(source, "spx._arrays.mixins.operators", "spx._arrays.mixins"))
 
 
 def test_public_names_have_docstrings():

@@ -16,7 +16,7 @@ import numpy as np
 import scipy.sparse
 from numpy.lib.npyio import NpzFile
 
-from .._arrays.base import FAMILIES
+from .._arrays.base import FAMILIES, own
 from .._arrays.bcoo import bcoo_array
 from .._arrays.mixins.devices import require_host
 from .._ops.core.operand import Sparse
@@ -68,7 +68,7 @@ def save_npz(file: File, matrix: Sparse | bcoo_array, compressed: bool = True) -
     True
     """
     require_host(matrix, "save_npz")
-    fields = _fields(matrix)
+    fields = _fields(own(matrix) if scipy.sparse.issparse(matrix) else matrix)
     write: Writer = partial(np.savez_compressed if compressed else np.savez, **fields)  # type: ignore[arg-type]
     if hasattr(file, "write"):
         write(file)  # type: ignore[arg-type]
