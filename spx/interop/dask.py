@@ -17,7 +17,6 @@ from typing import TypeAlias
 import dask.array as da
 import numpy as np
 from dask.array import core, dispatch, reductions, routines
-from dask.tokenize import normalize_token
 
 from .._api.creation import asarray
 from .._arrays.base import Layout
@@ -30,10 +29,6 @@ from .._ops.matmul.products import mismatch
 
 Chunk: TypeAlias = Sparse | np.ndarray
 Builder: TypeAlias = Callable[..., da.Array]
-
-
-def tokenize(A: Sparse) -> object:
-    return normalize_token((type(A).__module__, type(A).__qualname__, vars(A)))
 
 
 # Steps that run on chunks.
