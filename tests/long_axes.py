@@ -126,7 +126,7 @@ OPERATIONS = _on_each_axis(
     "resize": in_place(lambda A: A.resize(2, 7)),
     "sum_duplicates": in_place(lambda A: A.sum_duplicates()),
     "eliminate_zeros": in_place(lambda A: A.eliminate_zeros()),
-    "nonzero": lambda A: len(A.nonzero()[0]),
+    "nonzero": lambda A: len(set(zip(*A.nonzero(), strict=True))),
     "find": lambda A: np.sort(spx.find(A)[2]),
     "A[i, j]": lambda A: A[1, 1],
     "A[i]": lambda A: A[1],

@@ -95,6 +95,8 @@ def test_contractions_of_chunks_that_dask_takes_for_dense(cls):
     X = from_delayed(cls)
     for compute in DENSE_RESULTS["dot"], DENSE_RESULTS["einsum"], SPARSE_RESULTS["dot"], SPARSE_RESULTS["indexing"]:
         check(compute(X).compute(scheduler="sync"), compute(D))
+    if not cls._is_matrix:  # NumPy's matmul cannot take a matrix
+        check((X @ X).compute(scheduler="sync"), D @ D)
 
 
 def test_a_product_of_unfit_shapes_is_refused():

@@ -63,9 +63,14 @@ def layer_of(name):
 
 
 def upward_imports(source, module, package):
-    """A name that is worked out as the program runs may be anything. Only the kernels load their builds so."""
+    """A name that is worked out as the program runs may be anything.
+
+    Two places below the top need one: the kernels load their builds by name, and a pickle names the class to find.
+    """
     for name in imports_in(source, module, package):
-        unknown = name.startswith("?") and layer_of(module) not in (0, len(LAYERS) - 1)
+        unknown = (
+            name.startswith("?") and layer_of(module) not in (0, len(LAYERS) - 1) and module != "spx._arrays.layout"
+        )
         if unknown or (name.partition(".")[0] == "spx" and layer_of(name) > layer_of(module)):
             yield name
 
