@@ -210,7 +210,9 @@ def with_networkit(given: Inputs) -> Calls:
     return given.fitting({
         "weak components": lambda: solved(nk.components.ConnectedComponents(undirected())).numberOfComponents(),
         "strong components": lambda: solved(nk.components.StronglyConnectedComponents(G)).numberOfComponents(),
-        "breadth first": lambda: solved(nk.distance.BFS(plain(), given.source, False)).numberOfReachableNodes(),
+        "breadth first": lambda: Answer(
+            solved(nk.distance.BFS(plain(), given.source, False)), lambda done: np.less(done.getDistances(), 1e300).sum()
+        ),
         "dijkstra": lambda: distances(nk.distance.Dijkstra(G, given.source, False)),
         "dijkstra, 16 sources": lambda: distances(nk.distance.SPSP(G, given.sources[:16].tolist())),
         "dijkstra, all pairs": lambda: distances(nk.distance.APSP(G)),

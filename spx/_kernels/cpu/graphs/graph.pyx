@@ -12,7 +12,7 @@ from ..runtime.allocator cimport new_array, workspace
 from ..support cimport types
 from ..support.buffers cimport address, plain, view
 from ..support.types cimport (
-    ACQUIRE, DAMAGED, OK, RELAXED, RELEASE, Sparse, atomic_add, atomic_load, atomic_store, index_t, share
+    ACQUIRE, DAMAGED, OK, RELAXED, RELEASE, Sparse, atomic_add, atomic_load, atomic_store, index_t, outside, share
 )
 
 import numpy as np
@@ -160,7 +160,8 @@ cdef tuple open_search(Search* search, Graph graph, sources, double limit, bint 
     search.rows, search.sources_per_row = sources.shape
     search.sources, search.limit = <int32_t*>address(nodes), limit
     for k in range(search.rows * search.sources_per_row):
-        graph.node(search.sources[k])
+        if outside(search.sources[k], graph.A.n):
+            graph.node(search.sources[k])  # raises
     distances = new_array((search.rows, graph.A.n), FLOAT64)
     predecessors = new_array((search.rows, graph.A.n), INT32) if with_predecessors else None
     search.distances = <double*>address(distances)
