@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._kernels.groups.graphs import graphs
 from .._ops.core.operand import stored
-from ._view import Floats, GraphLike, compressed_rows, out_edges, sparse_graph
+from ._view import Floats, GraphLike, out_edges, sparse_graph, symmetric_pattern
 
 
 def _teleport(personalization: ArrayLike | None, n: int) -> Floats:
@@ -82,7 +82,6 @@ def triangles(A: GraphLike, *, per_node: bool = False) -> int | NDArray[np.int64
     >>> csgraph.triangles(A), csgraph.triangles(A, per_node=True)
     (1, array([1, 1, 1, 0]))
     """
-    M = compressed_rows(stored(sparse_graph(A)))
-    kernels = graphs(M.data)
-    counts = kernels.count_triangles(kernels.undirected(M, False), per_node)
+    M = symmetric_pattern(stored(sparse_graph(A)))
+    counts = graphs(M.data).count_triangles(M, per_node)
     return counts if per_node else int(counts[0])

@@ -13,7 +13,7 @@ from .._kernels.api import Array
 from .._kernels.groups.graphs import NO_NODE, Paths, graphs
 from ._conversions import csgraph_to_dense
 from ._memory import require_memory
-from ._view import FLOAT64, Floats, GraphLike, Nodes, dense_entries, is_dense, out_edges, sparse_graph
+from ._view import FLOAT64, Floats, GraphLike, Nodes, dense_entries, is_dense, out_edges, sparse_graph, undirected
 
 Distances = Floats | tuple[Floats, Nodes]
 
@@ -38,7 +38,7 @@ def edges_of(graph: GraphLike, directed: bool, unweighted: bool) -> Edges:
     step: float | None = 1.0
     if len(weights) and not unweighted:
         step = least if 0 <= weights[0] == weights[-1] == least < np.inf and weights.max() == least else None
-    return Edges(M if directed else graphs(weights).undirected(M, step is None), least, step)
+    return Edges(M if directed else undirected(M, step is None), least, step)
 
 
 def _sources(indices: ArrayLike | None, n: int) -> Nodes:

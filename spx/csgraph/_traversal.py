@@ -3,18 +3,26 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from .._kernels import Matrix
 from .._kernels.groups.graphs import graphs
 from .._ops.core.operand import Sparse, stored
 from ._predecessors import tree_of
 from ._view import (
     GraphLike,
     Nodes,
-    adjacency,
     compressed_rows,
     is_dense,
+    out_edges,
     result_like,
     sparse_graph,
+    symmetric_pattern,
+    undirected,
 )
+
+
+def _neighbours(graph: GraphLike, directed: bool) -> Matrix:
+    M = out_edges(sparse_graph(graph), directed=directed, weighted=False)
+    return M if directed else undirected(M, weighted=False)
 
 
 def breadth_first_order(
@@ -43,7 +51,7 @@ def breadth_first_order(
     >>> csgraph.breadth_first_order([[0, 1, 1], [0, 0, 1], [0, 0, 0]], 0)
     (array([0, 1, 2], dtype=int32), array([-9999,     0,     0], dtype=int32))
     """
-    M = adjacency(sparse_graph(csgraph), directed, weighted=False)
+    M = _neighbours(csgraph, directed)
     order, predecessors = graphs(M.data).breadth_first_order(M, int(i_start), return_predecessors)
     return order if predecessors is None else (order, predecessors)
 
@@ -69,7 +77,7 @@ def depth_first_order(
     >>> csgraph.depth_first_order([[0, 1, 1], [0, 0, 1], [0, 0, 0]], 0)
     (array([0, 1, 2], dtype=int32), array([-9999,     0,     1], dtype=int32))
     """
-    M = adjacency(sparse_graph(csgraph), directed, weighted=False)
+    M = _neighbours(csgraph, directed)
     order, predecessors = graphs(M.data).depth_first_order(M, int(i_start))
     return (order, predecessors) if return_predecessors else order
 
@@ -146,7 +154,7 @@ def reverse_cuthill_mckee(graph: GraphLike, symmetric_mode: bool = False) -> NDA
     M = compressed_rows(stored(sparse_graph(graph)))
     kernels, dtype = graphs(M.data), M.cols.dtype
     if not symmetric_mode:
-        M = kernels.undirected(M, False)
+        M = symmetric_pattern(M)
     degrees = kernels.edge_ends(M)
     seeds = np.argsort(degrees.astype(dtype, copy=False))  # ties fall as they do in scipy
     return kernels.cuthill_mckee_order(M, degrees, seeds)[::-1].astype(dtype)

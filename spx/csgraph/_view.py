@@ -1,14 +1,14 @@
 """The one view of a graph: what each kind of input means as edges, and what kind of result it gets."""
 
 import sys
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
 
 from .._arrays.base import FAMILIES, own
-from .._kernels import CANONICAL, Matrix, cpu
+from .._kernels import Matrix, cpu
 from .._kernels.api import Array
 from .._kernels.groups.graphs import graphs
 from .._ops.core.canonical import canonical_rows
@@ -19,6 +19,7 @@ Floats: TypeAlias = NDArray[np.float64]
 Nodes: TypeAlias = NDArray[np.int32]
 
 FLOAT64 = np.dtype(np.float64)
+_BOOL = np.dtype(bool)
 _NO_EDGE = (0, np.inf, np.nan)
 
 
@@ -121,16 +122,18 @@ def out_edges(A: Sparse, *, directed: bool = True, weighted: bool = True, parall
     return canonical_rows(M) if merged else M
 
 
-def adjacency(A: Sparse, directed: bool, *, weighted: bool = True) -> Matrix:
-    """The edges that a search may follow from each node."""
-    M = out_edges(A, directed=directed, weighted=weighted)
-    return M if directed else graphs(M.data).undirected(M, weighted)
+def undirected(M: Matrix, weighted: bool) -> Matrix:
+    """Each node's own edges, and then those that lead to it."""
+    kernels = graphs(M.data)
+    return M if kernels.is_symmetric(M, weighted) else kernels.both_ways(M, weighted)
 
 
 def symmetric_pattern(M: Matrix) -> Matrix:
     """The canonical pattern of M and its transpose together. Its values mean nothing."""
-    pattern = graphs(M.data).undirected(M, False)
-    return pattern if cpu.order(pattern) == CANONICAL else cpu.sort_rows(pattern, False)
+    if M.indptr is not None and graphs(M.data).is_symmetric(M, False):
+        return M
+    pattern = canonical_rows(M.with_data(np.ones(M.data.shape, _BOOL)))
+    return cast(Matrix, cpu.merge(pattern, cpu.transpose(pattern), np.logical_or, (_BOOL,) * 3, keep_zeros=True))
 
 
 def result_like(graph: GraphLike, A: Sparse, M: Matrix) -> Sparse:

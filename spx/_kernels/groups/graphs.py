@@ -32,10 +32,13 @@ class Detours(Protocol):
 
 
 class Graphs(Protocol):
-    def undirected(self, matrix: Matrix, weighted: bool) -> Matrix:
-        """Each node's edges in A and then those in A.T, with each neighbour once, at its least weight.
+    def is_symmetric(self, matrix: Matrix, weighted: bool) -> bool:
+        """Whether A is canonical and has the pattern of A.T, and if `weighted` its values too."""
 
-        A symmetric canonical A gives its own buffers. Unless `weighted`, the result's values mean nothing.
+    def both_ways(self, matrix: Matrix, weighted: bool) -> Matrix:
+        """Each node's edges in A, and then those in A.T.
+
+        If `weighted`, each neighbour comes once, at its least weight. Otherwise the result's values mean nothing.
         """
 
     def lightest_edges(self, matrix: Matrix, missing: float) -> Array:
@@ -114,7 +117,7 @@ class Graphs(Protocol):
         """PageRank, with errors that add up to at most `tolerance`. `teleport` sums to 1, and 0 <= damping < 1."""
 
     def count_triangles(self, matrix: Matrix, per_node: bool) -> Array:
-        """For what `undirected` made: the triangles at each node, or their total as an array of one."""
+        """For a symmetric canonical pattern: the triangles at each node, or their total as an array of one."""
 
 
 graphs = Group[Graphs]("graphs", "spx.csgraph")

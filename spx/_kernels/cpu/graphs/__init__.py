@@ -5,7 +5,7 @@ from ..runtime import builds
 
 builds.load("graphs.floyd_warshall")
 
-from .adjacency import edge_ends, lightest_edges, undirected
+from .adjacency import both_ways, edge_ends, is_symmetric, lightest_edges
 from .assignment import cheapest_assignment
 from .bellman_ford import bellman_ford_paths
 from .breadth_first import breadth_first_order, cuthill_mckee_order, hop_paths

@@ -18,13 +18,13 @@ from ..support.buffers import widened
 cnp.import_array()
 
 
-cdef struct Union:
+cdef struct Job:
     bint weighted
     void* places  # an index for each node
     Sparse T, C
 
 
-cdef int match_mirrors(const index_t* Ap, const index_t* Aj, Union* job, Worker* worker) noexcept nogil:
+cdef int match_mirrors(const index_t* Ap, const index_t* Aj, Job* job, Worker* worker) noexcept nogil:
     """OK if A equals A.T and its rows are sorted without duplicates, and otherwise NO_ANSWER.
 
     Going down the rows, each entry above the diagonal must meet its mirror image next in that one's row.
@@ -49,30 +49,38 @@ cdef int match_mirrors(const index_t* Ap, const index_t* Aj, Union* job, Worker*
     return OK
 
 
+def is_symmetric(matrix, bint weighted):
+    cdef Graph graph = open_graph(matrix, np.dtype(float) if weighted else None)
+    cdef Job job
+    job.weighted, job.places = weighted, graph.reserve(graph.A.n, 8 if graph.A.wide else 4)
+    return graph.run(<Task>match_mirrors[int32_t], <Task>match_mirrors[int64_t], &job) == OK
+
+
 cdef inline int64_t add_edges(
-    const index_t* Bp, const index_t* Bj, const double* Bx, int64_t i, Union* job, int64_t count
+    const index_t* Bp, const index_t* Bj, const double* Bx, int64_t i, Job* job, int64_t count
 ) noexcept nogil:
-    """Add row i of B to that of C, which so far ends at `count`. Of parallel edges the lightest stays."""
+    """Add row i of B to that of C, which so far ends at `count`. Of weighted parallel edges the lightest stays."""
     cdef index_t* places = <index_t*>job.places
     cdef index_t* Cj = <index_t*>job.C.cols
     cdef double* Cx = <double*>job.C.data
     cdef int64_t j, p, q, start = (<index_t*>job.C.indptr)[i]
-    cdef bint is_new, weighted = job.weighted
+    cdef bint is_new
     cdef double earlier
+    if not job.weighted:
+        memcpy(Cj + count, Bj + Bp[i], (Bp[i + 1] - Bp[i]) * sizeof(index_t))
+        return count + Bp[i + 1] - Bp[i]
     for p in range(Bp[i], Bp[i + 1]):
         j = Bj[p]
         is_new = places[j] < start
         q = places[j] + (count - places[j]) * is_new
-        Cj[q], places[j] = <index_t>j, <index_t>q
-        if weighted:
-            Cx[count] = Bx[p]
-            earlier = Cx[q]
-            Cx[q] = Bx[p] if Bx[p] < earlier or earlier != earlier else earlier
+        Cj[q], places[j], Cx[count] = <index_t>j, <index_t>q, Bx[p]
+        earlier = Cx[q]
+        Cx[q] = Bx[p] if Bx[p] < earlier or earlier != earlier else earlier
         count += is_new
     return count
 
 
-cdef int join_rows(const index_t* Ap, const index_t* Aj, Union* job, Worker* worker) noexcept nogil:
+cdef int join_rows(const index_t* Ap, const index_t* Aj, Job* job, Worker* worker) noexcept nogil:
     cdef index_t* Cp = <index_t*>job.C.indptr
     cdef int64_t i, count = 0
     Cp[0] = 0
@@ -86,21 +94,18 @@ cdef int join_rows(const index_t* Ap, const index_t* Aj, Union* job, Worker* wor
     return OK
 
 
-def undirected(matrix, bint weighted):
+def both_ways(matrix, bint weighted):
     cdef Graph graph = open_graph(matrix, np.dtype(float) if weighted else None)
-    cdef Union job
+    cdef Job job
     cdef int64_t n = graph.A.n
-    job.weighted, job.places = weighted, graph.reserve(n, 8 if graph.A.wide else 4)
-    if graph.run(<Task>match_mirrors[int32_t], <Task>match_mirrors[int64_t], &job) == OK:
-        return record(graph.matrix[0], None, graph.matrix[2], graph.matrix[3], n, n)
     if 2 * graph.A.nnz > INT32_MAX and not graph.A.wide:
-        return undirected(widened(matrix), weighted)
+        return both_ways(widened(matrix), weighted)
 
     indptr, _, cols, data, _, _ = graph.matrix
     data = data if weighted else np.zeros(len(cols), bool)
     _transposed = view(transpose((indptr, None, cols, data, n, n)), &job.T)  # this checks A's columns
     indptr, _, cols, data, _, _ = allocate(&job.C, True, n, n, 2 * graph.A.nnz, graph.A.wide, type_of(data))
-    job.places = graph.reserve_filled(n, 8 if graph.A.wide else 4, -1)
+    job.weighted, job.places = weighted, graph.reserve_filled(n * weighted, 8 if graph.A.wide else 4, -1)
     graph.run(<Task>join_rows[int32_t], <Task>join_rows[int64_t], &job)
     cols = shrink(cols, job.C.nnz)
     return record(indptr, None, cols, shrink(data, job.C.nnz) if weighted else cols, n, n)

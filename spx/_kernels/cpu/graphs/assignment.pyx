@@ -1,20 +1,21 @@
 """The cheapest assignment of a column to every row, by shortest augmenting paths.
 
-Each column has a price, and each assigned row holds a column of least cost plus price. Only the prices of assigned
-columns rise. Once every row is assigned, these two facts prove the assignment to be the cheapest.
+Each column has a price, and each assigned row holds a column of least cost plus price. Unless every column must be
+taken, the free ones stay at price zero. Once every row is assigned, that proves the assignment to be the cheapest.
 """
 
 cimport numpy as cnp
+from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
 from ..runtime.allocator cimport empty
 from ..support.buffers cimport address
-from ..support.types cimport OK, index_t
+from ..support.types cimport OK, Sparse, index_t
 from .graph cimport NO_ANSWER, STOPPED, Graph, Task, Worker, interrupted, open_bipartite
 from .heap cimport Heap, Keyed, empty_heap, lower_key, pop_least
-from .tuning cimport BIDS_PER_ROW
+from .tuning cimport IDLE_AUCTION_ROUNDS
 
 import numpy as np
 
@@ -69,20 +70,29 @@ cdef inline int32_t bid(const index_t* Ap, const index_t* Aj, const double* Ax, 
 
 
 cdef int hold_auction(const index_t* Ap, const index_t* Aj, Job* job, Worker* worker) noexcept nogil:
-    """Bids assign most rows cheaply. Near ties could keep them going for ever, so their number is limited."""
-    cdef int64_t k, count, work, budget = BIDS_PER_ROW * worker.A.nnz
+    """Bids assign most rows cheaply. Near ties could keep them going for ever, so they stop when they gain little."""
+    cdef int64_t k, count, idle_rounds = 0
     cdef int32_t i
-    while job.waiting_count and budget > 0:
+    while job.waiting_count and idle_rounds < IDLE_AUCTION_ROUNDS:
         count = 0
         for k in range(job.waiting_count):
             i = job.waiting[k]
             job.waiting[count] = bid(Ap, Aj, <double*>worker.A.data, job, i)
-            work = 1 + Ap[i + 1] - Ap[i]
-            count, budget = count + (job.waiting[count] != FREE), budget - work
-            if interrupted(worker, work):
+            count += job.waiting[count] != FREE
+            if interrupted(worker, 1 + Ap[i + 1] - Ap[i]):
                 return STOPPED
+        idle_rounds = idle_rounds + 1 if count == job.waiting_count else 0
         job.waiting_count = count
     return OK
+
+
+cdef void discount_columns(const index_t* Aj, const Sparse* A, Column* columns) noexcept nogil:
+    """When every column must be taken, prices may start anywhere. These make all columns' best offers alike."""
+    cdef int64_t j, p
+    for j in range(A.n):
+        columns[j].price = -DBL_MAX
+    for p in range(A.nnz):
+        columns[Aj[p]].price = max(columns[Aj[p]].price, -(<double*>A.data)[p])
 
 
 cdef inline void scan_row(
@@ -143,6 +153,8 @@ cdef int assign(const index_t* Ap, const index_t* Aj, Job* job, Worker* worker) 
     for k in range(worker.A.m):
         job.waiting[k] = <int32_t>k
     job.waiting_count = worker.A.m
+    if worker.A.m == worker.A.n:
+        discount_columns(Aj, worker.A, job.columns)
     cdef int status = hold_auction(Ap, Aj, job, worker)
     for k in range(job.waiting_count):
         if status == OK:

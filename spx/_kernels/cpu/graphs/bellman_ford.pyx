@@ -99,6 +99,7 @@ cdef int fill_row(const index_t* Ap, const index_t* Aj, Job* job, Worker* worker
 def bellman_ford_paths(matrix, sources, double limit, bint with_predecessors):
     cdef Graph graph = open_graph(matrix, np.dtype(float))
     cdef Job job
+    graph.check_columns()
     results = open_search(&job.search, graph, sources, limit, with_predecessors)
     cdef int64_t rows = job.search.rows
     cdef int threads = <int>min(team_size(SEARCH_COST * rows * (graph.A.n + graph.A.nnz)), max(rows, 1))

@@ -19,19 +19,21 @@ import numpy as np
 cnp.import_array()
 
 cdef enum:
+    SIBLING = -1
     WORD_BITS = 64
     FEW_CHILDREN = 32  # which an insertion sort puts in order
 
 
 cdef struct Queue:
     int32_t* nodes    # in the order found, with room for one more
-    int32_t* parents  # of each of those
+    int32_t* parents  # of each of those, or SIBLING for the same as the one before
     uint8_t* seen     # for each node of the graph
     int64_t head, tail
 
 
 cdef Queue new_queue(Graph graph, int32_t* nodes, int64_t size) except *:
-    return Queue(nodes, <int32_t*>graph.reserve(size, 4), <uint8_t*>graph.reserve_filled(size, 1, 0), 0, 0)
+    cdef int32_t* parents = <int32_t*>graph.reserve_filled(size, 4, SIBLING)
+    return Queue(nodes, parents, <uint8_t*>graph.reserve_filled(size, 1, 0), 0, 0)
 
 
 cdef inline void add_root(Queue* queue, int32_t node) noexcept nogil:
@@ -53,12 +55,12 @@ cdef inline int visit(const index_t* Ap, const index_t* Aj, Queue* queue, int64_
         i = nodes[head]
         if interrupted(worker, 1 + Ap[i + 1] - Ap[i]):
             return STOPPED
+        parents[tail] = <int32_t>i
         for p in range(Ap[i], Ap[i + 1]):
             j = Aj[p]
             if outside(j, n):
                 return DAMAGED
-            # Whether j is new cannot be predicted, so it is always written, and kept only if so.
-            nodes[tail], parents[tail] = <int32_t>j, <int32_t>i
+            nodes[tail] = <int32_t>j  # whether j is new cannot be predicted, so it is always written
             tail += 1 - seen[j]
             seen[j] = True
         head += 1
@@ -70,8 +72,10 @@ cdef inline void record_parents(const Queue* queue, int32_t* predecessors) noexc
     cdef const int32_t* nodes = queue.nodes
     cdef const int32_t* parents = queue.parents
     cdef int64_t k
+    cdef int32_t parent = NO_NODE
     for k in range(queue.tail):
-        predecessors[nodes[k]] = parents[k]
+        parent = parent if parents[k] == SIBLING else parents[k]
+        predecessors[nodes[k]] = parent
 
 
 cdef struct Traversal:
@@ -128,13 +132,16 @@ cdef int search_alone(const index_t* Ap, const index_t* Aj, Hops* job, Worker* w
     cdef Queue queue = Queue(job.queues.nodes + mine, job.queues.parents + mine, job.queues.seen + mine, 0, 0)
     cdef double* distances = search.distances + row * n
     cdef double distance = job.step
+    cdef int status
     clear_row(search, row, n)
     memset(queue.seen, 0, n)
+    memset(queue.parents, SIBLING, n * sizeof(int32_t) if search.predecessors != NULL else 0)
     for k in range(search.sources_per_row):
         add_root(&queue, search.sources[row * search.sources_per_row + k])
     while queue.head < queue.tail and distance <= search.limit:
-        if visit(Ap, Aj, &queue, queue.tail, worker) != OK:
-            return STOPPED
+        status = visit(Ap, Aj, &queue, queue.tail, worker)
+        if status != OK:
+            return status
         for k in range(queue.head, queue.tail):
             distances[queue.nodes[k]] = distance
         distance += job.step
@@ -221,6 +228,7 @@ def hop_paths(matrix, sources, double step, double limit, bint with_predecessors
         graph.run(<Task>search_alone[int32_t], <Task>search_alone[int64_t], &job)
         job.first_row, rows = 1, rows - 1
         if job.first_depth <= MOST_SHARED_LEVELS:
+            graph.check_columns()
             job.bits = <Bits*>graph.reserve(threads * padded(n), sizeof(Bits))
             job.arrivals = <Arrival*>graph.reserve(threads * padded(n + WORD_BITS), sizeof(Arrival))
             parts = threads * ceil_div(rows, threads * WORD_BITS)

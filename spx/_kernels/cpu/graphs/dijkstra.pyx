@@ -1,22 +1,22 @@
 """Shortest paths over weights that are not negative.
 
 Nodes wait in buckets of nearly equal distance, and a bucket's nodes are scanned together, in no order. That needs no
-sorting and lets their rows be fetched at once, at the price of scanning a few nodes twice. On weights for which
-that price proves high, the search starts again with a heap. The distances have the same bits either way.
+sorting and lets their rows be fetched at once, at the price of scanning a few nodes twice. A heap serves while
+few nodes wait, and for weights on which that price proves high. The distances have the same bits either way.
 """
 
 from libc.float cimport DBL_MIN
 from libc.math cimport INFINITY
-from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint64_t
+from libc.stdint cimport INT32_MAX, INT64_MAX, int32_t, int64_t, uint64_t
 from libc.string cimport memset
 
 from ..runtime.threads cimport team_size
-from ..support.types cimport OK, Sparse, index_t, prefetch, scrambled
+from ..support.types cimport DAMAGED, OK, Sparse, index_t, outside, prefetch, scrambled
 from .graph cimport (
     NO_ANSWER, STOPPED, Graph, Search, Task, Worker, clear_row, interrupted, open_graph, open_search, padded
 )
-from .heap cimport Heap, Keyed, lower_key, pop_least
-from .tuning cimport LIGHT_EDGES_PER_100_NODES, MOST_BUCKET_PASSES, SEARCH_COST
+from .heap cimport Heap, Keyed, empty_heap, lower_key, pop_least
+from .tuning cimport LIGHT_EDGES_PER_100_NODES, MOST_BUCKET_PASSES, NARROW_FRONT, SEARCH_COST
 
 import numpy as np
 
@@ -41,7 +41,7 @@ cdef struct Entry:  # stale once its node has a lower distance
 cdef struct Buckets:
     Entry* pool
     int32_t capacity, used, first_free
-    int64_t size
+    int64_t size, n
     double base, scale  # an entry belongs in bucket (distance - base) * scale
     double* distances
     int32_t* predecessors
@@ -129,16 +129,19 @@ cdef inline int64_t take_batch(const index_t* Ap, Buckets* queue, Entry* batch) 
 
 
 cdef inline int64_t scan_batch(const index_t* Ap, const index_t* Aj, const double* Ax, Buckets* queue) noexcept nogil:
-    """Relax the edges of the next few nodes. Returns the work done."""
+    """Relax the edges of the next few nodes. Returns the work done, or -1 for a column out of range."""
     cdef Entry batch[BATCH]
     cdef Entry offers[2 * OFFERS]
     cdef const double* distances = queue.distances
-    cdef int64_t k, p, start, stop, count = 0, size = take_batch(Ap, queue, batch), work = size
+    cdef int64_t k, p, start, stop, count = 0, n = queue.n, size = take_batch(Ap, queue, batch), work = size
     cdef double distance
     cdef Entry entry
     for k in range(size):
-        prefetch(Aj + Ap[batch[k].node])
-        prefetch(Ax + Ap[batch[k].node])
+        start, stop = Ap[batch[k].node], Ap[batch[k].node + 1]
+        prefetch(Aj + start)
+        prefetch(Ax + start)
+        prefetch(Aj + stop)
+        prefetch(Ax + stop)
     for k in range(size):
         entry = batch[k]
         start, stop = Ap[entry.node], Ap[entry.node + 1]
@@ -146,6 +149,8 @@ cdef inline int64_t scan_batch(const index_t* Ap, const index_t* Aj, const doubl
         while start < stop:
             # Whether an edge helps cannot be predicted, so its offer is always written, and kept only if it does.
             for p in range(start, min(stop, start + OFFERS)):
+                if outside(Aj[p], n):
+                    return -1
                 distance = entry.distance + Ax[p]
                 offers[count] = Entry(distance, <int32_t>Aj[p], entry.node)
                 count += distance < distances[Aj[p]]
@@ -172,6 +177,8 @@ cdef int search_by_buckets(const index_t* Ap, const index_t* Aj, Buckets* queue,
                 move_on(queue)
             queue.heads[TAKEN], queue.heads[bucket] = queue.heads[bucket], END
         work = scan_batch(Ap, Aj, <double*>worker.A.data, queue)
+        if work < 0:
+            return DAMAGED
         recent, budget = recent + work, budget - work
         if budget < 0:
             return NO_ANSWER
@@ -180,27 +187,28 @@ cdef int search_by_buckets(const index_t* Ap, const index_t* Aj, Buckets* queue,
     return OK
 
 
-cdef int search_by_heap(const index_t* Ap, const index_t* Aj, Buckets* queue, Worker* worker) noexcept nogil:
-    """Starts from the nodes at distance 0. The heap lives in the buckets' pool."""
+cdef int search_by_heap(
+    const index_t* Ap, const index_t* Aj, const Buckets* queue, Heap* heap, int64_t most, Worker* worker
+) noexcept nogil:
+    """Go on until the heap is empty, or might come to hold more than `most` nodes."""
     cdef const double* Ax = <double*>worker.A.data
     cdef double* distances = queue.distances
-    cdef int64_t p, n = worker.A.n
-    cdef Heap heap = Heap(<Keyed*>queue.pool, <int32_t*>memset(queue.pool + n, -1, n * sizeof(int32_t)), 0)
-    cdef int32_t i, j
-    cdef double distance
-    for i in range(<int32_t>n):
-        if distances[i] == 0:
-            lower_key(&heap, i, 0)
+    cdef int64_t i, j, p, n = queue.n
+    cdef double start, distance
     while heap.size:
-        i = pop_least(&heap)
+        start, i = heap.entries[0].key, heap.entries[0].node
+        if heap.size + Ap[i + 1] - Ap[i] > most:
+            break
+        pop_least(heap)
         for p in range(Ap[i], Ap[i + 1]):
-            j, distance = <int32_t>Aj[p], distances[i] + Ax[p]
-            # The second test ends the search even if a weight is negative after all.
-            if distance < distances[j] and distances[i] <= distance <= queue.limit:
+            j, distance = Aj[p], start + Ax[p]
+            if outside(j, n):
+                return DAMAGED
+            if distance < distances[j] and start <= distance <= queue.limit:
                 distances[j] = distance
                 if queue.predecessors != NULL:
-                    queue.predecessors[j] = i
-                lower_key(&heap, j, distance)
+                    queue.predecessors[j] = <int32_t>i
+                lower_key(heap, <int32_t>j, distance)
         if interrupted(worker, 1 + Ap[i + 1] - Ap[i]):
             return STOPPED
     return OK
@@ -208,30 +216,47 @@ cdef int search_by_heap(const index_t* Ap, const index_t* Aj, Buckets* queue, Wo
 
 cdef struct Job:
     Search search
-    Entry* pools
-    int64_t capacity  # of each thread's pool
     double scale
+    int64_t capacity  # of each thread's pool
+    # Of all threads.
+    Entry* pools
+    Heap heaps
+
+
+cdef void start_row(const Search* search, int64_t row, int64_t n, Heap* heap) noexcept nogil:
+    cdef int64_t k
+    clear_row(search, row, n)
+    for k in range(search.sources_per_row):
+        lower_key(heap, search.sources[row * search.sources_per_row + k], 0)
+
+
+cdef void move_to_buckets(Heap* heap, Buckets* queue) noexcept nogil:
+    cdef int64_t k
+    queue.used, queue.first_free, queue.size, queue.base = 0, END, 0, heap.entries[0].key
+    memset(queue.heads, END, sizeof(queue.heads))
+    for k in range(heap.size):
+        push(queue, heap.entries[k].node, heap.entries[k].key)
+    empty_heap(heap)
 
 
 cdef int fill_row(const index_t* Ap, const index_t* Aj, Job* job, Worker* worker) noexcept nogil:
     cdef const Search* search = &job.search
-    cdef int64_t k, row = worker.part, n = worker.A.n
+    cdef int64_t row = worker.part, n = worker.A.n, mine = worker.thread * padded(n)
+    cdef int64_t most = NARROW_FRONT if job.capacity <= INT32_MAX else INT64_MAX
+    cdef Heap heap = Heap(job.heaps.entries + mine, job.heaps.places + mine, 0)
     cdef Buckets queue
-    cdef int status = NO_ANSWER
     queue.pool, queue.capacity = job.pools + worker.thread * job.capacity, <int32_t>job.capacity
-    queue.used, queue.first_free, queue.size, queue.base, queue.scale = 0, END, 0, 0, job.scale
-    queue.distances, queue.limit = search.distances + row * n, search.limit
+    queue.n, queue.scale, queue.distances, queue.limit = n, job.scale, search.distances + row * n, search.limit
     queue.predecessors = search.predecessors + row * n if search.predecessors != NULL else NULL
-    memset(queue.heads, END, sizeof(queue.heads))
-    if job.capacity <= INT32_MAX:
-        clear_row(search, row, n)
-        for k in range(search.sources_per_row):
-            push(&queue, search.sources[row * search.sources_per_row + k], 0)
+    start_row(search, row, n, &heap)
+    cdef int status = search_by_heap(Ap, Aj, &queue, &heap, most, worker)
+    if status == OK and heap.size:
+        move_to_buckets(&heap, &queue)
         status = search_by_buckets(Ap, Aj, &queue, worker)
     if status == NO_ANSWER:
-        clear_row(search, row, n)
-        status = search_by_heap(Ap, Aj, &queue, worker)
-    return STOPPED if interrupted(worker, n) else status
+        start_row(search, row, n, &heap)
+        status = search_by_heap(Ap, Aj, &queue, &heap, INT64_MAX, worker)
+    return STOPPED if status == OK and interrupted(worker, n) else status
 
 
 cdef double bucket_width(const Sparse* A) noexcept:
@@ -259,7 +284,9 @@ def dijkstra_paths(matrix, sources, double limit, bint with_predecessors):
     results = open_search(&job.search, graph, sources, limit, with_predecessors)
     cdef int64_t rows = job.search.rows
     cdef int threads = <int>min(team_size(SEARCH_COST * rows * (graph.A.n + graph.A.nnz)), max(rows, 1))
-    job.capacity = padded(2 * (graph.A.n + OFFERS) + job.search.sources_per_row)
+    job.capacity = padded(3 * graph.A.n // 2 + 4 * OFFERS)
+    cdef int64_t size = threads * padded(graph.A.n)
+    job.heaps = Heap(<Keyed*>graph.reserve(size, sizeof(Keyed)), <int32_t*>graph.reserve_filled(size, 4, -1), 0)
     job.pools, job.scale = <Entry*>graph.reserve(threads * job.capacity, sizeof(Entry)), 1 / bucket_width(&graph.A)
     graph.run(<Task>fill_row[int32_t], <Task>fill_row[int64_t], &job, rows, threads)
     return results

@@ -6,7 +6,7 @@ to time a search from the target makes them exact. What cannot reach the sink go
 
 cimport numpy as cnp
 from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t, uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from ..runtime.allocator cimport empty
 from ..support.buffers cimport address
@@ -27,12 +27,14 @@ cdef struct Network:
     # For each arc. The two rooms of a pair of arcs add up to less than 2**64.
     uint64_t* room
     void* opposite
+    uint8_t* leads_here  # whether the opposite arc has room
     int64_t* flow  # the capacity, until the end
     # For each node.
     int64_t* excess
     int32_t* labels  # n where the target is out of reach
     void* next_arc   # those before it lead to no lower label
     int32_t* search_queue
+    uint8_t* seen
     # The nodes with excess, in a ring.
     int32_t* active
     uint8_t* is_active
@@ -62,7 +64,7 @@ cdef int build_arcs(const index_t* Ap, const index_t* Aj, Network* net, Worker* 
             if unmatched[j] == Ap[j + 1]:
                 return DAMAGED
             net.room[p] = net.flow[p] = capacity
-            opposite[p] = unmatched[j]
+            opposite[p], net.leads_here[unmatched[j]] = unmatched[j], capacity > 0
             unmatched[j] += 1
         if interrupted(worker, 1 + Ap[i + 1] - Ap[i]):
             return STOPPED
@@ -72,30 +74,38 @@ cdef int build_arcs(const index_t* Ap, const index_t* Aj, Network* net, Worker* 
 cdef int label_exactly(
     const index_t* Ap, const index_t* Aj, Network* net, int32_t target, Worker* worker
 ) noexcept nogil:
-    cdef const index_t* opposite = <index_t*>net.opposite
-    cdef const uint64_t* room = net.room
+    """Search back from the target until every active node is found. The others are farther than the last level."""
+    cdef const uint8_t* leads_here = net.leads_here
+    cdef uint8_t* seen = <uint8_t*>memset(net.seen, 0, net.n)
     cdef int32_t* labels = net.labels
     cdef int32_t* queue = net.search_queue
-    cdef int32_t i, j, label, n = net.n
-    cdef int64_t p, head = 0, tail = 1
+    cdef int32_t i, label = 0, n = net.n
+    cdef int64_t k, p, head, end = 0, tail = 1, missing = net.active_count
+    cdef uint8_t is_new
+    queue[0], seen[target] = target, True
+    while end < tail:
+        head, end = end, tail
+        for k in range(head, end):
+            labels[queue[k]] = label
+            missing -= net.is_active[queue[k]]
+        label += 1
+        for k in range(head, end if missing else 0):
+            if k + 2 * QUEUE_AHEAD < tail:
+                prefetch(Ap + queue[k + 2 * QUEUE_AHEAD])
+                prefetch(Aj + Ap[queue[k + QUEUE_AHEAD]])
+                prefetch(leads_here + Ap[queue[k + QUEUE_AHEAD]])
+            i = queue[k]
+            for p in range(Ap[i], Ap[i + 1]):
+                is_new = leads_here[p] & ~seen[Aj[p]]
+                queue[tail] = <int32_t>Aj[p]
+                seen[Aj[p]] |= is_new
+                tail += is_new
+            if interrupted(worker, 1 + Ap[i + 1] - Ap[i]):
+                return STOPPED
+    label = n if missing else label
     for i in range(n):
-        labels[i] = n
+        labels[i] = max(labels[i], 0 if seen[i] else label)
     memcpy(net.next_arc, Ap, n * sizeof(index_t))
-    queue[0], labels[target] = target, 0
-    while head < tail:
-        if head + 2 * QUEUE_AHEAD < tail:
-            prefetch(Ap + queue[head + 2 * QUEUE_AHEAD])
-            prefetch(Aj + Ap[queue[head + QUEUE_AHEAD]])
-            prefetch(opposite + Ap[queue[head + QUEUE_AHEAD]])
-        i, head = queue[head], head + 1
-        label = labels[i] + 1
-        for p in range(Ap[i], Ap[i + 1]):
-            j = <int32_t>Aj[p]
-            if labels[j] == n and room[opposite[p]]:
-                labels[j], queue[tail] = label, j
-                tail += 1
-        if interrupted(worker, 1 + Ap[i + 1] - Ap[i]):
-            return STOPPED
     net.budget = (worker.A.nnz + n) * SCANS_PER_RELABELLING // 100
     return OK
 
@@ -146,6 +156,7 @@ cdef inline int64_t push_once(
     for k in range(length):
         net.room[path[k]] -= amount
         net.room[opposite[path[k]]] += amount
+        net.leads_here[path[k]], net.leads_here[opposite[path[k]]] = True, net.room[path[k]] != 0
     net.excess[start] -= amount
     net.excess[i] += amount
     if i != target:
@@ -154,22 +165,26 @@ cdef inline int64_t push_once(
 
 
 cdef int drain(const index_t* Ap, const index_t* Aj, Network* net, int32_t target, Worker* worker) noexcept nogil:
-    """Move to the target all the excess that can reach it."""
-    cdef int32_t i
+    """Move to the target all the excess that can reach it. Nodes take turns, each until it is relabelled."""
+    cdef int32_t i, label
     for i in range(net.n):
         if net.excess[i] and i != target:
             activate(net, i)
+    memset(net.labels, 0, net.n * sizeof(int32_t))
     if net.active_count and label_exactly(Ap, Aj, net, target, worker) != OK:
         return STOPPED
     while net.active_count:
         i = net.active[net.first_active]
-        net.first_active = net.first_active + 1 if net.first_active + 1 < net.n else 0
-        net.active_count, net.is_active[i] = net.active_count - 1, False
-        while net.excess[i] and net.labels[i] < net.n:
+        label = net.labels[i]
+        while net.excess[i] and net.labels[i] == label < net.n:
             if interrupted(worker, push_once(Ap, Aj, net, i, target)):
                 return STOPPED
             if net.budget < 0 and label_exactly(Ap, Aj, net, target, worker) != OK:
                 return STOPPED
+        net.first_active = net.first_active + 1 if net.first_active + 1 < net.n else 0
+        net.active_count, net.is_active[i] = net.active_count - 1, False
+        if net.excess[i] and net.labels[i] < net.n:
+            activate(net, i)
     return OK
 
 
@@ -202,7 +217,8 @@ def greatest_flow(arcs, capacities, source, sink):
     net.room, net.opposite = <uint64_t*>graph.reserve(nnz, 8), graph.reserve(nnz, index_size)
     net.flow, net.excess = <int64_t*>address(flow), <int64_t*>graph.reserve_filled(n, 8, 0)
     net.labels, net.next_arc = <int32_t*>graph.reserve(n, 4), graph.reserve(n, index_size)
-    net.search_queue, net.active = <int32_t*>graph.reserve(n, 4), <int32_t*>graph.reserve(n, 4)
+    net.search_queue, net.active = <int32_t*>graph.reserve(n + 1, 4), <int32_t*>graph.reserve(n, 4)
+    net.leads_here, net.seen = <uint8_t*>graph.reserve(nnz, 1), <uint8_t*>graph.reserve(n, 1)
     net.is_active, net.first_active, net.active_count = <uint8_t*>graph.reserve_filled(n, 1, 0), 0, 0
     graph.run(<Task>find_flow[int32_t], <Task>find_flow[int64_t], &net)
     if net.value == INT64_MAX:

@@ -152,10 +152,9 @@ cdef Graph open_graph(matrix, dtype=None):
 
 
 cdef tuple open_search(Search* search, Graph graph, sources, double limit, bint with_predecessors):
-    """Check the graph and the 2-D array of sources, and return unfilled distances and predecessors."""
+    """Check the 2-D array of sources, and return unfilled distances and predecessors."""
     cdef cnp.ndarray nodes = plain(sources, INT32)
     cdef int64_t k
-    graph.check_columns()
     graph.scratch.append(nodes)
     search.rows, search.sources_per_row = sources.shape
     search.sources, search.limit = <int32_t*>address(nodes), limit

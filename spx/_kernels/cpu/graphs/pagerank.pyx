@@ -12,9 +12,9 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from ..runtime.allocator cimport empty
 from ..support.buffers cimport address, plain
-from ..support.types cimport OK, index_t, last_row_within, scrambled
+from ..support.types cimport OK, index_t, last_row_within, prefetch, scrambled
 from .graph cimport NO_ANSWER, STOPPED, Graph, Task, Worker, interrupted, open_graph
-from .tuning cimport LEAST_TWO_WAY_PERCENT
+from .tuning cimport LEAST_TWO_WAY_PERCENT, QUEUE_AHEAD
 
 import numpy as np
 
@@ -86,6 +86,11 @@ cdef inline int push_nodes(
     cdef int64_t i, k, p
     cdef double amount, share
     for k in range(count):
+        if k + QUEUE_AHEAD < count:  # rows are skipped, so the hardware sees no stream
+            p = Ap[mine.chosen[k + QUEUE_AHEAD]]
+            prefetch(Aj + p)
+            prefetch(Ax + p)
+            prefetch(Ax + p + 8)
         i = mine.chosen[k]
         amount = relaxation * mine.residuals[i]
         mine.residuals[i] -= amount

@@ -9,22 +9,24 @@ cdef enum:
 
     # Breadth-first searches share a traversal, a bit each, if there are so many and the first is no deeper.
     LEAST_SHARED_SOURCES = 8
-    MOST_SHARED_LEVELS = 48
+    MOST_SHARED_LEVELS = 24
 
+    # Nodes that wait in a heap, before Dijkstra's search moves them to buckets.
+    NARROW_FRONT = 12
     # Dijkstra's buckets are so narrow that this many edges in 100 nodes stay inside one.
-    LIGHT_EDGES_PER_100_NODES = 40
+    LIGHT_EDGES_PER_100_NODES = 60
     # Passes over the whole graph after which the buckets are given up for a heap.
     MOST_BUCKET_PASSES = 4
 
-    # Arcs in a push of flow. Goldberg's partial augment-relabel method (2008) found 4 to be good.
-    PUSH_LENGTH = 4
+    # The most arcs in one push of flow.
+    PUSH_LENGTH = 8
 
-    # Bids for each row, before an assignment is finished by shortest paths.
-    BIDS_PER_ROW = 8
+    # Rounds of bids in a row that assign no more rows, before an assignment is finished by shortest paths.
+    IDLE_AUCTION_ROUNDS = 2
 
     # The work between two exact relabellings of a matching or a flow, as a percentage of the graph's size.
     PUSHES_PER_RELABELLING = 50
-    SCANS_PER_RELABELLING = 50
+    SCANS_PER_RELABELLING = 25
 
     # The share of edges with an opposite edge, from which over-relaxation speeds PageRank up.
     LEAST_TWO_WAY_PERCENT = 60
