@@ -8,9 +8,10 @@ import math
 
 from ..._kernels.api import Array
 from .._vectors import new_vector
-from .lanczos import Space
+from .lanczos import Space, Watch
 
 _RISK = 1e-4  # about the chance that a probe overlooks an eigenvalue which the search has missed
+_DRIFT = 1e-5  # the parts along the found vectors that are let be: they move a Ritz value by their square
 
 
 def is_clear(space: Space, found: Array, limits: list[tuple[float, int]], most_steps: int) -> bool:
@@ -24,12 +25,12 @@ def is_clear(space: Space, found: Array, limits: list[tuple[float, int]], most_s
     v, older = new_vector(space.size, found), new_vector(space.size, found)
     if not limits or not space.begin(v, found):
         return True
-    enough, beta = space.size / _RISK**2, 0.0
+    enough, beta, watch = space.size / _RISK**2, 0.0, Watch(space, found, _DRIFT)
     watched = [(limit, side, 1.0, 0.0, 1.0) for limit, side in limits]  # with p, the p before, and their sum
     for _ in range(most_steps):
-        alpha, _ = space.recur(older, v, beta, older)
+        alpha, squares = space.recur(older, v, beta, older)
         v, older, link = older, v, beta
-        beta = space.orthonormalise(v, found, space.eps * math.hypot(alpha, link))
+        beta = watch.normalise(v, squares, found, math.hypot(alpha, link))
         still_watched = []
         for limit, side, p, older_p, total in watched:
             if (rise := side * (limit - alpha) * p - link * older_p) < 0:

@@ -5,6 +5,7 @@ round is usually enough. Another follows if a probe finds that something was mis
 drown the others in rounding.
 """
 
+import copy
 import math
 from dataclasses import dataclass
 
@@ -14,11 +15,13 @@ from ..._kernels.api import Array
 from .. import _tuning
 from .._vectors import new_basis
 from .lanczos import Lanczos, Ritz, Space
+from .pencil import Composition
 from .probe import is_clear
 from .selection import best_first, limits, merits
 
 _ROUNDING = 10  # epsilons of the spectrum's scale, within which two values are tied
 _FLOOR = 0.01  # epsilons of that scale: an estimate of a residual keeps falling after the true one has stopped
+_MOST_FRUITLESS = 5  # rounds; inside a spectrum, restarts can lead one past the best value
 _NEARLY = 0.01  # the most of a missed eigenvector that an unfinished Ritz vector may hide from the probe
 
 
@@ -51,7 +54,7 @@ class Search:
         self.budget = ncv + (request.maxiter or 10 * space.size) * (ncv - self.k)
         self.values, self.vectors = np.empty(0), new_basis(0, space.size, space.like)
         self.scale = self.noise = 0.0  # the size of the eigenvalues in play, and rounding that locking cannot remove
-        self.steps = 0
+        self.steps = self._fruitless = 0
 
     def run(self) -> bool:
         """Returns whether the k pairs were found within the budget."""
@@ -89,7 +92,9 @@ class Search:
         after = merits(np.append(self.values, ritz.values[wanted]), self.which, self.k)
         margin = 2 * self.tol * abs(after[-1]) + _ROUNDING * self.space.eps * self.scale + self.noise
         if complete and abs(after - before).max() <= margin:
-            return True
+            self._fruitless += 1
+            if self.which != "SM" or self._fruitless == _MOST_FRUITLESS or not self._converged(ritz)[wanted].all():
+                return True
         converged = self._converged(ritz)[wanted]
         if lanczos.exhausted or not converged.all():
             self._lock(lanczos, ritz, wanted[converged])
@@ -108,7 +113,7 @@ class Search:
                 if not lanczos.exhausted:
                     lanczos.extend()
                     self.steps += 1
-            ritz = lanczos.ritz()
+            ritz = lanczos.ritz(self.which)
             self.scale = max(self.scale, -ritz.values[0], ritz.values[-1])
             if (dominant := self._dominant(ritz)).size:
                 return ritz, dominant, True
@@ -153,10 +158,10 @@ class Search:
         values, which = np.append(self.values, ritz.values[wanted]), self.which
         if which == "SM" and (ritz.values[0] > -margin or ritz.values[-1] < margin):
             which = "SA" if ritz.values[0] > -margin else "LA"
-        if which == "SM" or len(values) < self.k:  # a probe sees only the ends of a spectrum
-            self._lock(lanczos, ritz, wanted)
-            return False
         best = values[best_first(values, self.which)[: self.k]]
+        if which == "SM" or len(values) < self.k:
+            self._lock(lanczos, ritz, wanted)
+            return len(values) >= self.k and self._probe_inside(best, margin)
         reach = math.sqrt(self.space.eps)
         ends = limits(best, which, margin, reach, random_start and self.tol <= reach)
         # The probe is quicker without the next few eigenvectors too.
@@ -165,3 +170,11 @@ class Search:
         rows = lanczos.finish(ritz, np.append(wanted, nearly))
         self.values, self.vectors = values, rows[: len(values)]
         return is_clear(self.space, rows, ends, 2 * self.steps + 100)
+
+    def _probe_inside(self, best: Array, margin: float) -> bool:
+        """A probe sees only the ends of a spectrum. The least magnitudes are at an end of the operator's square."""
+        squared, eps = copy.copy(self.space), self.space.eps
+        squared.operator = Composition(squared.operator, squared.operator, squared.factor)
+        margin = 2 * margin * abs(best[-1]) + _ROUNDING * eps * self.scale**2
+        ends = limits(best**2, "SA", margin, math.sqrt(eps), random_start=False)
+        return ends[0][0] > 0 and is_clear(squared, self.vectors, ends, 2 * self.steps + 100)
