@@ -92,7 +92,11 @@ def solves(A: sp.csr_array, b: np.ndarray, x: np.ndarray) -> float:
 
 def fits(A: sp.csr_array, b: np.ndarray, x: np.ndarray) -> float:
     r = b - A @ x
-    return np.linalg.norm(r) if np.linalg.norm(A.T @ r - x) <= 1e-4 * np.linalg.norm(A.data) * np.linalg.norm(r) else math.nan
+    return (
+        np.linalg.norm(r)
+        if np.linalg.norm(A.T @ r - x) <= 1e-4 * np.linalg.norm(A.data) * np.linalg.norm(r)
+        else math.nan
+    )
 
 
 def are_eigenpairs(A: sp.csr_array, tolerance: float, pairs: tuple[np.ndarray, np.ndarray]) -> float:
@@ -145,7 +149,9 @@ def judged(given: Inputs, calls: Calls) -> Calls:
     return {name: partial(answer, name) for name in given.calls if name in calls}
 
 
-def scipys_calls(la: ModuleType, given: Inputs, convert: Callable[..., sp.csr_array], prepare: Callable[..., object]) -> Calls:
+def scipys_calls(
+    la: ModuleType, given: Inputs, convert: Callable[..., sp.csr_array], prepare: Callable[..., object]
+) -> Calls:
     """`convert` makes a library's array, outside the timing. `prepare` makes an operator of it, inside."""
     A, b, (m, n) = convert(given.A), given.b, given.A.shape
     start = np.random.default_rng(1).uniform(-1, 1, min(m, n))

@@ -62,7 +62,7 @@ def wanted(values, which, k):
 def check_pairs(D, values, vectors, tolerance, M=None):
     values, vectors, M = fetch(values), fetch(vectors), np.eye(len(D)) if M is None else M
     assert abs(vectors.conj().T @ M @ vectors - np.eye(len(values))).max() <= tolerance
-    assert abs(D @ vectors - M @ vectors * values).max() <= tolerance * abs(D).max()
+    assert abs(D @ vectors - M @ vectors * values).max() <= tolerance * max(abs(D).max(), 1e-3)
 
 
 @property_test
@@ -93,7 +93,7 @@ def test_eigsh_with_a_shift_or_a_mass(draw):
     error = np.finfo(D.dtype).eps ** 0.6
     expected = np.sort(exact[np.argsort(merit)[-k:]])
     assert abs(wanted(values, "LM", k) - wanted(expected, "LM", k)).max() <= error * max(abs(exact).max(), 1)
-    assert not D.any() or check_pairs(D, values, vectors, 10 * error, M) is None
+    check_pairs(D, values, vectors, 10 * error, M)
 
 
 @pytest.mark.parametrize("parts", [1, 3])
@@ -213,3 +213,17 @@ def test_operators_with_no_dtype_or_strided_results():
             return np.repeat(np.arange(50) * x.ravel(), 2)[::2]
 
     check(linalg.eigsh(Doubling(None, (50, 50)), 2)[0], [48.0, 49], rtol=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_copies_behind_a_start_in_one_block(seed):
+    """The probe leaves out unfinished Ritz vectors, which must not hide the last copy."""
+    D = SPECTRA["copies"](np.random.default_rng(seed), 260)
+    values = linalg.eigsh(spx.csr_array(D), 10, which="SA", v0=np.eye(len(D))[0], tol=1e-8)[0]
+    check(values, np.linalg.eigvalsh(D)[:10], rtol=1e-7)
+
+
+@pytest.mark.parametrize("dtype", ["f", "d"])
+def test_a_large_null_space(dtype):
+    D = SPECTRA["disconnected"](np.random.default_rng(0), 260)
+    check(linalg.eigsh(spx.csr_array(D, dtype=dtype), 10, which="SA", maxiter=100)[0], np.zeros(10, dtype), rtol=1e-5)

@@ -1,5 +1,7 @@
 """The names of `scipy.sparse.linalg`, and more. Sparse results are spx's classes."""
 
+from inspect import isfunction as _isfunction
+
 import scipy.sparse.linalg as _scipys
 from scipy.sparse.linalg import (
     ArpackError,
@@ -75,3 +77,8 @@ __all__ += _multigrid.__all__
 expm = _guarded(_scipys.expm, inexact=True)
 funm_multiply_krylov = _guarded(_scipys.funm_multiply_krylov, iterative=True)
 matrix_power = _guarded(_scipys.matrix_power)
+
+# Pickles name a function by its module, which must not be a source file that is free to move.
+for _name in __all__:
+    if _isfunction(_value := globals()[_name]) and _value is not aslinearoperator:
+        _value.__module__ = __name__

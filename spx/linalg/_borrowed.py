@@ -76,7 +76,6 @@ def guarded(
         with serial_blas() if sparse and (iterative or by_products) else nullcontext():
             return _as_result(function(*positional, **checked), list(given.values()))
 
-    wrapper.__module__ = "spx.linalg"
     return overridable(wrapper)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse.linalg
 from scipy.sparse import issparse, sparray
 
-from .._arrays.base import own
+from .._arrays.base import Layout, own
 from .._kernels.api import Array
 from .._ops.core.compact import compacted
 from .._ops.core.dispatch import overridable
@@ -51,6 +51,8 @@ def norm(x: sparray, ord: float | str | None = None, axis: int | tuple[int, int]
     >>> print(spx.linalg.norm(A), spx.linalg.norm(A, 2).round(12))
     5.0 4.0
     """
+    if isinstance(x, Layout) and (ord != 2 or isinstance(axis, int)):
+        x._tidy()  # as scipy's leaves it
     A = own(x) if issparse(x) else as_sparse(x)
     if A is None:
         raise TypeError("input is not sparse. use numpy.linalg.norm")

@@ -8,6 +8,7 @@ from scipy.sparse import issparse
 from scipy.sparse.linalg import LinearOperator
 
 from .._api.creation import asarray
+from .._arrays.layout import Public
 from .._arrays.mixins.devices import require_host
 from .._ops.core.canonical import coalesced
 from .._ops.core.operand import native
@@ -83,7 +84,7 @@ def plan(A: Any) -> Plan:
 plan.__module__ = "spx"
 
 
-class CenteredOperator(LinearOperator):
+class CenteredOperator(LinearOperator, metaclass=Public):
     """``A - mean``, with a mean for each column, as an operator that never forms it.
 
     Its singular vectors, from `svds`, are the principal components.
@@ -99,8 +100,6 @@ class CenteredOperator(LinearOperator):
     A : sparse array
     mean : ndarray
     """
-
-    __module__ = "spx.linalg"
 
     def __init__(self, A: Any, mean: Any = None) -> None:
         self.A = asarray(A)

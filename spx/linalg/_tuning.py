@@ -13,8 +13,11 @@ OPAQUE_ENTRIES = 100
 """For each row: what a product is taken to cost when its operator is not a sparse matrix."""
 
 
-def steps_between_checks(basis: int, n: int, entries: int | None) -> int:
-    """How many of Lanczos's steps cost several times as much as a look at the Ritz values. Costs are in entries."""
-    check = 200_000 + 200 * basis * basis
-    step = 30_000 + (OPAQUE_ENTRIES * n if entries is None else entries) + basis * n
-    return 1 + 8 * check // step
+def steps_to_next_check(basis: int, n: int, entries: int | None, digits: float) -> int:
+    """How many of Lanczos's steps to make before another look at the Ritz values, which lack so many digits.
+
+    They cost several times as much as the look, and more when the end is far. Costs are in entries of a product.
+    """
+    check = 200_000 + 300 * basis * basis
+    step = 50_000 + (OPAQUE_ENTRIES * n if entries is None else entries) + 10 * n
+    return int((1 + 3 * check / step) * min(max(digits / 2, 1), 6))

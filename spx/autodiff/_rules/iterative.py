@@ -2,16 +2,17 @@
 
 import numpy as np
 
-from ... import linalg
 from ..._arrays.coo import coo_array
 from ..._kernels.api import Array
+from ...linalg._krylov.cg import cg
+from ...linalg._products import MatrixLike
 from .._core.frameworks import PLAIN, framework_of, reshape
 from .._core.overrides import rule
 from .._core.traced import TracedArray
 from .solve import Inverse, solution
 
 
-@rule(linalg.cg)
+@rule(cg)
 def _cg(
     function: object,
     A: TracedArray,
@@ -21,7 +22,7 @@ def _cg(
     rtol: float = 1e-5,
     atol: float = 0.0,
     maxiter: int | None = None,
-    M: object = None,
+    M: MatrixLike | None = None,
     callback: object = None,
 ) -> tuple[Array, int]:
     """A derivative has no `info`, so a solve that fails raises. x does not depend on `x0`, which is not used."""
@@ -33,7 +34,7 @@ def _cg(
 
         def inverse(B: Array, transposed: bool) -> Array:
             # The transpose of a Hermitian matrix is its conjugate. `atol` is left out: it has the scale of b alone.
-            X, info = linalg.cg(rows, B.conj() if transposed else B, rtol=rtol, maxiter=maxiter, M=M)
+            X, info = cg(rows, B.conj() if transposed else B, rtol=rtol, maxiter=maxiter, M=M)
             if info:
                 raise np.linalg.LinAlgError(f"cg did not reach rtol={rtol}, so its result has no derivative")
             return (X.conj() if transposed else X).reshape(B.shape)

@@ -10,7 +10,7 @@ from ..._kernels.api import Array
 from .._vectors import new_vector
 from .lanczos import Space, Watch
 
-_RISK = 1e-4  # about the chance that a probe overlooks an eigenvalue which the search has missed
+_RISK = 1e-6  # about the chance that a probe overlooks an eigenvalue which the search has missed
 _DRIFT = 1e-5  # the parts along the found vectors that are let be: they move a Ritz value by their square
 
 

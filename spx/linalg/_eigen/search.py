@@ -7,6 +7,7 @@ drown the others in rounding.
 
 import copy
 import math
+import sys
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,7 +23,7 @@ from .selection import best_first, limits, merits
 _ROUNDING = 10  # epsilons of the spectrum's scale, within which two values are tied
 _FLOOR = 0.01  # epsilons of that scale: an estimate of a residual keeps falling after the true one has stopped
 _MOST_FRUITLESS = 5  # rounds; inside a spectrum, restarts can lead one past the best value
-_NEARLY = 0.01  # the most of a missed eigenvector that an unfinished Ritz vector may hide from the probe
+_HARMLESS = 1e-4  # of the room beside a limit, the share that one unfinished Ritz vector may use up
 
 
 @dataclass
@@ -41,6 +42,18 @@ class Request:
 def arpack_basis_size(k: int) -> int:
     """scipy's default `ncv`."""
     return max(2 * k + 1, 20)
+
+
+def _nearly_converged(ritz: Ritz, ends: list[tuple[float, int]], best: Array) -> Array:
+    """Further Ritz pairs that a probe may leave out, which makes it quicker.
+
+    Leaving one out moves a missed eigenvalue by up to residual ** 2 / distance, which must not take it past a limit.
+    """
+    harmless = np.full(len(ritz.values), bool(ends))
+    for limit, side in ends:
+        distances = np.maximum(side * (limit - ritz.values), 0)
+        harmless &= ritz.residuals**2 < _HARMLESS * distances * np.minimum(distances, abs(best - limit).min())
+    return np.flatnonzero(harmless)
 
 
 class Search:
@@ -124,7 +137,8 @@ class Search:
             if lanczos.count == lanczos.capacity:
                 spare = int(_tuning.KEPT_SHARE * (lanczos.capacity - len(wanted)))
                 lanczos.restart(ritz, order[: min(len(wanted) + spare, lanczos.capacity - 1)])
-            steps = _tuning.steps_between_checks(lanczos.count, self.space.size, self.space.operator.entries)
+            digits = math.log10(self._excess(ritz)[wanted].max())
+            steps = _tuning.steps_to_next_check(lanczos.count, self.space.size, self.space.operator.entries, digits)
 
     def _wanted(self, ritz: Ritz, order: Array) -> Array:
         """The Ritz values among the k best of all. The very best count too: they may still be on their way."""
@@ -133,10 +147,14 @@ class Search:
         best = best_first(np.append(self.values, ritz.values), self.which)[: self.k] - len(self.values)
         return np.union1d(best[best >= 0], order[: 2 if self.which == "BE" else 1])
 
-    def _converged(self, ritz: Ritz) -> Array:
+    def _excess(self, ritz: Ritz) -> Array:
+        """Each residual over the most that it may be. As in ARPACK, `tol` is relative but for values next to zero."""
         eps = self.space.eps
-        floor = max(max(_FLOOR * eps, self.tol * eps ** (2 / 3)) * self.scale, self.noise)
-        return ritz.residuals <= np.maximum(self.tol * abs(ritz.values), floor)
+        floor = max(max(_FLOOR * eps, self.tol * eps ** (2 / 3)) * self.scale, self.noise, sys.float_info.min)
+        return ritz.residuals / np.maximum(self.tol * abs(ritz.values), floor)
+
+    def _converged(self, ritz: Ritz) -> Array:
+        return self._excess(ritz) <= 1
 
     def _dominant(self, ritz: Ritz) -> Array:
         """A few converged Ritz pairs whose values dwarf the rest, if some of the rest are wanted."""
@@ -164,9 +182,7 @@ class Search:
             return len(values) >= self.k and self._probe_inside(best, margin)
         reach = math.sqrt(self.space.eps)
         ends = limits(best, which, margin, reach, random_start and self.tol <= reach)
-        # The probe is quicker without the next few eigenvectors too.
-        distances = np.min([side * (limit - ritz.values) for limit, side in ends] or [0 * ritz.values], axis=0)
-        nearly = np.setdiff1d(np.flatnonzero(ritz.residuals < _NEARLY * distances), wanted)
+        nearly = np.setdiff1d(_nearly_converged(ritz, ends, best), wanted)
         rows = lanczos.finish(ritz, np.append(wanted, nearly))
         self.values, self.vectors = values, rows[: len(values)]
         return is_clear(self.space, rows, ends, 2 * self.steps + 100)

@@ -28,7 +28,7 @@ def limits(wanted: Array, which: str, margin: float, reach: float, random_start:
     """For `probe.is_clear`: beyond where would another eigenvalue displace one of those wanted? Not for "SM".
 
     Values within `margin` are tied. A limit close to a tie takes long to clear, so it moves out towards the next
-    value found: all the way after a random start, which can miss only copies, and otherwise by a relative `reach`.
+    value found: half way after a random start, which can miss only copies, and otherwise by a relative `reach`.
     """
     if which == "LM":
         edges = {1: abs(wanted[-1]), -1: abs(wanted[-1])}
@@ -41,6 +41,6 @@ def limits(wanted: Array, which: str, margin: float, reach: float, random_start:
         values = side * wanted
         next_value = values[values > edge + 2 * margin].min(initial=math.inf)
         farthest = math.inf if random_start and edge in values else edge + margin + reach * abs(edge)
-        if (limit := min(next_value - margin, farthest)) < math.inf:
+        if (limit := min((edge + next_value) / 2, farthest)) < math.inf:
             found.append((side * float(limit), side))
     return found

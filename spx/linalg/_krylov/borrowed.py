@@ -50,7 +50,6 @@ def _verified(function: Method, checks_itself: bool = False) -> Method:
                 return x0, info
         return answer.failure()[:]
 
-    wrapper.__module__ = "spx.linalg"
     return overridable(wrapper)
 
 

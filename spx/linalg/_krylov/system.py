@@ -9,6 +9,7 @@ from typing import Literal, TypeAlias
 from numpy.typing import ArrayLike
 from scipy.sparse.linalg import LinearOperator
 
+from ..._arrays.layout import Public
 from ..._kernels.api import Array
 from .._products import MatrixLike, Operator, as_array, as_operator, blas_held
 from .._vectors import contiguous, copied, new_vector, norm, safe_scale, working_dtype
@@ -19,7 +20,7 @@ Callback: TypeAlias = Callable[[Array], object] | None
 _PROGRESS = 0.9  # a run that leaves more of the true residual than this has met the limit of rounding
 
 
-class SolveResult(tuple[Array, int]):
+class SolveResult(tuple[Array, int], metaclass=Public):
     """The pair ``(x, info)`` that an iterative solver returns, with more as attributes.
 
     Attributes
@@ -42,7 +43,6 @@ class SolveResult(tuple[Array, int]):
     (0, 2, True)
     """
 
-    __module__ = "spx.linalg"
     iterations: int | Array
     residual_norm: float | Array
 
