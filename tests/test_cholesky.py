@@ -99,6 +99,14 @@ def test_the_bits_of_the_factor_do_not_depend_on_threads():
     assert len(factors) == 1
 
 
+@pytest.mark.parametrize("name", ["cube", "complex cube"])
+def test_beside_a_blas_that_cannot_be_held(name, threads):
+    """While another Python thread lives, as in a notebook, BLAS keeps its threads."""
+    A = SHAPES[name]()
+    with ThreadPoolExecutor(1) as pool:
+        check_factor(pool.submit(cholesky, A).result(), A.toarray())
+
+
 def test_threads_may_share_a_factor():
     A, sides = poisson(40, 40), np.random.default_rng(0).random((16, 1600))
     F = cholesky(A)

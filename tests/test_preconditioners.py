@@ -10,7 +10,7 @@ from numpy.linalg import LinAlgError
 import spx
 from spx.linalg import amg, ichol, ilu0
 
-from support import check, from_entries, threaded
+from support import ROOT, check, from_entries, run_python, threaded
 
 RNG = np.random.default_rng(0)
 
@@ -48,6 +48,7 @@ DIFFUSIONS = {
     "square": lambda: poisson(80, 80),
     "cube": lambda: poisson(18, 18, 18),
     "shuffled": lambda: shuffled(poisson(80, 80)),
+    "shuffled and large": lambda: shuffled(poisson(150, 150)),
     "anisotropic": lambda: grounded((80, 80), lambda first, second, axes: 1e-3**axes),
     "layers": lambda: grounded((16, 16, 16), lambda first, second, axes: np.where(axes == 1, 1e-3, 1)),
     "jumps": lambda: grounded((80, 80), across_blocks),
@@ -73,9 +74,7 @@ def test_amg_needs_few_iterations_and_little_memory(name, threads):
 def test_amg_for_convection(behind, ahead, threads):
     A = convection(70, behind, ahead)
     for each in A, A.T, -shuffled(A):
-        assert iterations(each, amg(each), spx.linalg.bicgstab) <= (
-            45 if ahead < -1 else 15
-        )  # central differences wiggle
+        assert iterations(each, amg(each), spx.linalg.bicgstab) <= 15
 
 
 def test_the_iterations_of_amg_do_not_grow():
@@ -85,10 +84,10 @@ def test_the_iterations_of_amg_do_not_grow():
 
 @pytest.mark.parametrize("count", [1, 2, 16])
 def test_the_cycle_is_symmetric_definite_and_repeatable(count):
-    A = shuffled(poisson(20, 20))
+    A = shuffled(poisson(10, 11))
     with threaded(count):
-        D = amg(A) @ np.eye(400)
-        check(amg(A).H @ np.eye(400)[:, :3], D[:, :3])
+        D = amg(A) @ np.eye(110)
+        check(amg(A).H @ np.eye(110)[:, :3], D[:, :3])
     np.testing.assert_allclose(D, D.T, atol=1e-13)
     spectrum = np.linalg.eigvals(D @ A.toarray()).real
     assert spectrum.min() > 0.4 and spectrum.max() < 1 + 1e-12
@@ -170,3 +169,9 @@ class TestEveryPreconditioner:
         A.indices[5] = 100
         with pytest.raises(ValueError, match="100"):
             make(A)
+
+
+def test_the_example_and_the_benchmark_run():
+    assert "If the paste conducted 1% better" in run_python(ROOT / "examples" / "heat_sink.py", 20).stdout
+    arguments = "-m", "benchmarks", "systems", "-i", "poisson2d-30", "-l", "scipy", "-k", "iterate|spsolve"
+    assert "scipy over 2 cells" in run_python(*arguments, PYTHONPATH=str(ROOT)).stdout

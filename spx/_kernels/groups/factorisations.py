@@ -81,15 +81,20 @@ class Factorisations(Protocol):
     def supernodes(self, tree: Tree) -> Layout:
         """The panels of a tree's factor."""
 
-    def factorise(self, layout: Layout, matrix: Matrix, sign: float, tolerance: float) -> tuple[Array, int]:
+    def factorise(
+        self, layout: Layout, matrix: Matrix, sign: float, tolerance: float, serial_blas: bool
+    ) -> tuple[Array, int]:
         """The panels of the L for which L @ L^H = sign * A[order][:, order], and the column that broke down, or -1.
 
         A is Hermitian and has no duplicates. A pivot breaks down unless it exceeds its diagonal entry times
-        `tolerance` times the number of columns that it depends on. BLAS should be held to one thread.
+        `tolerance` times the number of columns that it depends on. Unless `serial_blas`, only one thread calls BLAS.
         """
 
-    def substitute(self, layout: Layout, values: Array, B: Array, sign: float, in_blocks: bool) -> Array:
-        """inv(A) @ B in the factor's dtype, for a matrix B. `in_blocks` uses BLAS, which should have one thread."""
+    def substitute(self, layout: Layout, values: Array, B: Array, sign: float) -> Array:
+        """inv(A) @ B in the factor's dtype, for a matrix B, one column after another."""
+
+    def substitute_blocks(self, layout: Layout, values: Array, B: Array, sign: float, serial_blas: bool) -> Array:
+        """As `substitute`, for many columns at a time. Unless `serial_blas`, only one thread calls BLAS."""
 
     def factor_diagonal(self, layout: Layout, values: Array) -> Array:
         """The diagonal of L, which is real."""
@@ -119,11 +124,11 @@ class Factorisations(Protocol):
         An unknown takes a neighbour in only if its own strongest coupling is at least `balance` times the neighbour's.
         """
 
-    def gauss_seidel(self, matrix: Matrix, floors: Array, cautious: bool) -> Smoother:
-        """A smoother that leaves at zero each unknown whose diagonal entry is not above its floor.
+    def galerkin(self, left: Matrix, matrix: Matrix, right: Matrix) -> Matrix:
+        """R @ A @ P without duplicates, with rows in no particular order. R and P are real, and of any shape."""
 
-        A `cautious` one damps the rows in which a sweep could grow without bound, as it may if A is unsymmetric.
-        """
+    def gauss_seidel(self, matrix: Matrix, floors: Array) -> Smoother:
+        """A smoother that leaves at zero each unknown whose diagonal entry is not above its floor."""
 
 
 factorisations = Group[Factorisations]("factorisations", "a factorisation or preconditioner of spx.linalg")

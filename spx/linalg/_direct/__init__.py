@@ -18,3 +18,6 @@ __all__ = [
     "spsolve",
     "use_solver",
 ]
+
+for _function in cholesky, factorize, factorized, ichol, ilu0, inv, spilu, splu, spsolve:
+    _function.__module__ = "spx.linalg"  # pickles name it so

@@ -1,9 +1,9 @@
 """The sparse Cholesky factorisation."""
 
 import math
-import re
-from contextlib import AbstractContextManager, nullcontext, suppress
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
 from typing import NoReturn
 
 import numpy as np
@@ -13,38 +13,31 @@ from scipy.sparse import issparse
 
 from ..._arrays.csr_csc import csc_array
 from ..._kernels import cpu
-from ..._kernels.cpu.runtime.blas import serial_blas
+from ..._kernels.cpu.runtime import blas
 from ..._kernels.groups.factorisations import Layout, factorisations
 from ..._ops.core.dispatch import overridable
 from . import _tuning
 from ._ordering import Ordering, ordered_tree
 from ._systems import EPSILON, MatrixLike, System, as_array, as_columns, by_parts, floating, symmetrised, system_of
 
-_SURELY_FITS = 1 << 26  # bytes
+_SURELY_FITS = 1 << 28  # bytes
 
 
-def _free_memory() -> float:
-    """The bytes that Linux says this process could have. It grants more, and ends the process when they are used."""
-    limits = [math.inf]
-    with suppress(OSError):
-        report = Path("/proc/meminfo").read_text()
-        limits.append(1024 * sum(map(int, re.findall(r"(?:MemAvailable|SwapFree):\s+(\d+)", report))) or math.inf)
-    for file in "memory.max", "memory/memory.limit_in_bytes":
-        with suppress(OSError, ValueError):
-            limits.append(int(Path("/sys/fs/cgroup", file).read_text()))
-    return min(limits)
-
-
-def _blas_for(multiplications: float) -> AbstractContextManager[None]:
-    """The kernels call BLAS from their own threads."""
-    return serial_blas() if multiplications >= _tuning.LEAST_THREADED_BLAS else nullcontext()
+@contextmanager
+def _blas_for(multiplications: float) -> Iterator[bool]:
+    """Hold BLAS to one thread if that can be done, and tell whether a kernel's own threads may call it."""
+    if multiplications < _tuning.LEAST_THREADED_BLAS:
+        yield True
+        return
+    with blas.serial_blas():
+        yield all(library.num_threads == 1 for library in blas._blas().lib_controllers)
 
 
 def analyse(system: System, ordering: Ordering = "auto") -> Layout:
     """The layout of the factor of a matrix whose pattern is mirrored."""
     tree = ordered_tree(system.matrix, ordering)
     needed = tree.entries * system.matrix.data.itemsize
-    if needed > _SURELY_FITS and needed > (free := _free_memory()):
+    if needed > _SURELY_FITS and needed > (free := import_module("spx.csgraph._memory")._obtainable()):
         raise MemoryError(
             f"the Cholesky factor would have {tree.entries:,} entries and take {needed / 1e9:.1f} GB, but "
             f"{free / 1e9:.1f} GB are free: cg with the preconditioner amg needs far less"
@@ -77,16 +70,14 @@ class Cholesky:
         That of `A`, or float64 for bools and integers. The factor is computed and held in double precision.
     """
 
-    __module__ = "spx.linalg"
-
     def __init__(self, system: System, layout: Layout, sign: int = 1, tolerance: float = EPSILON) -> None:
         matrix = system.matrix
         self.shape, self.dtype = (matrix.m, matrix.n), system.dtype
         self._kernels, self._layout, self._sign = factorisations(matrix.data), layout, sign
         if system.by_columns and system.dtype.kind == "c":
             matrix = matrix.with_data(matrix.data.conj())
-        with _blas_for(layout.operations):
-            self._values, column = self._kernels.factorise(layout, matrix, sign, tolerance)
+        with _blas_for(layout.operations) as serial:
+            self._values, column = self._kernels.factorise(layout, matrix, sign, tolerance, serial)
         if column >= 0:
             raise LinAlgError(
                 f"the matrix is not positive definite: the pivot in row {layout.order[column]} is negative, or zero to "
@@ -161,9 +152,9 @@ class Cholesky:
 
     def _substitute(self, B: np.ndarray) -> np.ndarray:
         if B.shape[1] < _tuning.LEAST_BLOCK:
-            return self._kernels.substitute(self._layout, self._values, B, self._sign, False)
-        with _blas_for(self._layout.size * B.shape[1]):
-            return self._kernels.substitute(self._layout, self._values, B, self._sign, True)
+            return self._kernels.substitute(self._layout, self._values, B, self._sign)
+        with _blas_for(self._layout.size * B.shape[1]) as serial:
+            return self._kernels.substitute_blocks(self._layout, self._values, B, self._sign, serial)
 
     def _inverse_entries(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
         return self._kernels.inverse_entries(self._layout, self._values, rows, cols)

@@ -3,7 +3,6 @@
 import math
 import sys
 from collections.abc import Callable, Mapping
-from importlib import import_module
 from types import SimpleNamespace
 from typing import Any
 
@@ -12,7 +11,8 @@ import scipy.sparse
 from scipy.sparse.linalg import SuperLU
 from scipy.sparse.linalg._dsolve._superlu import gstrf
 
-from ._systems import Inverse, MatrixLike, System, as_array, by_parts
+from ..._kernels.groups.graphs import graphs
+from ._systems import Inverse, MatrixLike, System, by_parts
 
 Options = Mapping[str, object]
 SINGULAR = "Factor is exactly singular"
@@ -24,7 +24,7 @@ def _has_a_pivot_for_each_column(system: System) -> bool:
     """SuperLU reads past its arrays when a column has no stored entry left to be its pivot."""
     if system.survey.full_diagonal:
         return True
-    return import_module("spx.csgraph").structural_rank(as_array(system.matrix)) == system.matrix.n
+    return graphs(system.matrix.data).maximum_matching(system.matrix)[0].min() >= 0
 
 
 def _safe(given: Options) -> dict[str, Any]:

@@ -7,5 +7,5 @@ DISSECTION_COST = 6000  # multiplications of the factorisation that take as long
 LEAVES = 48  # parts into which nested dissection cuts a graph, roughly,
 LEAF_SIZES = 150, 20_000  # unless they would have fewer or more vertices than these
 LEAST_BLOCK = 4  # right sides from which they are swept together
-LEAST_THREADED_BLAS = 100_000  # multiplications, below which BLAS would not start threads of its own
+LEAST_THREADED_BLAS = 1_000_000  # multiplications, below which holding BLAS to one thread costs more than it saves
 SPARSE_SIDE_CELLS = 1 << 22  # of a sparse right side that are dense at one time

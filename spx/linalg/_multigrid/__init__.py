@@ -3,3 +3,5 @@
 from ._cycle import amg
 
 __all__ = ["amg"]
+
+amg.__module__ = "spx.linalg"  # pickles name it so

@@ -8,15 +8,16 @@ from scipy.sparse.linalg import LinearOperator
 
 from ..._kernels import cpu
 from .._direct._systems import MatrixLike, as_array, by_parts, system_of
-from ._hierarchy import Level, hierarchy
+from ._hierarchy import Level, hierarchy, renumbered
 
 
 class Multigrid(LinearOperator):
     """What `amg` returns. It never changes, and threads may share it."""
 
-    def __init__(self, levels: list[Level], dtype: np.dtype, hermitian: bool) -> None:
+    def __init__(self, levels: list[Level], dtype: np.dtype, hermitian: bool, order: np.ndarray | None) -> None:
         super().__init__(dtype, (levels[0].unknowns,) * 2)
         self._levels, self._hermitian, self._working = levels, hermitian, np.promote_types(dtype, np.float64)
+        self._order = order
 
     def __repr__(self) -> str:
         levels = self._levels
@@ -43,11 +44,11 @@ class Multigrid(LinearOperator):
         return level.smoother.after(state, cpu.spmm(level.interpolation, correction, b.dtype, residual))
 
     def _columns(self, B: np.ndarray) -> np.ndarray:
-        if B.shape[1] == 1:
+        if B.shape[1] == 1 and self._order is None:
             return self._cycle(0, B[:, 0])[:, None]
-        X = np.empty_like(B)
-        for column in range(B.shape[1]):
-            X[:, column] = self._cycle(0, B[:, column])
+        X, order = np.empty_like(B), slice(None) if self._order is None else self._order
+        for b, x in zip(B.T, X.T, strict=True):
+            x[order] = self._cycle(0, b[order])
         return X
 
     def _matmat(self, B: np.ndarray) -> np.ndarray:
@@ -101,4 +102,5 @@ def amg(A: MatrixLike) -> Multigrid:
         array = as_array(system.matrix)
         if (rows := np.flatnonzero((array.diagonal() == 0) & (array.count_nonzero(axis=1) > 0))).size:
             raise LinAlgError(f"amg needs a nonzero diagonal, but row {rows[0]} has a zero there")
-    return Multigrid(hierarchy(system.matrix, system.is_hermitian), system.dtype, system.is_hermitian)
+    matrix, order = renumbered(system.matrix) or (system.matrix, None)
+    return Multigrid(hierarchy(matrix, system.is_hermitian), system.dtype, system.is_hermitian, order)

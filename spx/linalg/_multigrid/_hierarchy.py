@@ -2,7 +2,7 @@
 
 Strongly coupled unknowns form aggregates, each of which is one unknown of the next level. The interpolation P is
 constant on each aggregate and then smoothed by one Jacobi step, and the next matrix is R @ A @ P. For an unsymmetric
-matrix R is made from A.T as P is from A (Sala and Tuminaro), which keeps the coarse levels of a convection upwind.
+matrix R is made from A.T as P is from A (Sala and Tuminaro), so that each leans the way of its own flow.
 """
 
 from typing import NamedTuple
@@ -11,6 +11,7 @@ import numpy as np
 
 from ..._kernels import Matrix, cpu
 from ..._kernels.groups.factorisations import Smoother, factorisations
+from ..._kernels.groups.graphs import graphs
 from ..._ops.core.operand import stored
 from .._direct._systems import EPSILON, as_array
 from . import _tuning
@@ -27,6 +28,43 @@ class Level(NamedTuple):
     interpolation: Matrix | None = None
     matrix: Matrix | None = None  # of a level that is visited twice
     inverse: np.ndarray | None = None
+
+
+def renumbered(A: Matrix) -> tuple[Matrix, np.ndarray] | None:
+    """A[order][:, order] and the order, which is breadth-first, if A's own numbering puts neighbours far apart.
+
+    Sweeps would then miss the cache, and much of each row would lie in other threads' blocks.
+    """
+    if A.m < _tuning.LEAST_RENUMBERED:
+        return None
+    places = np.linspace(0, len(A.cols) - 1, _tuning.SAMPLED_ROWS, dtype=np.int32)
+    distances = abs(A.cols[places] - A.indptr.searchsorted(places, side="right"))
+    if (distances > A.m // 8).mean() < _tuning.SCATTERED:
+        return None
+    order = graphs(A.data).cuthill_mckee_order(A, np.zeros(A.m, np.int32), np.arange(A.m))
+    numbers = np.empty_like(order)
+    numbers[order] = np.arange(A.m, dtype=order.dtype)
+    rows = cpu.take_rows(A, order)
+    return rows._replace(cols=numbers.take(rows.cols)), order.astype(np.intp)
+
+
+def _upwinded(A: Matrix) -> Matrix:
+    """A plus the least diffusion that keeps its convection from making couplings of the wrong sign (Kuzmin and Turek).
+
+    Gauss-Seidel diverges on those, which central differences have, and coarse levels too.
+    """
+    array = as_array(A)
+    sign = 1 if np.sign(array.diagonal().real).sum() >= 0 else -1
+    real = as_array(A.with_data(sign * A.data.real))
+    pairs = real + 1j * real.T.tocsr()  # each entry beside its mirror
+    own, mirror = pairs.data.real, pairs.data.imag
+    amounts = np.minimum(np.maximum(own, mirror).clip(0), abs(own - mirror) / 2)
+    if not amounts.any():
+        return A
+    diffusion = pairs.with_data(sign * amounts)
+    places = np.arange(A.m + 1, dtype=np.int32)
+    totals = as_array(Matrix(places, None, places[:-1], diffusion.sum(axis=1), A.m, A.n))
+    return stored(array - diffusion + totals)
 
 
 def _piecewise_constant(labels: np.ndarray, count: int) -> Matrix:
@@ -76,13 +114,14 @@ def _pseudoinverse(A: Matrix, floors: np.ndarray) -> np.ndarray:
 
 def hierarchy(A: Matrix, symmetric: bool) -> list[Level]:
     """The levels, from A's own down. None of them shares a buffer with A."""
-    kernels, dtype = factorisations(A.data), A.data.dtype
+    kernels = factorisations(A.data)
     floors, levels = _NOISE * abs(as_array(A).diagonal()), list[Level]()
     while True:
+        A = A if symmetric else _upwinded(A)
         level = Level(A.m, len(A.data))
         if A.m <= _tuning.COARSEST:
             return [*levels, level._replace(inverse=_pseudoinverse(A, floors))]
-        level = level._replace(smoother=kernels.gauss_seidel(A, floors, not symmetric))
+        level = level._replace(smoother=kernels.gauss_seidel(A, floors))
         if levels and level.entries <= _tuning.CHEAP_LEVEL * levels[-1].entries:
             level = level._replace(matrix=A)
         transfers = _transfers(A, floors, _tuning.COARSE_DAMPING if levels else _tuning.FINE_DAMPING, symmetric)
@@ -90,4 +129,4 @@ def hierarchy(A: Matrix, symmetric: bool) -> list[Level]:
             return [*levels, level]
         R, P, aggregates = transfers
         levels.append(level._replace(restriction=R, interpolation=P))
-        A, floors = cpu.spgemm(R, cpu.spgemm(A, P, dtype), dtype), cpu.spmm_transposed(aggregates, floors, _REAL)
+        A, floors = kernels.galerkin(R, A, P), cpu.spmm_transposed(aggregates, floors, _REAL)

@@ -8,4 +8,6 @@ COARSEST = 64  # unknowns, which are solved for by a dense matrix
 SLOWEST_COARSENING = 0.8  # of the unknowns, at most, that a coarser level may keep
 MOST_GROWTH = 2.5  # entries of A @ P for each of A, beyond which the interpolation is not smoothed
 SAMPLED_ROWS = 256  # from which that is estimated
+LEAST_RENUMBERED = 20_000  # unknowns
+SCATTERED = 0.2  # of the entries, at least, that lie far from the diagonal of a matrix that is renumbered
 CHEAP_LEVEL = 0.3  # of a level's entries, at most, that the next may have to be visited twice

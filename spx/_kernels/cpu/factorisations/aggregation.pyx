@@ -6,7 +6,7 @@ The coupling of i to j is -A[i, j] times the sign of A[i, i]. Only real parts co
 cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t
 
-from .common cimport NONE, view_rows
+from .common cimport NONE, has_stray_column, view_rows
 from ..runtime.allocator cimport empty
 from ..runtime.threads cimport part_count, run, team_size
 from ..support.buffers cimport address, allocate, counts_to_offsets, plain
@@ -153,7 +153,7 @@ cdef void join_aggregates(Grouping* job, int32_t* joined) noexcept nogil:
 def aggregate(weights, strongest, double balance):
     """Each unknown's aggregate, or -1 if its row of weights is empty, and the count of aggregates."""
     cdef Sparse J
-    cdef int64_t i, p
+    cdef int64_t i
     weights, strongest = view_rows(weights, &J), plain(strongest, np.dtype(np.float64))
     if J.size != sizeof(double) or strongest.shape != (J.m,):
         raise ValueError("aggregates need real weights, and a strongest coupling for each row")
@@ -163,10 +163,7 @@ def aggregate(weights, strongest, double balance):
     cdef Grouping job = Grouping(
         <int32_t*>J.indptr, <int32_t*>J.cols, <double*>J.data, <double*>address(strongest), first, J.m, 0, balance
     )
-    cdef bint damaged = False
-    for p in range(J.nnz):
-        damaged |= <unsigned int>job.Jj[p] >= <unsigned int>job.n
-    if damaged:
+    if has_stray_column(&J):
         raise damage(weights)
     with nogil:
         for i in range(J.m):

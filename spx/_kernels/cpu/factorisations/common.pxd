@@ -3,6 +3,7 @@
 
 cimport numpy as cnp
 from cpython.time cimport monotonic
+from libc.stdint cimport int64_t, uint32_t
 
 from ..support.buffers cimport type_of, view
 from ..support.types cimport Sparse, complex128_t
@@ -36,6 +37,16 @@ cdef inline tuple view_rows(matrix, Sparse* A):
     return buffers
 
 
+cdef inline bint has_stray_column(const Sparse* A) noexcept nogil:
+    """For a kernel that follows each index many times, one quick pass is cheaper than a check at each."""
+    cdef const uint32_t* columns = <uint32_t*>A.cols
+    cdef uint32_t greatest = 0
+    cdef int64_t p
+    for p in range(A.nnz):
+        greatest = max(greatest, columns[p])
+    return A.nnz > 0 and greatest >= A.n
+
+
 cdef inline double real_part(value_t x) noexcept nogil:
     if value_t is double:
         return x
@@ -62,7 +73,10 @@ cdef inline bint interrupted(double* next_look, int thread) noexcept nogil:
     """Whether a signal handler has raised. Only the calling thread asks, at most 20 times a second."""
     if thread != 0 or monotonic() < next_look[0]:
         return False
+    cdef bint has_just_begun = next_look[0] == 0
     next_look[0] = monotonic() + 0.05
+    if has_just_begun:  # taking the GIL may cost more than a short job
+        return False
     cdef PyGILState_STATE state = PyGILState_Ensure()
     cdef bint raised = PyErr_CheckSignals() != 0
     PyGILState_Release(state)
@@ -74,5 +88,5 @@ cdef inline int checked(int status) except -1:
     if PyErr_Occurred() != NULL:
         return -1
     if status == NO_MEMORY:
-        raise MemoryError("there is no room to order the matrix")
+        raise MemoryError("there is no room for the workspace of a factorisation")
     return status

@@ -56,7 +56,6 @@ cdef struct Setup:
     Sparse A
     Splitting* S
     const double* floors
-    bint cautious
 
 
 cdef struct Sweep:
@@ -66,15 +65,6 @@ cdef struct Sweep:
     void* b      # the scaled right side
     void* g
     void* x
-
-
-cdef double heavier_side(const int32_t* Aj, const value_t* Ax, int64_t i, int64_t begin, int64_t end) noexcept nogil:
-    """The larger of the sums of sizes left and right of a row's diagonal."""
-    cdef double left = 0, right = 0
-    cdef int64_t p
-    for p in range(begin, end):
-        left, right = left + magnitude(Ax[p]) * (Aj[p] < i), right + magnitude(Ax[p]) * (Aj[p] > i)
-    return max(left, right)
 
 
 cdef int count_block(Setup* job, int64_t block, int thread, void* _i, value_t* _v) noexcept nogil:
@@ -101,8 +91,6 @@ cdef int count_block(Setup* job, int64_t block, int thread, void* _i, value_t* _
             beyond += magnitude(Ax[p]) * ((j < begin) | (j >= end))
             diagonal += Ax[p] * <double>(j == i)
         if magnitude(diagonal) > job.floors[i]:
-            if job.cautious:
-                diagonal *= max(1, heavier_side(Aj, Ax, i, Ap[i], Ap[i + 1]) / magnitude(diagonal))
             diagonal *= max(1, 0.5 + 2 * beyond / (3 * magnitude(diagonal)))
         else:
             diagonal = 0
@@ -223,13 +211,13 @@ cdef class GaussSeidel:
     cdef int64_t n, rest_entries
     cdef int blocks
 
-    def __cinit__(self, matrix, floors, bint cautious):
+    def __cinit__(self, matrix, floors):
         cdef Setup job
         cdef int64_t k
         matrix, floors = view_rows(matrix, &job.A), plain(floors, np.dtype(np.float64))
         if floors.shape != (job.A.m,):
             raise ValueError("there must be a floor for each row")
-        job.S, job.floors, job.cautious = &self.S, <double*>address(floors), cautious
+        job.S, job.floors = &self.S, <double*>address(floors)
         self.n, self.dtype, self.buffers, self.blocks = job.A.m, matrix[3].dtype, [], team_size(job.A.nnz)
         self.S.diagonal = self.keep(empty(self.n, self.dtype.type_num))
         self.S.blocks = <int64_t*>self.keep(empty(self.blocks + 1, cnp.NPY_INT64))
@@ -307,5 +295,5 @@ cdef class GaussSeidel:
         return change
 
 
-def gauss_seidel(matrix, floors, cautious):
-    return GaussSeidel(matrix, floors, cautious)
+def gauss_seidel(matrix, floors):
+    return GaussSeidel(matrix, floors)

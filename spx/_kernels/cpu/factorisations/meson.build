@@ -5,6 +5,7 @@ portable += [
   'factorisations/aggregation',
   'factorisations/dissection',
   'factorisations/elimination_tree',
+  'factorisations/galerkin',
   'factorisations/gauss_seidel',
   'factorisations/incomplete_lu',
   'factorisations/minimum_degree',

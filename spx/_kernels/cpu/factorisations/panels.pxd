@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t, int64_t
 
 from .common cimport NONE, conjugate, real_part, value_t
 from .dense_blas cimport gemm
-from .tuning cimport LEAST_COMPLEX_GEMM, LEAST_GEMM, STRIP, UPDATE_ROWS
+from .tuning cimport LEAST_COMPLEX_GEMM, LEAST_GEMM, UPDATE_ROWS
 from ..support.simd cimport VECTOR_BYTES, Doubles, vector_of
 
 cdef struct Product:
@@ -58,8 +58,8 @@ cdef inline void subtract_tile(const Product* P, int32_t i, int32_t j, int vecto
                 target[<int64_t>P.places[j + c] * P.target_height] -= spilt[c][lane]
 
 
-cdef inline void subtract_columns(const Product* P, int32_t j, int columns) noexcept nogil:
-    cdef int32_t i = j, lanes = VECTOR_BYTES // 8
+cdef inline void subtract_columns(const Product* P, int32_t first, int32_t j, int columns) noexcept nogil:
+    cdef int32_t i = max(first, j), lanes = VECTOR_BYTES // 8
     while i + lanes < P.m:
         subtract_tile(P, i, j, 2, columns)
         i += 2 * lanes
@@ -67,20 +67,23 @@ cdef inline void subtract_columns(const Product* P, int32_t j, int columns) noex
         subtract_tile(P, i, j, 1, columns)
 
 
-cdef inline void subtract_small(Product P, value_t* _v) noexcept nogil:
+cdef inline void subtract_directly(Product P, value_t* _v) noexcept nogil:
     cdef const value_t* source = <value_t*>P.source
     cdef value_t total
     cdef int64_t k
-    cdef int32_t i, j = 0
+    cdef int32_t i, j, first = 0, height = P.m
     if value_t is double:
-        while j + 4 <= P.n:
-            subtract_columns(&P, j, 4)
-            j += 4
-        if j + 2 <= P.n:
-            subtract_columns(&P, j, 2)
-            j += 2
-        if j < P.n:
-            subtract_columns(&P, j, 1)
+        while first < height:
+            j, P.m = 0, min(first + UPDATE_ROWS, height)
+            while j + 4 <= P.n:
+                subtract_columns(&P, first, j, 4)
+                j += 4
+            if j + 2 <= P.n:
+                subtract_columns(&P, first, j, 2)
+                j += 2
+            if j < P.n:
+                subtract_columns(&P, first, j, 1)
+            first = P.m
     else:
         for j in range(P.n):
             for i in range(j, P.m):
@@ -90,7 +93,7 @@ cdef inline void subtract_small(Product P, value_t* _v) noexcept nogil:
                 (<value_t*>P.target)[P.places[i] + <int64_t>P.places[j] * P.target_height] -= total
 
 
-cdef inline void subtract_large(const Product* P, value_t* buffer) noexcept nogil:
+cdef inline void subtract_by_blas(const Product* P, value_t* buffer) noexcept nogil:
     cdef const value_t* source = <value_t*>P.source
     cdef value_t* target = <value_t*>P.target
     cdef value_t* column
@@ -109,11 +112,13 @@ cdef inline void subtract_large(const Product* P, value_t* buffer) noexcept nogi
         first += rows
 
 
+cdef inline bint wants_blas(int value_size) noexcept nogil:
+    """With wide vectors, the real tiles are as quick as BLAS, and have no threads of their own to be held."""
+    return value_size > sizeof(double) or VECTOR_BYTES < 32
+
+
 cdef inline bint is_large(const Product* P, value_t* _v) noexcept nogil:
-    if value_t is double:
-        return <int64_t>P.m * P.n * P.k >= LEAST_GEMM and P.n > STRIP and P.k > STRIP
-    else:
-        return <int64_t>P.m * P.n * P.k >= LEAST_COMPLEX_GEMM
+    return <int64_t>P.m * P.n * P.k >= (LEAST_GEMM if sizeof(value_t) == sizeof(double) else LEAST_COMPLEX_GEMM)
 
 
 cdef inline int32_t factorise_strip(

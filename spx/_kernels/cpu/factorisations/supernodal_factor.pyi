@@ -2,4 +2,6 @@ from ...api import Array
 from ...groups.factorisations import Layout
 from ...matrix import Matrix
 
-def factorise(layout: Layout, matrix: Matrix, sign: float, tolerance: float) -> tuple[Array, int]: ...
+def factorise(
+    layout: Layout, matrix: Matrix, sign: float, tolerance: float, serial_blas: bool
+) -> tuple[Array, int]: ...

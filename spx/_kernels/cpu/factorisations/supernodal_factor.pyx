@@ -12,7 +12,7 @@ from libc.string cimport memset
 
 from .common cimport BREAKDOWN, INTERRUPTED, NONE, checked, conjugate, interrupted, real_part, value_t, view_rows
 from .dense_blas cimport blas_has_room
-from .panels cimport Product, factorise_strip, is_large, subtract_large, subtract_small
+from .panels cimport Product, factorise_strip, is_large, subtract_by_blas, subtract_directly, wants_blas
 from .supernodes cimport Layout, Schedule, Supernode, Supernodes, Update, in_group
 from .tuning cimport GROUPS_PER_THREAD, LEAST_TASK, STRIP, UPDATE_ROWS, WIDEST_PANEL
 from ..runtime.allocator cimport empty, workspace, zeros
@@ -94,10 +94,10 @@ cdef int assemble(const Factorisation* job, const Supernode* node, Scratch space
 
 
 cdef void subtract(const Factorisation* job, const Product* product, value_t* buffer) noexcept nogil:
-    if is_large(product, buffer) and job.use_blas:
-        subtract_large(product, buffer)
+    if job.use_blas and is_large(product, buffer):
+        subtract_by_blas(product, buffer)
     else:
-        subtract_small(product[0], buffer)
+        subtract_directly(product[0], buffer)
 
 
 cdef int32_t factorise_panel(
@@ -197,7 +197,7 @@ cdef int64_t failed_column(const Factorisation* job) noexcept:
     return NONE
 
 
-def factorise(Supernodes layout not None, matrix, double sign, double tolerance):
+def factorise(Supernodes layout not None, matrix, double sign, double tolerance, bint serial_blas):
     """The panels of the factor of sign * A, and the column at which it broke down, or -1."""
     cdef Factorisation job
     cdef const Layout* L = &layout.layout
@@ -215,7 +215,9 @@ def factorise(Supernodes layout not None, matrix, double sign, double tolerance)
     job.spacing = job.buffer_bytes + WIDEST_PANEL * sizeof(double) + (<int64_t>L.n + L.tallest) * sizeof(int32_t)
     job.spacing = ceil_div(job.spacing, CACHE_LINE) * CACHE_LINE
     _scratch = workspace(threads * job.spacing, &job.scratch)
-    job.use_blas = layout.operations > LEAST_TASK and blas_has_room(threads)
+    job.use_blas = wants_blas(job.A.size) and layout.operations > LEAST_TASK and blas_has_room(threads)
+    if job.use_blas and not serial_blas:
+        threads = 1
     cdef Task task = <Task>finish_part[double] if job.A.size == sizeof(double) else <Task>finish_part[complex128_t]
     cdef int status = checked(run(task, &job, job.schedule.groups + job.schedule.run_count, threads))
     cdef int64_t column = NONE if status == OK else failed_column(&job)

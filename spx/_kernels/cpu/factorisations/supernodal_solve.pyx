@@ -240,28 +240,42 @@ cdef int solve_block(Solve* job, int64_t part, int thread, void* _i, value_t* _v
     return OK
 
 
-cdef int solve_blocks(Solve* job, value_t* _v) except -1:
+cdef int solve_blocks(Solve* job, bint serial_blas, value_t* _v) except -1:
     cdef int threads = <int>min(team_size(job.L.nodes[job.L.count].values * job.sides // 8), job.sides)
     job.parts = ceil_div(job.sides, threads * MOST_SIDES) * threads
     job.spacing = (<int64_t>job.L.n + job.L.tallest) * ceil_div(job.sides, job.parts)
+    threads = threads if serial_blas else 1
     work = empty(threads * job.spacing * sizeof(value_t), cnp.NPY_UINT8)
     job.work, job.use_blas = address(work), blas_has_room(threads)
     return checked(run(<Task>solve_block[value_t], job, job.parts, threads))
 
 
-def substitute(Supernodes layout not None, cnp.ndarray values not None, B, double sign, bint in_blocks):
-    """sign * inv(A) @ B in the factor's dtype, for a matrix B. `in_blocks` uses BLAS, which should be serial."""
+cdef tuple open_solve(Solve* job, Supernodes layout, cnp.ndarray values, B, double sign):
+    """Returns the result, unfilled, and the buffer of the right side, which must be kept."""
     cdef cnp.ndarray b = plain(B, values.dtype)
     if b.ndim != 2 or b.shape[0] != layout.layout.n:
         raise ValueError(f"the right side must have {layout.layout.n} rows")
     x = new_array((b.shape[0], b.shape[1]), values.dtype)
-    cdef Solve job = Solve(
-        &layout.layout, &layout.for_solves, panels_of(layout, values), address(b), address(x), NULL, b.shape[1], 0, 0,
-        sign, 0, False,
-    )
-    cdef bint real = values.itemsize == sizeof(double)
-    if in_blocks and job.sides > 0:
-        solve_blocks(&job, <double*>NULL) if real else solve_blocks(&job, <complex128_t*>NULL)
+    job.L, job.schedule, job.values = &layout.layout, &layout.for_solves, panels_of(layout, values)
+    job.b, job.x, job.sides, job.sign, job.next_look = address(b), address(x), b.shape[1], sign, 0
+    return x, b
+
+
+def substitute(Supernodes layout not None, cnp.ndarray values not None, B, double sign):
+    cdef Solve job
+    x, _b = open_solve(&job, layout, values, B, sign)
+    if values.itemsize == sizeof(double):
+        solve_each(&job, <double*>NULL)
     else:
-        solve_each(&job, <double*>NULL) if real else solve_each(&job, <complex128_t*>NULL)
+        solve_each(&job, <complex128_t*>NULL)
+    return x
+
+
+def substitute_blocks(Supernodes layout not None, cnp.ndarray values not None, B, double sign, bint serial_blas):
+    cdef Solve job
+    x, _b = open_solve(&job, layout, values, B, sign)
+    if job.sides > 0 and values.itemsize == sizeof(double):
+        solve_blocks(&job, serial_blas, <double*>NULL)
+    elif job.sides > 0:
+        solve_blocks(&job, serial_blas, <complex128_t*>NULL)
     return x

@@ -17,9 +17,9 @@ cdef enum:
     LEAST_TASK = 400_000    # multiplications, among the supernodes above those subtrees
 
     # Dense steps.
-    LEAST_GEMM = 100_000    # multiplications from which BLAS beats the tiles of `panels`,
+    LEAST_GEMM = 8000       # multiplications from which BLAS beats the tiles of `panels` on narrow vectors,
     LEAST_COMPLEX_GEMM = 200  # and its plain loop
     STRIP = 8               # columns that are factorised without products of blocks
-    UPDATE_ROWS = 384       # of one product, so that it is still in cache when it is scattered
+    UPDATE_ROWS = 256       # of a product that are taken at once, so that they stay in cache
     LEAST_BLOCK_GEMM = 1000  # multiplications from which BLAS beats plain loops in a solve for many sides
     MOST_SIDES = 32         # that one thread sweeps together

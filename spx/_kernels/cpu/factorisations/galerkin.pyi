@@ -1,0 +1,3 @@
+from ...matrix import Matrix
+
+def galerkin(left: Matrix, matrix: Matrix, right: Matrix) -> Matrix: ...
