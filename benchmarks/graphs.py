@@ -204,15 +204,16 @@ def with_networkit(given: Inputs) -> Calls:
     plain, undirected = cache(lambda: build(given.A, directed=True)), cache(lambda: build(given.A, weighted=True))
     ranks = {"tol": 1e-9, "distributeSinks": nk.centrality.SinkHandling.DistributeSinks}
 
+    def count_reached(search: Any) -> int:
+        return np.less(search.getDistances(), 1e300).sum()
+
     def distances(algorithm: Any) -> Answer:
         return Answer(solved(algorithm), lambda done: done.getDistances())
 
     return given.fitting({
         "weak components": lambda: solved(nk.components.ConnectedComponents(undirected())).numberOfComponents(),
         "strong components": lambda: solved(nk.components.StronglyConnectedComponents(G)).numberOfComponents(),
-        "breadth first": lambda: Answer(
-            solved(nk.distance.BFS(plain(), given.source, False)), lambda done: np.less(done.getDistances(), 1e300).sum()
-        ),
+        "breadth first": lambda: Answer(solved(nk.distance.BFS(plain(), given.source, False)), count_reached),
         "dijkstra": lambda: distances(nk.distance.Dijkstra(G, given.source, False)),
         "dijkstra, 16 sources": lambda: distances(nk.distance.SPSP(G, given.sources[:16].tolist())),
         "dijkstra, all pairs": lambda: distances(nk.distance.APSP(G)),

@@ -38,3 +38,6 @@ __all__ = [
     "minimum_spanning_tree", "pagerank", "reconstruct_path", "reverse_cuthill_mckee", "shortest_path",
     "structural_rank", "triangles", "yen",
 ]  # fmt: skip
+
+for _name in __all__[1:]:
+    globals()[_name].__module__ = __name__  # pickles name a function by its module

@@ -3,37 +3,37 @@
 cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.stdlib cimport qsort
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from ..runtime.allocator cimport empty, shrink
 from ..runtime.threads cimport team_size
 from ..support.buffers cimport address, plain
-from ..support.types cimport DAMAGED, OK, ceil_div, index_t, lowest_bit, outside, prefetch, share
+from ..support.types cimport DAMAGED, OK, ceil_div, index_t, lowest_bit, outside, share
 from .graph cimport (
-    NO_NODE, STOPPED, Graph, Search, Task, Worker, clear_row, interrupted, open_graph, open_search, padded
+    NO_NODE, STOPPED, Graph, Search, Task, Worker, clear_row, fetch_ahead, interrupted, open_graph, open_search, padded
 )
-from .tuning cimport LEAST_SHARED_SOURCES, MOST_SHARED_LEVELS, QUEUE_AHEAD
+from .tuning cimport LEAST_BATCHED_NODES, LEAST_SHARED_SOURCES, MOST_SHARED_LEVELS
 
 import numpy as np
 
 cnp.import_array()
 
 cdef enum:
-    SIBLING = -1
+    BATCH = 1024  # edges
+    CHUNK = 16
     WORD_BITS = 64
     FEW_CHILDREN = 32  # which an insertion sort puts in order
 
 
 cdef struct Queue:
     int32_t* nodes    # in the order found, with room for one more
-    int32_t* parents  # of each of those, or SIBLING for the same as the one before
+    int32_t* parents  # of each of those
     uint8_t* seen     # for each node of the graph
     int64_t head, tail
 
 
 cdef Queue new_queue(Graph graph, int32_t* nodes, int64_t size) except *:
-    cdef int32_t* parents = <int32_t*>graph.reserve_filled(size, 4, SIBLING)
-    return Queue(nodes, parents, <uint8_t*>graph.reserve_filled(size, 1, 0), 0, 0)
+    return Queue(nodes, <int32_t*>graph.reserve(size, 4), <uint8_t*>graph.reserve_filled(size, 1, 0), 0, 0)
 
 
 cdef inline void add_root(Queue* queue, int32_t node) noexcept nogil:
@@ -42,29 +42,84 @@ cdef inline void add_root(Queue* queue, int32_t node) noexcept nogil:
         queue.tail += 1
 
 
-cdef inline int visit(const index_t* Ap, const index_t* Aj, Queue* queue, int64_t stop, Worker* worker) noexcept nogil:
-    """Queue the unseen neighbours of the nodes from the head of the queue up to place `stop`."""
+cdef inline int64_t visit_row(const index_t* Ap, const index_t* Aj, Queue* queue, int64_t n) noexcept nogil:
+    """Queue the unseen neighbours of the next node. Returns the work done, or -1 for a column out of range.
+
+    Whether a neighbour is new cannot be predicted, so it is always written, and kept only if it is.
+    """
     cdef int32_t* nodes = queue.nodes
     cdef int32_t* parents = queue.parents
     cdef uint8_t* seen = queue.seen
-    cdef int64_t i, j, p, head = queue.head, tail = queue.tail, n = worker.A.n
-    while head < min(tail, stop) and tail < n:
-        if head + 2 * QUEUE_AHEAD < tail:
-            prefetch(Ap + nodes[head + 2 * QUEUE_AHEAD])
-            prefetch(Aj + Ap[nodes[head + QUEUE_AHEAD]])
+    cdef int64_t j, p, i = nodes[queue.head], tail = queue.tail
+    fetch_ahead(Ap, Aj, nodes, queue.head, tail)
+    for p in range(Ap[i], Ap[i + 1]):
+        if outside(Aj[p], n):
+            return -1
+        j = Aj[p]
+        nodes[tail], parents[tail] = <int32_t>j, <int32_t>i
+        tail += 1 - seen[j]
+        seen[j] = True
+    queue.head, queue.tail = queue.head + 1, tail
+    return 1 + Ap[i + 1] - Ap[i]
+
+
+cdef int64_t visit_rows(const index_t* Ap, const index_t* Aj, Queue* queue, int64_t stop, int64_t n) noexcept nogil:
+    """As `visit_row`, for as many nodes before place `stop` as fit in a batch.
+
+    Nor can the length of a row be predicted, so the rows are first copied end to end, in whole chunks.
+    """
+    cdef index_t heads[BATCH + CHUNK]
+    cdef int32_t tails[BATCH + CHUNK]
+    cdef int32_t unseen[BATCH]
+    cdef int32_t* nodes = queue.nodes
+    cdef int32_t* parents = queue.parents
+    cdef uint8_t* seen = queue.seen
+    cdef int64_t i, j, k, p, length, size = 0, count = 0, head = queue.head, tail = queue.tail, last = Ap[n] - CHUNK
+    while head < stop:
+        fetch_ahead(Ap, Aj, nodes, head, tail)
         i = nodes[head]
-        if interrupted(worker, 1 + Ap[i + 1] - Ap[i]):
+        p, length = 0, Ap[i + 1] - Ap[i]
+        if size + length > BATCH or Ap[i + 1] > last:
+            break
+        while True:
+            memcpy(heads + size + p, Aj + Ap[i] + p, CHUNK * sizeof(index_t))
+            for k in range(CHUNK):
+                tails[size + p + k] = <int32_t>i
+            p += CHUNK
+            if p >= length:
+                break
+        head, size = head + 1, size + length
+    if head == queue.head:
+        return visit_row(Ap, Aj, queue, n)
+    for k in range(size):
+        if outside(heads[k], n):
+            return -1
+        unseen[count] = <int32_t>k
+        count += 1 - seen[heads[k]]
+    for k in range(count):  # some come twice
+        j = heads[unseen[k]]
+        nodes[tail], parents[tail] = <int32_t>j, tails[unseen[k]]
+        tail += 1 - seen[j]
+        seen[j] = True
+    size += head - queue.head
+    queue.head, queue.tail = head, tail
+    return size
+
+
+cdef inline int visit(const index_t* Ap, const index_t* Aj, Queue* queue, int64_t stop, Worker* worker) noexcept nogil:
+    """Queue the unseen neighbours of the nodes from the head of the queue up to place `stop`."""
+    cdef int64_t work, end, n = worker.A.n
+    while queue.head < min(queue.tail, stop) and queue.tail < n:
+        end = min(queue.tail, stop)
+        if end - queue.head < LEAST_BATCHED_NODES:
+            work = visit_row(Ap, Aj, queue, n)
+        else:
+            work = visit_rows(Ap, Aj, queue, end, n)
+        if work < 0:
+            return DAMAGED
+        if interrupted(worker, work):
             return STOPPED
-        parents[tail] = <int32_t>i
-        for p in range(Ap[i], Ap[i + 1]):
-            j = Aj[p]
-            if outside(j, n):
-                return DAMAGED
-            nodes[tail] = <int32_t>j  # whether j is new cannot be predicted, so it is always written
-            tail += 1 - seen[j]
-            seen[j] = True
-        head += 1
-    queue.head, queue.tail = min(tail, stop), tail
+    queue.head = min(queue.tail, stop)
     return OK
 
 
@@ -72,10 +127,8 @@ cdef inline void record_parents(const Queue* queue, int32_t* predecessors) noexc
     cdef const int32_t* nodes = queue.nodes
     cdef const int32_t* parents = queue.parents
     cdef int64_t k
-    cdef int32_t parent = NO_NODE
     for k in range(queue.tail):
-        parent = parent if parents[k] == SIBLING else parents[k]
-        predecessors[nodes[k]] = parent
+        predecessors[nodes[k]] = parents[k]
 
 
 cdef struct Traversal:
@@ -135,7 +188,6 @@ cdef int search_alone(const index_t* Ap, const index_t* Aj, Hops* job, Worker* w
     cdef int status
     clear_row(search, row, n)
     memset(queue.seen, 0, n)
-    memset(queue.parents, SIBLING, n * sizeof(int32_t) if search.predecessors != NULL else 0)
     for k in range(search.sources_per_row):
         add_root(&queue, search.sources[row * search.sources_per_row + k])
     while queue.head < queue.tail and distance <= search.limit:

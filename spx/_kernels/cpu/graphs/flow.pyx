@@ -11,7 +11,7 @@ from libc.string cimport memcpy, memset
 from ..runtime.allocator cimport empty
 from ..support.buffers cimport address
 from ..support.types cimport DAMAGED, OK, Sparse, index_t, prefetch
-from .graph cimport STOPPED, Graph, Task, Worker, interrupted, open_graph
+from .graph cimport STOPPED, Graph, Task, Worker, fetch_ahead, interrupted, open_graph
 from .tuning cimport PUSH_LENGTH, QUEUE_AHEAD, SCANS_PER_RELABELLING
 
 import numpy as np
@@ -90,9 +90,8 @@ cdef int label_exactly(
             missing -= net.is_active[queue[k]]
         label += 1
         for k in range(head, end if missing else 0):
-            if k + 2 * QUEUE_AHEAD < tail:
-                prefetch(Ap + queue[k + 2 * QUEUE_AHEAD])
-                prefetch(Aj + Ap[queue[k + QUEUE_AHEAD]])
+            fetch_ahead(Ap, Aj, queue, k, tail)
+            if k + QUEUE_AHEAD < tail:
                 prefetch(leads_here + Ap[queue[k + QUEUE_AHEAD]])
             i = queue[k]
             for p in range(Ap[i], Ap[i + 1]):

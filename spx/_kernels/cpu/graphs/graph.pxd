@@ -2,10 +2,10 @@
 #
 # Row i of A lists the edges that leave node i. Nodes are int32, whatever the width of A's indices.
 
-cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t
 
-from ..support.types cimport CACHE_LINE, Sparse, unlikely
+from ..support.types cimport CACHE_LINE, Sparse, index_t, prefetch, unlikely
+from .tuning cimport QUEUE_AHEAD
 
 cdef enum:
     NO_NODE = -9999  # scipy's mark for a missing predecessor
@@ -48,6 +48,16 @@ cdef inline bint interrupted(Worker* worker, int64_t work) noexcept nogil:
     """Count `work` edges or nodes as done, and tell whether the task must return STOPPED."""
     worker.credit -= work
     return unlikely(worker.credit < 0) and poll(worker)
+
+
+cdef inline void fetch_ahead(
+    const index_t* Ap, const index_t* Aj, const int32_t* queue, int64_t head, int64_t tail
+) noexcept nogil:
+    """Ask for the rows of the nodes that come soon after the head of a queue."""
+    if head + 2 * QUEUE_AHEAD < tail:
+        prefetch(Ap + queue[head + 2 * QUEUE_AHEAD])
+        prefetch(Aj + Ap[queue[head + QUEUE_AHEAD]])
+        prefetch(Aj + Ap[queue[head + QUEUE_AHEAD] + 1])
 
 
 cdef inline int64_t padded(int64_t count) noexcept nogil:

@@ -10,9 +10,9 @@ from libc.string cimport memset
 
 from ..runtime.allocator cimport empty
 from ..support.buffers cimport address, view
-from ..support.types cimport OK, Sparse, index_t, prefetch
-from .graph cimport STOPPED, Graph, Task, Worker, interrupted, open_bipartite
-from .tuning cimport PUSHES_PER_RELABELLING, QUEUE_AHEAD
+from ..support.types cimport OK, Sparse, index_t
+from .graph cimport STOPPED, Graph, Task, Worker, fetch_ahead, interrupted, open_bipartite
+from .tuning cimport PUSHES_PER_RELABELLING
 
 import numpy as np
 
@@ -78,9 +78,7 @@ cdef int push_rows(const index_t* Ap, const index_t* Aj, Job* job, Worker* worke
     while job.waiting_count and job.free_columns and budget >= 0:
         count = 0
         for k in range(job.waiting_count):
-            if k + 2 * QUEUE_AHEAD < job.waiting_count:
-                prefetch(Ap + waiting[k + 2 * QUEUE_AHEAD])
-                prefetch(Aj + Ap[waiting[k + QUEUE_AHEAD]])
+            fetch_ahead(Ap, Aj, waiting, k, job.waiting_count)
             work = 1 + Ap[waiting[k] + 1] - Ap[waiting[k]]
             waiting[count] = take_column(Ap, Aj, job, waiting[k])
             count, budget = count + (waiting[count] != FREE), budget - work
@@ -102,9 +100,7 @@ cdef int relabel(const index_t* Ap, const index_t* Aj, Job* job, Worker* worker)
         queue[tail], labels[j] = j, 0 if job.row_of[j] == FREE else unreachable
         tail += job.row_of[j] == FREE
     while head < tail:
-        if head + 2 * QUEUE_AHEAD < tail:
-            prefetch(Tp + queue[head + 2 * QUEUE_AHEAD])
-            prefetch(Ti + Tp[queue[head + QUEUE_AHEAD]])
+        fetch_ahead(Tp, Ti, queue, head, tail)
         label = labels[queue[head]] + 1
         for p in range(Tp[queue[head]], Tp[queue[head] + 1]):
             queue[tail] = j = column_of[Ti[p]]

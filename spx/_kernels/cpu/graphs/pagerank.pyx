@@ -14,7 +14,7 @@ from ..runtime.allocator cimport empty
 from ..support.buffers cimport address, plain
 from ..support.types cimport OK, index_t, last_row_within, prefetch, scrambled
 from .graph cimport NO_ANSWER, STOPPED, Graph, Task, Worker, interrupted, open_graph
-from .tuning cimport LEAST_TWO_WAY_PERCENT, QUEUE_AHEAD
+from .tuning cimport LEAST_TWO_WAY_PERCENT, QUEUE_AHEAD, ROW_COST
 
 import numpy as np
 
@@ -74,7 +74,7 @@ cdef inline int64_t choose_nodes(const index_t* Ap, Job* job, double least_per_e
     cdef int64_t i, count = 0
     for i in range(n):
         chosen[count] = <int32_t>i
-        count += fabs(residuals[i]) >= least_per_edge * (1 + Ap[i + 1] - Ap[i])
+        count += fabs(residuals[i]) >= least_per_edge * (ROW_COST + Ap[i + 1] - Ap[i])
     return count
 
 
@@ -132,7 +132,7 @@ cdef int converge(const index_t* Ap, const index_t* Aj, Job* job, Method method,
         job.ranks[i], residuals[i] = 0, teleport[i]
     while not 2 * size <= job.tolerance * (1 - job.damping) * fabs(job.total):
         if method.threshold or count == 0:
-            count = choose_nodes(Ap, job, method.threshold * size / (worker.A.nnz + n), n)
+            count = choose_nodes(Ap, job, method.threshold * size / (worker.A.nnz + ROW_COST * n), n)
         if push_nodes(Ap, Aj, job, count, method.relaxation, worker) != OK or interrupted(worker, n):
             return STOPPED
         if method.balances:
@@ -153,7 +153,7 @@ cdef int rank_nodes(const index_t* Ap, const index_t* Aj, Job* job, Worker* work
     if is_mostly_two_way(Ap, Aj, worker):
         status = converge(Ap, Aj, job, Method(relaxation, 0, True), worker)
     if status == NO_ANSWER:
-        status = converge(Ap, Aj, job, Method(1, 0.5, True), worker)
+        status = converge(Ap, Aj, job, Method(1, 0.75, True), worker)
     if status == NO_ANSWER:
         status = converge(Ap, Aj, job, Method(1, 0, False), worker)
     return status

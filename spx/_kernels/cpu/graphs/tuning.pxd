@@ -7,6 +7,9 @@ cdef enum:
     # Nodes by which a queue's rows are prefetched ahead.
     QUEUE_AHEAD = 8
 
+    # Nodes in a breadth-first queue, from which their rows are read as one batch.
+    LEAST_BATCHED_NODES = 4
+
     # Breadth-first searches share a traversal, a bit each, if there are so many and the first is no deeper.
     LEAST_SHARED_SOURCES = 8
     MOST_SHARED_LEVELS = 24
@@ -25,8 +28,11 @@ cdef enum:
     IDLE_AUCTION_ROUNDS = 2
 
     # The work between two exact relabellings of a matching or a flow, as a percentage of the graph's size.
-    PUSHES_PER_RELABELLING = 50
+    PUSHES_PER_RELABELLING = 200
     SCANS_PER_RELABELLING = 25
+
+    # What it costs to start on a row, in edges.
+    ROW_COST = 8
 
     # The share of edges with an opposite edge, from which over-relaxation speeds PageRank up.
     LEAST_TWO_WAY_PERCENT = 60
