@@ -60,6 +60,10 @@ def test_every_format(format, library):
         check_roads(getattr(library, f"{format}_{kind}")(ROADS.astype(dtype), **options), ON_SPARSE)
 
 
+def test_a_batched_array_without_batches():
+    check_roads(spx.bcoo_array(ROADS), ON_SPARSE)
+
+
 def test_every_layout_of_buffers():
     for pointers, columns, values in itertools.product(["i4", "i8"], ["i4", "i8", ">i4"], ["i8", "u8", ">i2"]):
         A = spx.csr_array(ROADS)
@@ -167,6 +171,7 @@ def test_laplacians_do_not_wrap(dtype):
         expected = g.laplacian(W, normed)
         assert_allclose(g.laplacian(make(W.astype(dtype)), normed) @ np.eye(201), expected)
         assert_allclose(g.laplacian(make(W.astype(dtype)), normed, form="lo") @ np.eye(201), expected, atol=1e-15)
+    assert g.laplacian(spx.csr_array(2**62 * np.eye(4, k=1, dtype=int))).diagonal()[3] == 2**62
     with pytest.raises(OverflowError):
         g.laplacian(np.full((3, 3), 2**62))
 
@@ -179,6 +184,13 @@ def test_a_laplacian_overwrites_wholly_or_not_at_all(make):
         in_place = getattr(A, "format", "coo") == "coo"
         assert (L is A) == in_place
         assert_array_equal(A @ np.eye(4), g.laplacian(ROADS) if in_place else ROADS)
+
+
+def test_the_laplacian_of_many_diagonals_stays_dia():
+    A = spx.diags_array([1.0] * 150, offsets=range(150), shape=(200, 200))
+    L = g.laplacian(A, symmetrized=True)
+    assert type(L) is spx.dia_array
+    assert_array_equal(L.toarray(), g.laplacian(A.toarray(), symmetrized=True))
 
 
 def test_overwriting():

@@ -16,8 +16,9 @@ from ._view import (
     sparse_graph,
 )
 
-# Strong components are numbered as the installed scipy numbers them, and it turned its search round.
-_ROWS_BACKWARDS = np.lib.NumpyVersion(scipy.__version__) < "1.18.0.dev0"
+# Strong components are numbered as the installed scipy numbers them, which follows its search. Before 1.18 that went
+# backwards along each row, and sorted the rows first unless they held float64.
+_EARLY_SCIPY = np.lib.NumpyVersion(scipy.__version__) < "1.18.0.dev0"
 
 
 def connected_components(
@@ -50,7 +51,8 @@ def connected_components(
         raise ValueError("connection must be 'weak' or 'strong'")
     A = sparse_graph(csgraph)
     if directed and connection.lower() == "strong":
-        count, labels = graphs(A.data).strong_components(out_edges(A, weighted=False), _ROWS_BACKWARDS)
+        M = out_edges(A, weighted=False, parallel=not _EARLY_SCIPY)
+        count, labels = graphs(A.data).strong_components(M, backwards=_EARLY_SCIPY)
     else:
         count, labels = graphs(A.data).weak_components(compressed_rows(stored(A)))
     return (count, labels) if return_labels else count

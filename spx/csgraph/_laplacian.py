@@ -1,19 +1,17 @@
 """The Laplacian D - A, where A has lost its diagonal and D holds its sums along one axis."""
 
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
-from scipy.sparse import issparse
 from scipy.sparse.linalg import LinearOperator
 
-from .._arrays.base import own
 from .._kernels import Matrix, cpu
 from .._kernels.api import Array
-from .._kernels.groups.graphs import graphs
-from .._ops.core.operand import Sparse, is_sparse, stored
-from ._view import FLOAT64, GraphLike, from_pydata, is_pydata, overwrite_with
+from .._ops.core.canonical import coalesced
+from .._ops.core.operand import Sparse, stored
+from ._view import FLOAT64, GraphLike, as_spx, is_dense, is_pydata, overwrite_with
 
 Product: TypeAlias = Callable[[Array], Array]
 Laplacian: TypeAlias = Sparse | Array | Product | LinearOperator
@@ -21,17 +19,34 @@ Laplacian: TypeAlias = Sparse | Array | Product | LinearOperator
 _INT64 = np.dtype(np.int64)
 
 
-def _working_dtype(values: Array, normed: bool, symmetrized: bool) -> np.dtype:
+class _Options(NamedTuple):
+    normed: bool
+    axis: int  # along which the degrees add up
+    copy: bool
+    dtype: DTypeLike | None
+    symmetrized: bool
+
+
+def _cast(A: Sparse, dtype: np.dtype) -> Sparse:
+    """A as COO, with its entries cast one by one, so that they stay as they lie and no sum of them wraps."""
+    A = coalesced(A.tocoo()) if A.dtype == bool else A.tocoo()  # True + True is True
+    return A if A.dtype == dtype else A._from_coords(A.shape, A.coords, A.data.astype(dtype))
+
+
+def _require_int64_degrees(A: Sparse | Array, axis: int, symmetrized: bool) -> None:
+    values = A if isinstance(A, np.ndarray) else A.tocoo().data
+    if not values.size or 2 * values.size * max(int(values.max()), -int(values.min())) < 2**63:
+        return
+    sizes: Array = abs(A.astype(FLOAT64) if isinstance(A, np.ndarray) else _cast(A, FLOAT64))  # type: ignore[arg-type]
+    if (sizes.sum(axis).max() + symmetrized * sizes.sum(1 - axis).max()) >= 2**63:
+        raise OverflowError("the weights are too large for a Laplacian of int64: convert them to float64")
+
+
+def _working_dtype(given: np.dtype, normed: bool) -> np.dtype:
     """One in which the degrees neither wrap nor lose their sign."""
-    if values.dtype.kind in "fc":
-        return values.dtype.newbyteorder("=")
-    if normed:
-        return FLOAT64
-    if values.itemsize == 8 and values.size:
-        largest = max(int(values.max()), -int(values.min()))
-        if 2 * largest * values.size >= 2**63 and np.abs(values, dtype=float).sum() * (1 + symmetrized) >= 2**63:
-            raise OverflowError("the weights are too large for a Laplacian of int64: convert them to float64")
-    return _INT64
+    if given.kind in "fc":
+        return given.newbyteorder("=")
+    return FLOAT64 if normed else _INT64
 
 
 def _result_dtype(given: np.dtype, asked: DTypeLike | None, *parts: Array) -> np.dtype:
@@ -92,34 +107,29 @@ def _of_dense(L: Array, normed: bool, axis: int) -> Array:
     return degrees
 
 
-def _cast(A: Sparse, dtype: np.dtype) -> Sparse:
-    """The entries one by one, so that they stay as they lie and no sum of them wraps."""
-    if A.dtype == dtype:
-        return A
-    A = A.tocoo()
-    return A._from_coords(A.shape, A.coords, A.data.astype(dtype))
-
-
-def _sparse_form(
-    A: Sparse, normed: bool, axis: int, dtype: DTypeLike | None, symmetrized: bool
-) -> tuple[Sparse, Array]:
-    entries = A.tocoo()
-    work = _cast(entries, _working_dtype(entries.data, normed, symmetrized))
-    L, degrees = _of_sparse(work + work.T.conj() if symmetrized else work, normed, axis)
-    if work.dtype != A.dtype and not normed:
+def _sparse_form(A: Sparse, options: _Options) -> tuple[Sparse, Array]:
+    work = _cast(A, _working_dtype(A.dtype, options.normed))
+    L, degrees = _of_sparse(work + work.T.conj() if options.symmetrized else work, options.normed, options.axis)
+    if work.dtype != A.dtype and not options.normed:
         L.sum_duplicates()
-    dtype = _result_dtype(A.dtype, dtype, L.data)
+    dtype = _result_dtype(A.dtype, options.dtype, L.data)
     if L.dtype != dtype:
-        L = _cast(L, dtype)
-        L.sum_duplicates()
-    return L.todia() if A.format == "dia" and not normed else L, degrees.astype(dtype)
+        L = coalesced(_cast(L, dtype))
+    return _as_dia(L) if A.format == "dia" and not options.normed else L, degrees.astype(dtype)
 
 
-def _dense_form(
-    A: Array, normed: bool, axis: int, dtype: DTypeLike | None, symmetrized: bool, copy: bool
-) -> tuple[Array, Array]:
+def _as_dia(L: Sparse) -> Sparse:
+    """``todia``, without its warning of many diagonals: the graph had them already."""
+    offsets, places = np.unique(L.col - L.row, return_inverse=True)
+    diagonals = np.zeros((len(offsets), L.shape[1]), L.dtype)
+    diagonals[places, L.col] = L.data
+    return L._family["dia"]((diagonals, offsets), shape=L.shape)
+
+
+def _dense_form(A: Array, options: _Options) -> tuple[Array, Array]:
+    normed, axis, copy, dtype, symmetrized = options
     in_place = not copy and A.flags.writeable
-    L = A.astype(_working_dtype(A, normed, symmetrized), copy=not in_place)
+    L = A.astype(_working_dtype(A.dtype, normed), copy=not in_place)
     if symmetrized:
         L += L.T.conj()
     degrees = _of_dense(L, normed, axis)
@@ -130,15 +140,14 @@ def _dense_form(
     return L.astype(dtype, copy=False), degrees.astype(dtype)
 
 
-def _product_form(
-    A: Sparse | Array, normed: bool, axis: int, dtype: DTypeLike | None, symmetrized: bool, copy: bool
-) -> tuple[Product, Array]:
+def _product_form(A: Sparse | Array, options: _Options) -> tuple[Product, Array]:
     """The product with the Laplacian, which is never formed."""
-    given = A.dtype
+    normed, axis, copy, dtype, symmetrized = options
+    given, working = A.dtype, _working_dtype(A.dtype, normed)
     if isinstance(A, np.ndarray):
-        A = A.astype(_working_dtype(A, normed, symmetrized), copy=copy)
-    else:
-        A = _cast(A, _working_dtype(A.tocoo().data, normed, symmetrized))
+        A = A.astype(working, copy=copy)
+    elif working != given:
+        A = _cast(A, working)
     sums, loops = np.asarray(A.sum(axis)).ravel(), A.diagonal()
     if symmetrized:
         sums, loops = sums + np.asarray(A.sum(1 - axis)).ravel().conj(), loops + loops.conj()
@@ -157,15 +166,9 @@ def _product_form(
 
 
 def _operand(graph: GraphLike) -> Sparse | Array:
-    A: Sparse | Array
-    if is_pydata(graph):
-        A = from_pydata(graph, (0,))  # type: ignore[arg-type]
-    else:
-        A = own(graph) if is_sparse(graph) or issparse(graph) else np.asarray(graph)
+    A = np.asarray(graph) if is_dense(graph) else as_spx(graph, fill_values=(0,))
     if A.ndim != 2 or A.shape[0] != A.shape[1]:
         raise ValueError("csgraph must be a square matrix or array")
-    if is_sparse(A) and A._form.native:  # type: ignore[union-attr]
-        graphs(A.data)  # type: ignore[arg-type]  # refuses an array on a GPU
     return A
 
 
@@ -216,18 +219,20 @@ def laplacian(
     array([[ 2, -2],
            [-2,  2]])
     """
-    A, axis = _operand(csgraph), int(bool(use_out_degree))
+    A, options = _operand(csgraph), _Options(normed, int(bool(use_out_degree)), copy, dtype, symmetrized)
+    if A.dtype.kind in "iu" and not normed:
+        _require_int64_degrees(A, options.axis, symmetrized)
     L: Laplacian
     if form in ("function", "lo"):
-        L, degrees = _product_form(A, normed, axis, dtype, symmetrized, copy)
+        L, degrees = _product_form(A, options)
         if form == "lo":
             L = LinearOperator(A.shape, matvec=L, matmat=L, dtype=degrees.dtype)
     elif form != "array":
         raise ValueError(f"Invalid form: {form!r}")
     elif isinstance(A, np.ndarray):
-        L, degrees = _dense_form(A, normed, axis, dtype, symmetrized, copy)
+        L, degrees = _dense_form(A, options)
     else:
-        L, degrees = _sparse_form(A, normed, axis, dtype, symmetrized)
+        L, degrees = _sparse_form(A, options)
         if is_pydata(csgraph):
             L = type(csgraph).from_scipy_sparse(L.to_scipy())  # type: ignore[union-attr]
         elif not (copy or symmetrized) and A.format == "coo" and L.dtype == A.dtype:

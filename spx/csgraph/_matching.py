@@ -1,7 +1,5 @@
 """Matchings between a matrix's rows and its columns, in which a stored entry joins its row to its column."""
 
-import warnings
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,7 +7,7 @@ from .._kernels import Matrix, cpu
 from .._kernels.groups.graphs import graphs
 from .._ops.core.operand import Sparse, stored
 from .._ops.core.warn import warn_inefficient
-from ._view import GraphLike, Nodes, compressed_rows, is_dense, out_edges, sparse_graph
+from ._view import GraphLike, Nodes, compressed_rows, is_dense, out_edges, sparse_graph, warn
 
 
 def _bipartite(graph: GraphLike) -> Sparse:
@@ -72,7 +70,7 @@ def _costs(A: Sparse, maximize: bool) -> Matrix:
     """The entries that may be chosen, with the costs whose sum is to be least."""
     M = cpu.normalised(out_edges(A))
     if not M.data.all():
-        warnings.warn("explicit zero weights are removed before matching", UserWarning, stacklevel=3)
+        warn("explicit zero weights are removed before matching")
         M = cpu.drop_zeros(M)
     if maximize:
         M = M.with_data(-M.data)

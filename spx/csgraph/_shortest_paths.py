@@ -1,7 +1,6 @@
 """Shortest paths. The names are scipy's, and each runs the quickest kernel that the weights allow."""
 
 import sys
-import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ from .._kernels.api import Array
 from .._kernels.groups.graphs import NO_NODE, Paths, graphs
 from ._conversions import csgraph_to_dense
 from ._memory import require_memory
-from ._view import FLOAT64, Floats, GraphLike, Nodes, dense_entries, is_dense, out_edges, sparse_graph, undirected
+from ._view import FLOAT64, Floats, GraphLike, Nodes, dense_entries, is_dense, out_edges, sparse_graph, undirected, warn
 
 Distances = Floats | tuple[Floats, Nodes]
 
@@ -46,8 +45,8 @@ def _sources(indices: ArrayLike | None, n: int) -> Nodes:
         return np.arange(n, dtype=np.int32)
     nodes = np.asarray(indices)
     if nodes.dtype.kind not in "iu":
-        nodes = nodes.astype(np.int64)
-    if nodes.size and not -n <= int(nodes.min()) <= int(nodes.max()) < n:
+        nodes = np.trunc(nodes.astype(float))
+    if nodes.size and not -n <= nodes.min().item() <= nodes.max().item() < n:
         raise ValueError("indices out of range 0...N")
     return np.asarray(nodes.astype(np.int32) % max(n, 1))
 
@@ -93,8 +92,7 @@ def _shaped(paths: Paths, sources: Nodes) -> Distances:
 
 def _warn_if_negative(edges: Edges) -> None:
     if edges.least < 0:
-        message = "Graph has negative weights: dijkstra is not meant for them. Consider johnson or bellman_ford."
-        warnings.warn(message, UserWarning, stacklevel=3)
+        warn("Graph has negative weights: dijkstra is not meant for them. Consider johnson or bellman_ford.")
 
 
 def dijkstra(

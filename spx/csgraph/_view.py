@@ -1,6 +1,7 @@
 """The one view of a graph: what each kind of input means as edges, and what kind of result it gets."""
 
 import sys
+import warnings
 from typing import TypeAlias, cast
 
 import numpy as np
@@ -11,6 +12,7 @@ from .._arrays.base import FAMILIES, own
 from .._kernels import Matrix, cpu
 from .._kernels.api import Array
 from .._kernels.groups.graphs import graphs
+from .._ops.core.callers import SPX, first_frame_outside
 from .._ops.core.canonical import canonical_rows
 from .._ops.core.operand import Sparse, is_sparse, native, stored
 
@@ -23,6 +25,11 @@ _BOOL = np.dtype(bool)
 _NO_EDGE = (0, np.inf, np.nan)
 
 
+def warn(message: str) -> None:
+    """Warn at the line of the user's code that called into spx."""
+    warnings.warn(message, UserWarning, stacklevel=first_frame_outside((SPX,))[1])
+
+
 def is_pydata(graph: object) -> bool:
     return isinstance(graph, getattr(sys.modules.get("sparse"), "SparseArray", ()))
 
@@ -31,9 +38,17 @@ def is_dense(graph: object) -> bool:
     return not (is_sparse(graph) or issparse(graph) or is_pydata(graph))
 
 
-def from_pydata(graph: Sparse, fill_values: tuple[float, ...] = _NO_EDGE) -> Sparse:
-    converted = graph.to_scipy_sparse(accept_fv=fill_values)
-    return own(converted if converted.format in ("csr", "csc") else converted.tocsc())
+def as_spx(graph: GraphLike, fill_values: tuple[float, ...] = _NO_EDGE) -> Sparse:
+    """A sparse array of spx's, scipy's or pydata's as spx's. One on a GPU is refused."""
+    A = cast(Sparse, graph)
+    if not is_sparse(A):
+        if is_pydata(A):
+            A = A.to_scipy_sparse(accept_fv=fill_values)
+            A = A if A.format in ("csr", "csc") else A.tocsc()  # as in scipy, whose search orders follow from it
+        A = own(A)
+    if A._form.native or A._form.batched:
+        graphs(A.data)
+    return A
 
 
 def dense_graph(graph: GraphLike) -> Array:
@@ -74,13 +89,9 @@ def compress_dense(values: Array, null: Array, *, as_matrix: bool = False) -> Sp
 
 def sparse_graph(graph: GraphLike, *, square: bool = True) -> Sparse:
     """Any graph as one of spx's CSR, CSC or COO arrays on the host. Those formats are not copied."""
-    A: Sparse
-    if is_sparse(graph) or issparse(graph):
-        A = graph if is_sparse(graph) else own(graph)  # type: ignore[assignment]
-    elif is_pydata(graph):
-        A = from_pydata(graph)  # type: ignore[arg-type]
-    else:
+    if is_dense(graph):
         return compress_dense(*dense_entries(graph), as_matrix=isinstance(graph, np.matrix))
+    A = as_spx(graph)
     shape = A._shape
     if len(shape) != 2:
         raise ValueError("compressed-sparse graph must be 2-D")
@@ -88,10 +99,7 @@ def sparse_graph(graph: GraphLike, *, square: bool = True) -> Sparse:
         raise ValueError("compressed-sparse graph must be shape (N, N)")
     if A._format == "bsr":  # its blocks are filled out with zeros, which are no edges
         return A._from_matrix("csr", shape, cpu.drop_zeros(stored(native(A))))
-    if A._form.through is not None:
-        A = native(A)
-    graphs(A.data)  # refuses an array on a GPU
-    return A
+    return native(A)
 
 
 def with_weights(M: Matrix) -> Matrix:

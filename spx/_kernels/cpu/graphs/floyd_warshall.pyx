@@ -69,7 +69,7 @@ cdef void relax_row(const Job* job, Row row, int64_t pivots) noexcept nogil:
     cdef double to_pivots[PANEL]
     cdef double legs[PANEL]  # the distance to each pivot that the row reaches, at that pivot's turn
     cdef int64_t offsets[PANEL]
-    cdef int64_t j, k, count = 0, done = 0
+    cdef int64_t j, k, count = 0
     cdef Row pivot
     memset(to_pivots, 0, sizeof(to_pivots))
     memcpy(to_pivots, row.distances + job.first, pivots * sizeof(double))
@@ -79,12 +79,13 @@ cdef void relax_row(const Job* job, Row row, int64_t pivots) noexcept nogil:
             pivot = Row(job.panel.distances + offsets[count] + job.first, NULL)
             relax(Row(&to_pivots[0], NULL), legs[count], pivot, PANEL)
             count += 1
-    if row.predecessors == NULL and count:
-        done = job.n - job.n % STRIP
-        for j in range(done // STRIP):
-            relax_strip(row_at(row, j * STRIP), legs, offsets, count, row_at(job.panel, j * STRIP))
-    for k in range(count):
-        relax(row_at(row, done), legs[k], row_at(job.panel, offsets[k] + done), job.n - done)
+    if row.predecessors != NULL or job.n < STRIP:
+        for k in range(count):
+            relax(row, legs[k], row_at(job.panel, offsets[k]), job.n)
+        return
+    for k in range(ceil_div(job.n, STRIP) if count else 0):
+        j = min(k * STRIP, job.n - STRIP)  # the last strip may overlap the one before, which does no harm
+        relax_strip(row_at(row, j), legs, offsets, count, row_at(job.panel, j))
 
 
 cdef int fill_panel(const void* Ap, const void* Aj, Job* job, Worker* worker) noexcept nogil:

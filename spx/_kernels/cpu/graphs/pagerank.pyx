@@ -53,6 +53,8 @@ cdef int weigh_rows(const index_t* Ap, const index_t* Aj, Job* job, Worker* work
         if least < 0 or not (total == 0 or LEEWAY * DBL_MIN < total < INFINITY):
             return NO_ANSWER
         job.outflows[i] = total if total else INFINITY
+        if interrupted(worker, 1 + Ap[i + 1] - Ap[i]):
+            return STOPPED
     return OK
 
 

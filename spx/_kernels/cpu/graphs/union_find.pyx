@@ -191,6 +191,8 @@ cdef int copy_chosen(const index_t* Ap, const index_t* Aj, Forest* job, Worker* 
                 Cj[count], Cx[count] = <int32_t>Aj[p], Ax[p]
                 count += chosen[p]
         Cp[i + 1] = <int32_t>count
+        if interrupted(worker, 1 + Ap[i + 1] - Ap[i]):
+            return STOPPED
     return OK
 
 
