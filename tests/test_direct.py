@@ -10,7 +10,7 @@ from matrices import backward_error, definite, grid_edges, laplacian, poisson
 
 import spx
 import spx.linalg as ours
-from spx.linalg._direct import _choice, _systems
+from spx.linalg._direct import _choice, _systems, _tuning
 
 from support import check, run_capped, run_python
 
@@ -61,6 +61,11 @@ KINDS = {
     "complex symmetric": (GRID + 0.1j * (sp.triu(GRID, 1) + sp.tril(GRID, -1)), True),
     "a complex diagonal": (GRID + 1e-9j * sp.eye_array(N), True),
 }
+
+
+@pytest.fixture(autouse=True)
+def split_small_matrices_too(monkeypatch):
+    monkeypatch.setattr(_tuning, "LEAST_SPLIT", N)
 
 
 def outcome(call):

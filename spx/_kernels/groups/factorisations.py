@@ -18,6 +18,7 @@ class Survey(NamedTuple):
     full_diagonal: bool  # no diagonal entry is zero
     sign: int  # of the diagonal, or 0 if it has none throughout
     spread: float  # the largest size on a full diagonal over the least
+    mean: float  # ones @ A @ ones over the sum of the sizes on a full diagonal
     lone_rows: int  # whose only nonzero is on the diagonal
     finite: bool
     asymmetry: float  # the most that an entry differs from its mirror's conjugate, relative to the diagonal

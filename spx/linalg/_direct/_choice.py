@@ -65,14 +65,14 @@ def _refined(system: System, inverse: Inverse) -> Inverse:
     return refined
 
 
-def _by_cholesky(system: System) -> Inverse | None:
+def _by_cholesky(system: System, lasting: bool) -> Inverse | None:
     """For a Hermitian matrix that turns out definite, of either sign."""
     survey = system.survey
-    if not (survey.sign and system.is_hermitian and survey.dominated):
+    if not (system.is_hermitian and survey.dominated and survey.sign * survey.mean > _DOUBTFUL_PIVOT):
         return None
     mirrored = system if survey.mirrored else symmetrised(system)
     try:
-        inverse = Cholesky(mirrored, analyse(mirrored), survey.sign, _DOUBTFUL_PIVOT)._inverse
+        inverse = Cholesky(mirrored, analyse(mirrored, "auto", lasting), survey.sign, _DOUBTFUL_PIVOT)._inverse
     except LinAlgError:
         return None
     if survey.asymmetry <= _HARMLESS_ASYMMETRY and survey.spread <= _HARMLESS_SPREAD:
@@ -80,7 +80,7 @@ def _by_cholesky(system: System) -> Inverse | None:
     return _refined(system, inverse)
 
 
-def _around_fixed_unknowns(system: System) -> Inverse | None:
+def _around_fixed_unknowns(system: System, lasting: bool) -> Inverse | None:
     """For a definite matrix in which some rows were replaced by the identity's, as boundary conditions often are."""
     system = system.by_rows()
     if not system.survey.lone_rows:
@@ -89,7 +89,7 @@ def _around_fixed_unknowns(system: System) -> Inverse | None:
     is_fixed = A.count_nonzero(axis=1) == 1
     fixed, free = np.flatnonzero(is_fixed), np.flatnonzero(~is_fixed)
     equations = A[free]
-    inner = _by_cholesky(system_from(stored(equations[:, free]), False, system.dtype))
+    inner = _by_cholesky(system_from(stored(equations[:, free]), False, system.dtype), lasting)
     if inner is None:
         return None
     coupling, diagonal = equations[:, fixed], A.diagonal()[fixed, None]
@@ -109,15 +109,18 @@ def _around_fixed_unknowns(system: System) -> Inverse | None:
 
 
 def special_inverse(system: System, lasting: bool) -> Inverse | None:
-    """The inverse by a quicker method than SuperLU, if one serves. A `lasting` one shares no buffer with the user."""
+    """The inverse by a quicker method than SuperLU, if one serves.
+
+    A `lasting` one shares no buffer with the user, and is made for many solves.
+    """
     survey = system.survey
     if system.matrix.n < _tuning.LEAST_SPECIAL or not (survey.finite and survey.full_diagonal):
         return None
     if inverse := _by_sweep(system, lasting):
         return inverse
     if survey.sign and system.is_hermitian:
-        return _by_cholesky(system)
-    return _around_fixed_unknowns(system)
+        return _by_cholesky(system, lasting)
+    return _around_fixed_unknowns(system, lasting) if system.matrix.n >= _tuning.LEAST_SPLIT else None
 
 
 class Factors:

@@ -33,9 +33,9 @@ def _blas_for(multiplications: float) -> Iterator[bool]:
         yield all(library.num_threads == 1 for library in blas._blas().lib_controllers)
 
 
-def analyse(system: System, ordering: Ordering = "auto") -> Layout:
+def analyse(system: System, ordering: Ordering, lasting: bool = True) -> Layout:
     """The layout of the factor of a matrix whose pattern is mirrored."""
-    tree = ordered_tree(system.matrix, ordering)
+    tree = ordered_tree(system.matrix, ordering, lasting)
     needed = tree.entries * system.matrix.data.itemsize
     if needed > _SURELY_FITS and needed > (free := import_module("spx.csgraph._memory")._obtainable()):
         raise MemoryError(

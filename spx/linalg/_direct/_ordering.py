@@ -20,11 +20,12 @@ def _permutation(given: ArrayLike, n: int) -> np.ndarray:
     return order
 
 
-def ordered_tree(matrix: Matrix, ordering: Ordering) -> Tree:
+def ordered_tree(matrix: Matrix, ordering: Ordering, lasting: bool) -> Tree:
     """The elimination tree of a mirrored pattern.
 
     "auto" keeps a narrow band as it is. Otherwise it takes minimum degree, and also tries nested dissection if the
-    factor would still take much longer to compute than that ordering does.
+    factor would still take much longer to compute than that ordering does. A `lasting` factor repays it sooner,
+    since its many solves gain too.
     """
     kernels = factorisations(matrix.data)
     graph = kernels.adjacency(matrix)
@@ -47,6 +48,7 @@ def ordered_tree(matrix: Matrix, ordering: Ordering) -> Tree:
     if ordering == "nested_dissection":
         return tree_with(leaf)
     greedy = tree_with(merged.vertices)
-    if ordering == "minimum_degree" or greedy.operations < _tuning.DISSECTION_COST * merged.edges:
+    break_even = _tuning.DISSECTION_FOR_MANY_SOLVES if lasting else _tuning.DISSECTION_FOR_ONE_SOLVE
+    if ordering == "minimum_degree" or greedy.operations < break_even * merged.edges:
         return greedy
     return min(greedy, tree_with(leaf), key=lambda tree: tree.operations)

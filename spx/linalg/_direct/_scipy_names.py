@@ -1,5 +1,6 @@
 """The direct solvers of `scipy.sparse.linalg`, with its signatures, warnings and result types."""
 
+import functools
 import warnings
 from collections.abc import Callable
 
@@ -42,6 +43,7 @@ def _columns_of(A: MatrixLike, name: str) -> System:
     return system_of(_compressed(A, ("csc",), f"{name} converted its input to CSC format"), name)
 
 
+@functools.cache
 def _solution_dtype(given: np.dtype, side: np.dtype) -> np.dtype:
     """scipy's, but where both are exact: it would solve small integers in single precision."""
     if given.kind in "biu" and side.kind in "biu":
@@ -95,8 +97,8 @@ def _solve_batch(A: MatrixLike, b: np.ndarray, permc_spec: str | None) -> np.nda
 
 def _operand(A: MatrixLike) -> MatrixLike:
     A = _compressed(A, ("csc", "csr"), "spsolve requires A be CSC or CSR matrix format")
-    if len(A.shape) != 2 or A.shape[0] != A.shape[1]:
-        raise ValueError(f"matrix must be square (has shape {A.shape})")
+    if (shape := A.shape)[:1] != shape[1:]:
+        raise ValueError(f"matrix must be square (has shape {shape})")
     return A
 
 
@@ -138,7 +140,7 @@ def spsolve(A: MatrixLike, b: MatrixLike, permc_spec: str | None = None, use_umf
     b = own(b) if issparse(b) else np.asarray(b)
     if b.shape[:1] != A.shape[:1]:
         raise ValueError(f"matrix - rhs dimension mismatch ({A.shape} - {b.shape[0] if b.ndim else 'a scalar'})")
-    dtype, system = _solution_dtype(A.dtype, b.dtype), system_of(A, "spsolve")
+    dtype, system = _solution_dtype(A.data.dtype, b.dtype), system_of(A, "spsolve")
     if type(b) is np.ndarray:
         return _solve_dense(system, b, dtype, permc_spec)
     require_host(b, "spsolve")

@@ -30,6 +30,8 @@ def _has_a_pivot_for_each_column(system: System) -> bool:
 def _safe(given: Options) -> dict[str, Any]:
     """The options, each moved to the nearest value that SuperLU survives."""
     options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    if not options:
+        return options
     options.pop("Fact", None)  # any but the default reads earlier factors, which scipy cannot pass
     for name in options.keys() & {"PanelSize", "Relax"}:
         options[name] = min(max(options[name], 1), _WIDEST_PANEL)
@@ -50,7 +52,7 @@ def superlu(system: System, dtype: np.dtype, options: Options, incomplete: bool 
     values, rows = matrix.data.astype(dtype, copy=False), matrix.cols
     if incomplete:
         # SuperLU sizes the factor by the buffers' length times the fill factor, and loops for ever if that is tiny.
-        values, rows = (np.pad(buffer, (0, _SPARE_ENTRIES)) for buffer in (values, rows))
+        values, rows = (np.concatenate([buffer, np.zeros(_SPARE_ENTRIES, buffer.dtype)]) for buffer in (values, rows))
     try:
         return gstrf(
             matrix.n, len(rows), values, rows, matrix.indptr,

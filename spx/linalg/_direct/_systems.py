@@ -1,5 +1,6 @@
 """Square matrices and right sides, as the kernels of the direct solvers take them."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
@@ -43,6 +44,7 @@ class System(NamedTuple):
         return system_from(cpu.transpose(self.matrix), False, self.dtype) if self.by_columns else self
 
 
+@functools.cache
 def floating(dtype: np.dtype) -> np.dtype:
     """The dtype in which to solve for values of `dtype`."""
     if dtype.char in "fdFD":
@@ -77,11 +79,11 @@ def system_of(A: MatrixLike, name: str, limit: float = 0) -> System:
     if not issparse(A):
         A = csr_array(A.tocoo() if getattr(A, "format", None) == "bcoo" else A)
     require_host(A, name)
-    if len(A.shape) != 2 or A.shape[0] != A.shape[1]:
-        raise ValueError(f"{name} can only factor square matrices, but the shape is {A.shape}")
+    if (shape := A.shape)[:1] != shape[1:]:
+        raise ValueError(f"{name} can only factor square matrices, but the shape is {shape}")
     if A.format not in ("csr", "csc"):
         A = own(A).tocsr()
-    matrix = Matrix(A.indptr, None, A.indices, A.data, *A.shape)
+    matrix = Matrix(A.indptr, None, A.indices, A.data, *shape)
     return system_from(matrix, A.format == "csc", floating(A.data.dtype), limit)
 
 

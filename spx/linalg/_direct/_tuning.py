@@ -1,9 +1,11 @@
 """Constants that choose between direct methods. `python -m benchmarks systems` measured them, on two x86-64 cores."""
 
 LEAST_SPECIAL = 48  # rows, below which SuperLU costs less than choosing and analysing
+LEAST_SPLIT = 1500  # rows, below which it costs less than taking out fixed unknowns
 NARROW_ENVELOPE = 2  # entries of the envelope for each of the lower triangle, up to which the given order is kept
 MERGED_SHARE = 0.85  # of the vertices, at most, that must remain for merging twins to pay
-DISSECTION_COST = 6000  # multiplications of the factorisation that take as long as dissecting one edge
+DISSECTION_FOR_ONE_SOLVE = 25_000  # multiplications of the factorisation for each edge, from which dissection pays
+DISSECTION_FOR_MANY_SOLVES = 4000
 LEAVES = 48  # parts into which nested dissection cuts a graph, roughly,
 LEAF_SIZES = 150, 20_000  # unless they would have fewer or more vertices than these
 LEAST_BLOCK = 4  # right sides from which they are swept together

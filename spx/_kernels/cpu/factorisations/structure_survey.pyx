@@ -20,6 +20,7 @@ cdef struct Findings:
     int64_t lone               # rows with no other value than their diagonal one
     bint finite, mirrored, dominated
     double least, greatest     # sizes on the diagonal
+    double total, trace        # sums of all real parts, and of the diagonal's sizes
     double asymmetry
 
 
@@ -29,8 +30,9 @@ cdef int read_rows(const Sparse* A, Findings* found, double* diagonal, value_t* 
     cdef const int32_t* Aj = <int32_t*>A.cols
     cdef const value_t* Ax = <value_t*>A.data
     cdef int64_t i, j, p, previous, nonzeros, below = 0, infinite = 0
+    cdef double total
     for i in range(A.m):
-        previous, nonzeros, diagonal[i] = -1, 0, 0
+        previous, nonzeros, diagonal[i], total = -1, 0, 0, 0
         for p in range(Ap[i], Ap[i + 1]):
             j = Aj[p]
             if outside(j, A.n):
@@ -39,6 +41,7 @@ cdef int read_rows(const Sparse* A, Findings* found, double* diagonal, value_t* 
                 return UNORDERED
             previous = j
             below += j < i
+            total += real_part(Ax[p])
             nonzeros += magnitude(Ax[p]) != 0
             infinite += not magnitude(Ax[p]) < INFINITY
             if j == i:
@@ -48,6 +51,7 @@ cdef int read_rows(const Sparse* A, Findings* found, double* diagonal, value_t* 
                 found.positive += real_part(Ax[p]) > 0
                 found.negative += real_part(Ax[p]) < 0
         found.least, found.greatest = min(found.least, diagonal[i]), max(found.greatest, diagonal[i])
+        found.total, found.trace = found.total + total, found.trace + diagonal[i]
         found.lone += nonzeros == 1 and diagonal[i] != 0
     found.below, found.above, found.finite = below, A.nnz - below - found.stored, infinite == 0
     return OK
@@ -112,7 +116,7 @@ cdef int look(const Sparse* A, Findings* found, double* space, double limit, val
 def survey(matrix, double limit):
     """What a square matrix's structure is, or None if its rows are not sorted and merged."""
     cdef Sparse A
-    cdef Findings found = Findings(0, 0, 0, 0, 0, 0, 0, True, False, True, INFINITY, 0, 0)
+    cdef Findings found = Findings(0, 0, 0, 0, 0, 0, 0, True, False, True, INFINITY, 0, 0, 0, 0)
     cdef int status
     matrix = view_rows(matrix, &A)
     space = empty(2 * A.m, cnp.NPY_DOUBLE)
@@ -128,6 +132,6 @@ def survey(matrix, double limit):
         return None
     cdef int sign = 1 if found.positive == A.m else -1 if found.negative == A.m else 0
     return Survey(
-        found.above == 0, found.below == 0, found.nonzero == A.m, sign, found.greatest / found.least, found.lone,
-        found.finite, found.asymmetry, found.mirrored, found.dominated,
+        found.above == 0, found.below == 0, found.nonzero == A.m, sign, found.greatest / found.least,
+        found.total / found.trace, found.lone, found.finite, found.asymmetry, found.mirrored, found.dominated,
     )
