@@ -4,8 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._kernels.groups.graphs import graphs
-from .._ops.core.operand import stored
-from ._view import Floats, GraphLike, out_edges, sparse_graph, symmetric_pattern
+from ._view import Floats, GraphLike, out_edges, stored_edges, symmetric_pattern
 
 
 def _teleport(personalization: ArrayLike | None, n: int) -> Floats:
@@ -54,7 +53,7 @@ def pagerank(
         raise ValueError(f"damping must be at least 0 and less than 1, not {damping}")
     if not tol > 0:
         raise ValueError(f"tol must be positive, not {tol}")
-    M = out_edges(sparse_graph(A), parallel=True)
+    M = out_edges(A, parallel=True)
     if M.n == 0:
         return np.zeros(0)
     return graphs(M.data).stationary_ranks(M, _teleport(personalization, M.n), damping, tol)
@@ -82,6 +81,6 @@ def triangles(A: GraphLike, *, per_node: bool = False) -> int | NDArray[np.int64
     >>> csgraph.triangles(A), csgraph.triangles(A, per_node=True)
     (1, array([1, 1, 1, 0]))
     """
-    M = symmetric_pattern(stored(sparse_graph(A)))
+    M = symmetric_pattern(stored_edges(A))
     counts = graphs(M.data).count_triangles(M, per_node)
     return counts if per_node else int(counts[0])

@@ -4,16 +4,16 @@ import numpy as np
 import scipy
 
 from .._kernels.groups.graphs import graphs
-from .._ops.core.operand import Sparse, stored
+from .._ops.core.operand import Sparse
 from ._view import (
     FLOAT64,
     GraphLike,
     Nodes,
-    compressed_rows,
     out_edges,
     overwrite_with,
     result_like,
     sparse_graph,
+    stored_edges,
 )
 
 # Strong components are numbered as the installed scipy numbers them, which follows its search. Before 1.18 that went
@@ -49,12 +49,12 @@ def connected_components(
     """
     if connection.lower() not in ("weak", "strong"):
         raise ValueError("connection must be 'weak' or 'strong'")
-    A = sparse_graph(csgraph)
     if directed and connection.lower() == "strong":
-        M = out_edges(A, weighted=False, parallel=not _EARLY_SCIPY)
-        count, labels = graphs(A.data).strong_components(M, backwards=_EARLY_SCIPY)
+        M = out_edges(csgraph, weighted=False, parallel=not _EARLY_SCIPY)
+        count, labels = graphs(M.data).strong_components(M, backwards=_EARLY_SCIPY)
     else:
-        count, labels = graphs(A.data).weak_components(compressed_rows(stored(A)))
+        M = stored_edges(csgraph)
+        count, labels = graphs(M.data).weak_components(M)
     return (count, labels) if return_labels else count
 
 

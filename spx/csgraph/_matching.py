@@ -5,15 +5,13 @@ from numpy.typing import NDArray
 
 from .._kernels import Matrix, cpu
 from .._kernels.groups.graphs import graphs
-from .._ops.core.operand import Sparse, stored
 from .._ops.core.warn import warn_inefficient
-from ._view import GraphLike, Nodes, compressed_rows, is_dense, out_edges, sparse_graph, warn
+from ._view import GraphLike, Nodes, is_dense, out_edges, stored_edges, warn
 
 
-def _bipartite(graph: GraphLike) -> Sparse:
+def _require_sparse(graph: GraphLike) -> None:
     if is_dense(graph):
         raise TypeError("graph must be sparse")
-    return sparse_graph(graph, square=False)
 
 
 def maximum_bipartite_matching(graph: GraphLike, perm_type: str = "row") -> Nodes:
@@ -36,7 +34,8 @@ def maximum_bipartite_matching(graph: GraphLike, perm_type: str = "row") -> Node
     >>> spx.csgraph.maximum_bipartite_matching(spx.csr_array([[1, 1, 0], [1, 0, 0]]))
     array([ 1,  0, -1], dtype=int32)
     """
-    M = out_edges(_bipartite(graph), weighted=False, parallel=True)
+    _require_sparse(graph)
+    M = out_edges(graph, weighted=False, parallel=True, square=False)
     column_of, row_of = graphs(M.data).maximum_matching(M)
     return column_of if perm_type == "column" else row_of
 
@@ -59,16 +58,17 @@ def structural_rank(graph: GraphLike) -> np.intp:
     >>> int(spx.csgraph.structural_rank(spx.csr_array([[1, 1, 1], [1, 0, 0], [1, 0, 0]])))
     2
     """
-    M = compressed_rows(stored(_bipartite(graph)))
+    _require_sparse(graph)
+    M = stored_edges(graph, square=False)
     if getattr(graph, "_format", None) in ("bsr", "dia", "dok", "lil"):
         warn_inefficient("Input matrix should be in CSC, CSR, or COO matrix format")
     column_of, _ = graphs(M.data).maximum_matching(M)
     return np.intp(np.count_nonzero(column_of >= 0))
 
 
-def _costs(A: Sparse, maximize: bool) -> Matrix:
+def _costs(graph: GraphLike, maximize: bool) -> Matrix:
     """The entries that may be chosen, with the costs whose sum is to be least."""
-    M = cpu.normalised(out_edges(A))
+    M = cpu.normalised(out_edges(graph, square=False))
     if not M.data.all():
         warn("explicit zero weights are removed before matching")
         M = cpu.drop_zeros(M)
@@ -109,7 +109,8 @@ def min_weight_full_bipartite_matching(
     >>> spx.csgraph.min_weight_full_bipartite_matching(spx.csr_array([[1, 2], [1, 5]]))
     (array([0, 1]), array([1, 0], dtype=int32))
     """
-    M = _costs(_bipartite(biadjacency), maximize)
+    _require_sparse(biadjacency)
+    M = _costs(biadjacency, maximize)
     partners = graphs(M.data).cheapest_assignment(M if M.m <= M.n else cpu.transpose(M))
     if partners is None:
         raise ValueError("no full matching exists")

@@ -31,7 +31,7 @@ class Edges(NamedTuple):
 
 
 def edges_of(graph: GraphLike, directed: bool, unweighted: bool) -> Edges:
-    M = cpu.normalised(out_edges(sparse_graph(graph), directed=directed, weighted=not unweighted))
+    M = cpu.normalised(out_edges(graph, directed=directed, weighted=not unweighted))
     weights = M.data
     least = float(np.fmin.reduce(weights)) if len(weights) else 0.0
     step: float | None = 1.0

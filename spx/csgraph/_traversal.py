@@ -5,23 +5,23 @@ from numpy.typing import NDArray
 
 from .._kernels import Matrix
 from .._kernels.groups.graphs import graphs
-from .._ops.core.operand import Sparse, stored
+from .._ops.core.operand import Sparse
 from ._predecessors import tree_of
 from ._view import (
     GraphLike,
     Nodes,
-    compressed_rows,
     is_dense,
     out_edges,
     result_like,
     sparse_graph,
+    stored_edges,
     symmetric_pattern,
     undirected,
 )
 
 
 def _neighbours(graph: GraphLike, directed: bool) -> Matrix:
-    M = out_edges(sparse_graph(graph), directed=directed, weighted=False)
+    M = out_edges(graph, directed=directed, weighted=False)
     return M if directed else undirected(M, weighted=False)
 
 
@@ -151,7 +151,7 @@ def reverse_cuthill_mckee(graph: GraphLike, symmetric_mode: bool = False) -> NDA
     """
     if is_dense(graph):
         raise TypeError("Input graph must be sparse")
-    M = compressed_rows(stored(sparse_graph(graph)))
+    M = stored_edges(graph)
     kernels, dtype = graphs(M.data), M.cols.dtype
     if not symmetric_mode:
         M = symmetric_pattern(M)

@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from operator import attrgetter
 from typing import TypeAlias, cast
 
 import numpy as np
@@ -14,13 +15,14 @@ from .._kernels.api import Array
 from .._kernels.groups.graphs import graphs
 from .._ops.core.callers import SPX, first_frame_outside
 from .._ops.core.canonical import canonical_rows
-from .._ops.core.operand import Sparse, is_sparse, native, stored
+from .._ops.core.operand import Sparse, is_sparse, native, new_tuple, stored
 
 GraphLike: TypeAlias = Sparse | ArrayLike
 Floats: TypeAlias = NDArray[np.float64]
 Nodes: TypeAlias = NDArray[np.int32]
 
 FLOAT64 = np.dtype(np.float64)
+_CSR_FIELDS = attrgetter("indptr", "indices", "data", "_shape")  # in one step, which other threads cannot split
 _BOOL = np.dtype(bool)
 _NO_EDGE = (0, np.inf, np.nan)
 
@@ -41,10 +43,10 @@ def is_dense(graph: object) -> bool:
 def as_spx(graph: GraphLike, fill_values: tuple[float, ...] = _NO_EDGE) -> Sparse:
     """A sparse array of spx's, scipy's or pydata's as spx's. One on a GPU is refused."""
     A = cast(Sparse, graph)
-    if not is_sparse(A):
-        if is_pydata(A):
-            A = A.to_scipy_sparse(accept_fv=fill_values)
-            A = A if A.format in ("csr", "csc") else A.tocsc()  # as in scipy, whose search orders follow from it
+    if is_pydata(A):
+        A = A.to_scipy_sparse(accept_fv=fill_values)
+        A = A if A.format in ("csr", "csc") else A.tocsc()  # as in scipy, whose search orders follow from it
+    if issparse(A):
         A = own(A)
     if A._form.native or A._form.batched:
         graphs(A.data)
@@ -108,17 +110,32 @@ def with_weights(M: Matrix) -> Matrix:
     return M.with_data(M.data.astype(FLOAT64) if M.data.dtype.kind == "c" else cpu.copy(M.data, FLOAT64))
 
 
-def compressed_rows(M: Matrix) -> Matrix:
-    """M in compressed form, in no particular order."""
+def _plain_rows(graph: GraphLike) -> Matrix | None:
+    """A short cut for a square CSR array, without which a search of a small graph would take twice as long."""
+    if getattr(graph, "_format", None) != "csr" or not issparse(graph):
+        return None
+    indptr, cols, data, shape = _CSR_FIELDS(graph)
+    return new_tuple(Matrix, (indptr, None, cols, data, *shape)) if len(shape) == 2 and shape[0] == shape[1] else None
+
+
+def stored_edges(graph: GraphLike, *, square: bool = True) -> Matrix:
+    """The edges of the graph or of its transpose, in compressed form and in no particular order."""
+    M = _plain_rows(graph) or stored(sparse_graph(graph, square=square))
     return cpu.transpose(M.swapped()) if M.indptr is None else M
 
 
-def out_edges(A: Sparse, *, directed: bool = True, weighted: bool = True, parallel: bool = False) -> Matrix:
+def out_edges(
+    graph: GraphLike, *, directed: bool = True, weighted: bool = True, parallel: bool = False, square: bool = True
+) -> Matrix:
     """The edges that leave each node, in the order and with the weights that scipy's algorithms see.
 
     In a compressed array of float64, or of any dtype if `parallel`, each stored entry is an edge of its own. Otherwise
     the rows are sorted and duplicates add up. Unless `directed`, the result may be the transpose.
     """
+    M = _plain_rows(graph)
+    if M and M.data.dtype == FLOAT64:
+        return M
+    A = sparse_graph(graph, square=square)
     M = stored(A)
     if M.indptr is None and M.data.dtype.kind == "b":
         M = canonical_rows(M)  # True + True is True
@@ -138,7 +155,7 @@ def undirected(M: Matrix, weighted: bool) -> Matrix:
 
 def symmetric_pattern(M: Matrix) -> Matrix:
     """The canonical pattern of M and its transpose together. Its values mean nothing."""
-    if M.indptr is not None and graphs(M.data).is_symmetric(M, False):
+    if graphs(M.data).is_symmetric(M, False):
         return M
     pattern = canonical_rows(M.with_data(np.ones(M.data.shape, _BOOL)))
     return cast(Matrix, cpu.merge(pattern, cpu.transpose(pattern), np.logical_or, (_BOOL,) * 3, keep_zeros=True))

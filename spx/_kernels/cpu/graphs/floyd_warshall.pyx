@@ -4,19 +4,16 @@ Pivots are taken a panel at a time, so that D passes through the cache once for 
 pivot's row as it stands at that pivot's turn. Every sum and comparison is thus the plain method's, ties included.
 """
 
-cimport numpy as cnp
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy, memset
 
-from ..runtime.allocator cimport empty, zeros
+from ..runtime.allocator cimport workspace
 from ..runtime.threads cimport part_count, team_size
 from ..support.buffers cimport address
 from ..support.simd cimport VECTOR_BYTES
-from ..support.types cimport OK, ceil_div, share
+from ..support.types cimport OK, ceil_div, prefetch, share
 from .graph cimport NO_ANSWER, NO_NODE, STOPPED, Task, Worker, interrupted, padded, run_parts
-
-cnp.import_array()
 
 cdef enum:
     PANEL = 32
@@ -60,6 +57,7 @@ cdef inline void relax_strip(
     cdef int64_t k
     memcpy(strip, row.distances, sizeof(strip))
     for k in range(count):
+        prefetch(panel.distances + offsets[k] + STRIP)  # this also keeps GCC from fusing turns into slow gathers
         relax(Row(&strip[0], NULL), legs[k], Row(panel.distances + offsets[k], NULL), STRIP)
     memcpy(row.distances, strip, sizeof(strip))
 
@@ -126,16 +124,17 @@ cdef int start_rows(const void* Ap, const void* Aj, Job* job, Worker* worker) no
     return OK
 
 
-def close_paths(cnp.ndarray distances, predecessors):
+def close_paths(distances, predecessors):
     cdef Job job
     cdef int64_t k
     job.n = len(distances)
     job.stride = padded(job.n + PANEL) + 8  # no power of two, at which the rows would share cache sets
-    panel, panel_predecessors = zeros(PANEL * job.stride, cnp.NPY_FLOAT64), empty(PANEL * job.stride, cnp.NPY_INT32)
-    job.matrix, job.panel = Row(<double*>address(distances), NULL), Row(<double*>address(panel), NULL)
+    job.matrix, job.panel = Row(<double*>address(distances), NULL), Row(NULL, NULL)
+    _panel = workspace(PANEL * job.stride * sizeof(double), &job.panel.distances)
+    memset(job.panel.distances, 0, PANEL * job.stride * sizeof(double))
     if predecessors is not None:
         job.matrix.predecessors = <int32_t*>address(predecessors)
-        job.panel.predecessors = <int32_t*>address(panel_predecessors)
+        _panel_predecessors = workspace(PANEL * job.stride * sizeof(int32_t), &job.panel.predecessors)
     cdef int threads = team_size(job.n * job.n * PANEL // VECTOR_BYTES)
     run_parts(<Task>start_rows, NULL, &job, 1, 1)
     for k in range(ceil_div(job.n, PANEL)):
