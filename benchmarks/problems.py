@@ -1,6 +1,7 @@
 """Linear systems from partial differential equations, named by kind and size, as in "poisson3d-80"."""
 
 from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,6 +12,11 @@ def laplacian(first: np.ndarray, second: np.ndarray, weights: np.ndarray, n: int
     W = sp.coo_array((weights, (first, second)), shape=(n, n)).tocsr()
     W = W + W.T
     return (sp.diags_array(W.sum(axis=1)) - W).tocsr()
+
+
+def poisson(side: int, dimensions: int) -> sp.csr_array:
+    line = sp.diags_array([-1.0, 2, -1], offsets=[-1, 0, 1], shape=(side, side), format="csr")
+    return reduce(sp.kronsum, [line] * dimensions).tocsr()
 
 
 def diffusion(conductivity: np.ndarray, by_axis: tuple[float, ...] = (1, 1, 1)) -> sp.csr_array:
@@ -33,7 +39,7 @@ def jumps(side: int, dimensions: int, block: int = 10) -> sp.csr_array:
 
 def convection(side: int, dimensions: int = 2, peclet: float = 1.0, swirl: bool = False) -> sp.csr_array:
     """Diffusion with upwind differences of a wind that is steady or goes round. `peclet` is that of one cell."""
-    A, shape = diffusion(np.ones((side,) * dimensions)), (side,) * dimensions
+    A, shape = poisson(side, dimensions), (side,) * dimensions
     place = (np.indices(shape).reshape(dimensions, -1) + 1) / (side + 1)
     x, y = place[:2]
     wind = (
@@ -58,8 +64,8 @@ def mesh(nodes: int, dimensions: int = 2) -> sp.csr_array:
 
 
 KINDS: dict[str, Callable[[int], sp.csr_array]] = {
-    "poisson2d": lambda side: diffusion(np.ones((side, side))),
-    "poisson3d": lambda side: diffusion(np.ones((side, side, side))),
+    "poisson2d": lambda side: poisson(side, 2),
+    "poisson3d": lambda side: poisson(side, 3),
     "jumps2d": lambda side: jumps(side, 2),
     "jumps3d": lambda side: jumps(side, 3),
     "anisotropy2d": lambda side: diffusion(np.ones((side, side)), (1, 0.01)),

@@ -11,6 +11,7 @@ from numpy.linalg import LinAlgError
 
 import spx
 from spx.linalg import cholesky
+from spx.linalg._direct import _tuning
 
 from support import check, from_entries, run_capped, run_python, threaded
 
@@ -72,6 +73,19 @@ def test_small_random_matrices_unsorted_and_with_duplicates(format, dtype, threa
 @pytest.mark.parametrize("dtype", [bool, np.int8, np.uint64])
 def test_exact_matrices_are_factorised_in_double_precision(dtype):
     check(cholesky(spx.eye_array(3, dtype=dtype)).solve(np.arange(3, dtype=np.int8)), np.arange(3.0))
+
+
+def test_orderings_of_odd_graphs(threads, monkeypatch):
+    """Forests, twins, hubs and lone vertices, cut down to the smallest parts."""
+    monkeypatch.setattr(_tuning, "LEAF_SIZES", (1, 3))
+    rng = np.random.default_rng(2)
+    for _ in range(40):
+        n = rng.integers(1, 250)
+        ends = (n * rng.random((2, rng.integers(4 * n))) ** rng.integers(1, 6, (2, 1))).astype(int)
+        A = sp.kron(laplacian(*ends, 1.0, n) + sp.eye_array(n), np.eye(rng.integers(1, 3)) + 1, format="csr")
+        b = rng.random(A.shape[0])
+        for ordering in "minimum_degree", "nested_dissection":
+            assert backward_error(A, cholesky(A, ordering).solve(b), b) < 2e-15
 
 
 def test_dissection_beats_minimum_degree_on_a_cube_and_both_beat_the_band():

@@ -58,6 +58,7 @@ DIFFUSIONS = {
     "tiny": lambda: poisson(60, 60) * 1e-100,
     "mass": lambda: abs(poisson(60, 60)) + sp.eye_array(3600),
     "Hermitian": lambda: (A := poisson(60, 60)) + 0.01j * (sp.triu(A, 1) - sp.tril(A, -1)),
+    "hub": lambda: poisson(60, 60) + laplacian(np.zeros(900, int), np.arange(1, 3600, 4), 1.0, 3600),
     "small world": lambda: laplacian(*RNG.integers(5000, size=(2, 25_000)), 1.0, 5000),
 }
 

@@ -40,8 +40,8 @@ class System(NamedTuple):
     def is_hermitian(self) -> bool:
         return self.survey.asymmetry <= _ROUNDING[self.dtype.char]
 
-    def by_rows(self) -> "System":
-        return system_from(cpu.transpose(self.matrix), False, self.dtype) if self.by_columns else self
+    def by_rows(self, limit: float = 0) -> "System":
+        return system_from(cpu.transpose(self.matrix), False, self.dtype, limit) if self.by_columns else self
 
 
 @functools.cache

@@ -8,16 +8,17 @@ from scipy.sparse.linalg import LinearOperator
 
 from ..._kernels import cpu
 from .._direct._systems import MatrixLike, as_array, by_parts, system_of
-from ._hierarchy import Level, hierarchy, renumbered
+from . import _tuning
+from ._hierarchy import Level, Renumbering, hierarchy, renumbered
 
 
 class Multigrid(LinearOperator):
     """What `amg` returns. It never changes, and threads may share it."""
 
-    def __init__(self, levels: list[Level], dtype: np.dtype, hermitian: bool, order: np.ndarray | None) -> None:
+    def __init__(self, levels: list[Level], dtype: np.dtype, hermitian: bool, renumbering: Renumbering | None) -> None:
         super().__init__(dtype, (levels[0].unknowns,) * 2)
         self._levels, self._hermitian, self._working = levels, hermitian, np.promote_types(dtype, np.float64)
-        self._order = order
+        self._renumbering = renumbering
 
     def __repr__(self) -> str:
         levels = self._levels
@@ -43,12 +44,17 @@ class Multigrid(LinearOperator):
             correction += self._cycle(depth + 1, coarse_side - cpu.spmm(coarse, correction, b.dtype))
         return level.smoother.after(state, cpu.spmm(level.interpolation, correction, b.dtype, residual))
 
+    def _vector(self, b: np.ndarray) -> np.ndarray:
+        if self._renumbering is None:
+            return self._cycle(0, b)
+        return self._cycle(0, b.take(self._renumbering.order)).take(self._renumbering.numbers)
+
     def _columns(self, B: np.ndarray) -> np.ndarray:
-        if B.shape[1] == 1 and self._order is None:
-            return self._cycle(0, B[:, 0])[:, None]
-        X, order = np.empty_like(B), slice(None) if self._order is None else self._order
+        if B.shape[1] == 1:
+            return self._vector(B[:, 0])[:, None]
+        X = np.empty_like(B)
         for b, x in zip(B.T, X.T, strict=True):
-            x[order] = self._cycle(0, b[order])
+            x[:] = self._vector(b)
         return X
 
     def _matmat(self, B: np.ndarray) -> np.ndarray:
@@ -95,12 +101,13 @@ def amg(A: MatrixLike) -> Multigrid:
     >>> info
     0
     """
-    system = system_of(A, "amg").by_rows()
+    system = system_of(A, "amg", _tuning.NEARLY_SYMMETRIC).by_rows(_tuning.NEARLY_SYMMETRIC)
     if not system.survey.finite:
         raise LinAlgError("the matrix holds NaN or an infinity")
     if not system.survey.full_diagonal:
         array = as_array(system.matrix)
         if (rows := np.flatnonzero((array.diagonal() == 0) & (array.count_nonzero(axis=1) > 0))).size:
             raise LinAlgError(f"amg needs a nonzero diagonal, but row {rows[0]} has a zero there")
-    matrix, order = renumbered(system.matrix) or (system.matrix, None)
-    return Multigrid(hierarchy(matrix, system.is_hermitian), system.dtype, system.is_hermitian, order)
+    matrix, renumbering = renumbered(system.matrix) or (system.matrix, None)
+    hermitian = system.survey.asymmetry <= _tuning.NEARLY_SYMMETRIC
+    return Multigrid(hierarchy(matrix, hermitian, system.dtype), system.dtype, hermitian, renumbering)

@@ -17,7 +17,11 @@ from .._direct._systems import EPSILON, as_array
 from . import _tuning
 
 _REAL = np.dtype(np.float64)
-_NOISE = 16 * EPSILON  # of the diagonal entries that were summed into a coarse one: anything less is zero
+
+
+class Renumbering(NamedTuple):
+    order: np.ndarray  # the unknown that has each new number
+    numbers: np.ndarray  # of each unknown
 
 
 class Level(NamedTuple):
@@ -30,8 +34,8 @@ class Level(NamedTuple):
     inverse: np.ndarray | None = None
 
 
-def renumbered(A: Matrix) -> tuple[Matrix, np.ndarray] | None:
-    """A[order][:, order] and the order, which is breadth-first, if A's own numbering puts neighbours far apart.
+def renumbered(A: Matrix) -> tuple[Matrix, Renumbering] | None:
+    """A in breadth-first order, if A's own numbering puts neighbours far apart.
 
     Sweeps would then miss the cache, and much of each row would lie in other threads' blocks.
     """
@@ -45,7 +49,7 @@ def renumbered(A: Matrix) -> tuple[Matrix, np.ndarray] | None:
     numbers = np.empty_like(order)
     numbers[order] = np.arange(A.m, dtype=order.dtype)
     rows = cpu.take_rows(A, order)
-    return rows._replace(cols=numbers.take(rows.cols)), order.astype(np.intp)
+    return rows._replace(cols=numbers.take(rows.cols)), Renumbering(order.astype(np.intp), numbers.astype(np.intp))
 
 
 def _upwinded(A: Matrix) -> Matrix:
@@ -75,7 +79,9 @@ def _piecewise_constant(labels: np.ndarray, count: int) -> Matrix:
 
 
 def _would_fill(A: Matrix, weights: Matrix, constant: Matrix) -> bool:
-    """Whether smoothing would make the next level dense, as on a graph in which all nodes are a few steps apart."""
+    """Whether smoothing would make the next level dense, as it does around a hub or in a small world."""
+    if int(np.diff(weights.indptr).max()) ** 2 > len(A.data):
+        return True
     rows = np.random.default_rng(0).integers(A.m, size=_tuning.SAMPLED_ROWS)
     sample = stored(as_array(A)[rows])
     reach = cpu.spgemm(cpu.spgemm(sample, weights, _REAL), constant, _REAL)
@@ -112,10 +118,12 @@ def _pseudoinverse(A: Matrix, floors: np.ndarray) -> np.ndarray:
     return (right[kept].conj().T / values[kept] @ left[:, kept].conj().T) * scales * scales[:, None]
 
 
-def hierarchy(A: Matrix, symmetric: bool) -> list[Level]:
-    """The levels, from A's own down. None of them shares a buffer with A."""
+def hierarchy(A: Matrix, symmetric: bool, given: np.dtype) -> list[Level]:
+    """The levels, from A's own down. None of them shares a buffer with A, whose values were `given` in that dtype."""
     kernels = factorisations(A.data)
-    floors, levels = _NOISE * abs(as_array(A).diagonal()), list[Level]()
+    # A coarse diagonal entry sums many fine entries, and is zero if it is no more than their rounding errors.
+    noise = max(16 * EPSILON, float(np.finfo(given).eps) / 2)
+    floors, levels = noise * abs(as_array(A).diagonal()), list[Level]()
     while True:
         A = A if symmetric else _upwinded(A)
         level = Level(A.m, len(A.data))
