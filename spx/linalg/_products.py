@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import TypeAlias
 
@@ -74,6 +76,7 @@ class _Sparse(Operator):
         self.dtype, self.like, self.entries = dtype, A.data, A.data.size
         self._prepared, self._transposed = prepared, transposed
         self._scratch: Array | None = None
+        self._fused: Callable[..., float] | None = None
 
     def product(self, x: Array) -> Array:
         shape, out = (self.shape[0], *x.shape[1:]), self._scratch
@@ -96,9 +99,11 @@ class _Sparse(Operator):
         z: Array | None = None,
         against: Array | None = None,
     ) -> complex:
-        if x.ndim == 1 and x.dtype.kind == "f" and (layout := self._prepared.slices(self._transposed)):
-            self._scratch = None
-            return plans(x).sliced_combine(layout, out, a, x, b, y, c, z, against)
+        if x.ndim == 1 and x.dtype.kind == "f":
+            if self._fused is None and (layout := self._prepared.slices(self._transposed)):
+                self._fused, self._scratch = functools.partial(plans(x).sliced_combine, layout), None
+            if self._fused is not None:
+                return self._fused(out, a, x, b, y, c, z, against)
         return super().combine(out, a, x, b, y, c, z, against)
 
     def apply_to_rows(self, out: Array, basis: Array) -> None:

@@ -97,9 +97,9 @@ def eigsh(
     v0 : array of shape (n,), optional
         The first vector.
     ncv : int, optional
-        The size of the basis, which is more than `k`.
+        The least size of the basis, which is more than `k`.
     maxiter : int, optional
-        The most restarts to make; ``10 * n`` by default.
+        Allows about ``maxiter * (ncv - k)`` products, as so many restarts of ARPACK would; ``10 * n`` by default.
     tol : float
         The residual allowed, relative to each eigenvalue. 0 means the limit of rounding.
     return_eigenvectors : bool, default True
@@ -120,7 +120,7 @@ def eigsh(
     Raises
     ------
     ArpackNoConvergence
-        After `maxiter` restarts. It holds the pairs that did converge.
+        If `maxiter` does not suffice. It holds the pairs that did converge.
 
     Examples
     --------

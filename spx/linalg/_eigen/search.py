@@ -63,7 +63,7 @@ class Search:
         self.space, self.request, self.k, self.which = space, request, request.k, request.which
         self.tol = max(request.tol, space.eps)
         ncv = min(request.ncv or arpack_basis_size(self.k), space.size)
-        self.capacity = request.ncv or ncv + _tuning.EXTRA_BASIS
+        self.capacity = max(ncv, min(2 * ncv, arpack_basis_size(self.k) + _tuning.EXTRA_BASIS))
         self.budget = ncv + (request.maxiter or 10 * space.size) * (ncv - self.k)
         self.values, self.vectors = np.empty(0), new_basis(0, space.size, space.like)
         self.scale = self.noise = 0.0  # the size of the eigenvalues in play, and rounding that locking cannot remove
@@ -122,7 +122,7 @@ class Search:
         whole = lanczos.first + lanczos.capacity == self.space.size
         steps = lanczos.capacity if whole else arpack_basis_size(missing)
         while True:
-            for _ in range(min(steps, lanczos.capacity - lanczos.count)):
+            for _ in range(min(steps, lanczos.capacity - lanczos.count, last_step - self.steps)):
                 if not lanczos.exhausted:
                     lanczos.extend()
                     self.steps += 1

@@ -5,7 +5,7 @@
 # entries. Eight strips of one length make a slice, which is summed in the lanes of one vector. Slices
 # of one length lie together, so every loop's end can be predicted.
 
-from libc.stdint cimport int16_t, int64_t, uint16_t, uint32_t
+from libc.stdint cimport int16_t, int64_t, uint8_t, uint16_t, uint32_t
 
 cdef enum:
     LANES = 8
@@ -22,7 +22,8 @@ cdef struct Slice:
     # Followed by its columns within the panel. They and the values lie a step of all lanes at a time.
     uint32_t panel
     uint16_t length
-    uint16_t diagonal     # each lane's columns are one past the last lane's, so only the first's are stored
+    uint8_t diagonal      # each lane's columns are one past the last lane's, so only the first's are stored
+    uint8_t adjacent      # and its row is the next, too
     uint16_t rows[LANES]  # within the band; a lane with no strip of its own points past the end
 
 cdef struct Band:

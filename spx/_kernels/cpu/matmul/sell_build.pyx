@@ -133,6 +133,13 @@ cdef inline bint is_diagonal(const index_t* Aj, const Strip* strips, int64_t lan
     return differ == 0
 
 
+cdef inline bint are_adjacent(const Strip* strips) noexcept nogil:
+    cdef uint32_t lane, differ = 0
+    for lane in range(1, LANES):
+        differ |= strips[lane].row - strips[0].row - lane
+    return differ == 0
+
+
 cdef bint claim_slices(
     Slicing* job, Band* band, const index_t* Aj, const Strip* strips, const uint32_t* ends, Slice* slices
 ) noexcept nogil:
@@ -143,6 +150,7 @@ cdef bint claim_slices(
         while k < ends[kind]:
             slices.panel, slices.length = kind // LONGEST, length
             slices.diagonal = is_diagonal(Aj, strips + k, ends[kind] - k, length)
+            slices.adjacent = slices.diagonal and are_adjacent(strips + k)
             size += sizeof(Slice) + column_bytes(length, slices.diagonal)
             steps += length
             k, slices = min(k + LANES, ends[kind]), slices + 1

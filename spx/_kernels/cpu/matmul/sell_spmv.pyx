@@ -74,6 +74,10 @@ cdef inline void sum_slices(
                 for k in range(registers):
                     add_step(&totals[k], (<vector_t*>(x + cols[step]))[k], values + k * width, same)
                 values += stride
+            if header.adjacent:
+                for k in range(registers):
+                    (<vector_t*>(y + header.rows[0]))[k].v += totals[k].v
+                continue
         else:
             for _ in range(length):
                 cols = <uint16_t*>at
