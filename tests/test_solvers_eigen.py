@@ -8,6 +8,7 @@ from scipy.sparse.linalg import ArpackError, ArpackNoConvergence, LinearOperator
 
 import spx
 from spx import linalg
+from spx.linalg._locality import gathered
 
 from support import Place, check, fetch, property_test, put
 
@@ -227,3 +228,14 @@ def test_copies_behind_a_start_in_one_block(seed):
 def test_a_large_null_space(dtype):
     D = SPECTRA["disconnected"](np.random.default_rng(0), 260)
     check(linalg.eigsh(spx.csr_array(D, dtype=dtype), 10, which="SA", maxiter=100)[0], np.zeros(10, dtype), rtol=1e-5)
+
+
+@pytest.mark.parametrize("format", ["csr", "csc"])
+def test_a_shuffled_matrix_is_renumbered(format):
+    n = 20_000
+    diagonal, shuffle = np.append([9, -64], np.zeros(n - 2)), np.random.default_rng(0).permutation(n)
+    A = spx.diags_array([np.full(n - 1, 1j), diagonal, np.full(n - 1, -1j)], offsets=[-1, 0, 1], format="csr")
+    A = A[shuffle][:, shuffle].asformat(format)
+    assert gathered(A) is not None
+    values, vectors = linalg.eigsh(A, 2, v0=np.ones(n))
+    check(A @ vectors, vectors * values, rtol=1e-11)

@@ -3,10 +3,19 @@
 PATIENCE = 8
 """Plain products before a matrix is laid out, which costs about as much as this many."""
 
-EXTRA_BASIS = 20
+NEAR = 2048
+"""The median distance of entries from the diagonal, within which a product's vector stays in the first-level cache."""
+
+LEAST_GATHERING = 8
+"""The factor by which renumbering must shorten that distance, to repay a copy of the matrix."""
+
+EXTRA_BASIS = 16
 """Vectors in Lanczos's basis beyond ARPACK's number. scipy allocates as many again for its result."""
 
-KEPT_SHARE = 0.4
+STEPS_PER_VECTOR = 8
+"""A search grows its basis towards a large `ncv` by one vector for so many steps."""
+
+KEPT_SHARE = 0.35
 """Of the Ritz vectors that are not wanted, the share that a restart keeps."""
 
 OPAQUE_ENTRIES = 100

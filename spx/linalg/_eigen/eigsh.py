@@ -7,15 +7,17 @@ from typing import TypeAlias
 import numpy as np
 import scipy.sparse.linalg
 from numpy.typing import ArrayLike
+from scipy.sparse.linalg import ArpackNoConvergence
 
 from ..._kernels.api import Array
 from ..._ops.core.dispatch import overridable
 from .._borrowed import guarded
-from .._products import MatrixLike, as_array, as_operator, blas_held
+from .._locality import gathered
+from .._products import MatrixLike, Operator, as_array, as_operator, as_sparse
 from .._vectors import copied, working_dtype
 from .pencil import Pencil
-from .results import check_residual, no_convergence
-from .search import Request, Search
+from .results import find
+from .search import Request
 from .selection import WHICH
 
 Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | np.random.SeedSequence | None
@@ -53,6 +55,19 @@ def _request(n: int, k: int, which: str, tol: float, ncv: int | None, maxiter: i
     if ncv is not None and ncv <= k:
         raise ValueError(f"ncv must be k<ncv<=n, ncv={ncv}")
     return Request(operator.index(k), which, float(tol), ncv and min(operator.index(ncv), n), maxiter and int(maxiter))
+
+
+def _start(request: Request, A: Operator, M: MatrixLike | None, v0: ArrayLike | None, rng: Seed) -> Array:
+    """Set the first vector, if the caller has a say in it. Returns an array of the dtype and device to work in."""
+    n, dtype = A.shape[0], working_dtype(A.dtype)
+    dtype = np.promote_types(dtype, np.complex64) if M is not None and np.dtype(M.dtype).kind == "c" else dtype
+    if v0 is not None:
+        request.guess, request.guess_is_random = copied(as_array(v0, A), dtype), False
+        if len(request.guess) != n:
+            raise ValueError(f"v0 must have {n} elements, not {len(request.guess)}")
+    elif rng is not None:
+        request.guess = np.asarray(np.random.default_rng(rng).uniform(-1, 1, n), dtype, like=A.like)
+    return (A.like if request.guess is None else request.guess)[:0].astype(dtype)
 
 
 def _scipys_order(values: Array, which: str, is_complex: bool, shifted: bool, with_vectors: bool) -> Array:
@@ -97,7 +112,7 @@ def eigsh(
     v0 : array of shape (n,), optional
         The first vector.
     ncv : int, optional
-        The least size of the basis, which is more than `k`.
+        The size of ARPACK's basis, more than `k`. The basis here holds at most twice as many vectors.
     maxiter : int, optional
         Allows about ``maxiter * (ncv - k)`` products, as so many restarts of ARPACK would; ``10 * n`` by default.
     tol : float
@@ -135,29 +150,17 @@ def eigsh(
     _check_matrices(A, M)
     _check_mode(M is not None, sigma is not None, Minv is not None, OPinv is not None, mode)
     request = _request(n, k, {"LR": "LA", "SR": "SA"}.get(which, which) if is_complex else which, tol, ncv, maxiter)
-    matrix, sigma = as_operator(A), None if sigma is None else float(np.real(sigma))
-    dtype = working_dtype(matrix.dtype)
-    dtype = np.promote_types(dtype, np.complex64) if M is not None and np.dtype(M.dtype).kind == "c" else dtype
-    like = matrix.like[:0].astype(dtype)
-    if v0 is not None:
-        request.guess, request.guess_is_random = copied(as_array(v0, matrix), dtype), False
-        if len(request.guess) != n:
-            raise ValueError(f"v0 must have {n} elements, not {len(request.guess)}")
-        like = request.guess[:0]
-    elif rng is not None:
-        request.guess = np.asarray(np.random.default_rng(rng).uniform(-1, 1, n), dtype, like=like)
+    like = _start(request, as_operator(A), M, v0, rng)
+    sigma, numbering = None if sigma is None else float(np.real(sigma)), None
+    if sigma is None and M is None and (sparse := as_sparse(A)) is not None and (better := gathered(sparse)):
+        A, numbering = better
+        request.guess = None if request.guess is None else request.guess[numbering]
+    pencil = Pencil(A, like, M, sigma, mode, Minv if sigma is None else OPinv, tol)
+    values, rows, failure = find(pencil, request, check=OPinv is None)  # beside OPinv, A need only have a shape
 
-    pencil = Pencil(A, M, sigma, mode, Minv if sigma is None else OPinv, like, tol)
-    with blas_held(matrix):
-        search = Search(pencil.space, request)
-        converged, steps, (theta, rows) = search.run(), search.steps, search.best()
-        del search  # and its basis
-        values = pencil.eigenvalues(theta)
-        if converged and OPinv is None:  # beside OPinv, A need only have the right shape
-            check_residual(pencil.space, pencil.A, pencil.M, values, rows, sigma or 0, tol)
     order = _scipys_order(values, which, is_complex, sigma is not None, return_eigenvectors)
-    values, rows = values[order].astype(like.real.dtype), rows[np.asarray(order, like=rows)]
-    if not converged:
-        raise no_convergence(steps, k, values, rows)
-    values = np.asarray(values, like=rows)
-    return (values, rows.T.copy()) if return_eigenvectors else values
+    values, vectors = np.asarray(values[order], like.real.dtype, like=like), rows[np.asarray(order, like=like)].T
+    vectors = vectors.copy() if numbering is None else vectors[np.argsort(numbering)].copy()
+    if failure:
+        raise ArpackNoConvergence(failure, values, vectors)
+    return (values, vectors) if return_eigenvectors else values

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse.linalg import ArpackError
 
 from ..._kernels.api import Array
+from ..._kernels.cpu.runtime.blas import serial_blas
 from ..._kernels.groups.solvers import solvers
 from .._products import Operator
 from .._vectors import RandomVectors, epsilon, new_basis, new_vector, unit_scale
@@ -158,8 +159,9 @@ class Lanczos:
 
         Otherwise each copy of a repeated eigenvalue that rounding brings in would spoil those that had converged.
         """
-        values, coordinates = np.linalg.eigh(self._T[: self.count, : self.count])
-        links = self._T[self.count, : self.count] @ coordinates
+        with serial_blas():  # even beside an operator that needs BLAS's workers, this should not wake them
+            values, coordinates = np.linalg.eigh(self._T[: self.count, : self.count])
+            links = self._T[self.count, : self.count] @ coordinates
         tie, stop = _TIE * self.space.eps * max(-values[0], values[-1]), 0
         for start in np.flatnonzero(np.diff(values) <= tie).tolist():
             if start >= stop:

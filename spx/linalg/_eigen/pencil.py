@@ -98,13 +98,13 @@ class Pencil:
 
     def __init__(
         self,
-        A: MatrixLike,
-        M: MatrixLike | None,
-        sigma: float | None,
-        mode: str,
-        inverse: MatrixLike | None,
+        A: MatrixLike | Operator,
         like: Array,
-        tol: float,
+        M: MatrixLike | None = None,
+        sigma: float | None = None,
+        mode: str = "normal",
+        inverse: MatrixLike | None = None,
+        tol: float = 0,
     ) -> None:
         """`inverse` is that of A - sigma M, or with no sigma that of M."""
         self.A, self.M = as_operator(A), None if M is None else as_operator(M)

@@ -23,7 +23,7 @@ from .selection import best_first, limits, merits
 _ROUNDING = 10  # epsilons of the spectrum's scale, within which two values are tied
 _FLOOR = 0.01  # epsilons of that scale: an estimate of a residual keeps falling after the true one has stopped
 _MOST_FRUITLESS = 5  # rounds; inside a spectrum, restarts can lead one past the best value
-_HARMLESS = 1e-4  # of the room beside a limit, the share that one unfinished Ritz vector may use up
+_HARMLESS = 1e-2  # of the room beside a limit, the share that one unfinished Ritz vector may use up
 
 
 @dataclass
@@ -63,7 +63,8 @@ class Search:
         self.space, self.request, self.k, self.which = space, request, request.k, request.which
         self.tol = max(request.tol, space.eps)
         ncv = min(request.ncv or arpack_basis_size(self.k), space.size)
-        self.capacity = max(ncv, min(2 * ncv, arpack_basis_size(self.k) + _tuning.EXTRA_BASIS))
+        self.usual_size = min(2 * ncv, arpack_basis_size(self.k) + _tuning.EXTRA_BASIS)
+        self.capacity = max(ncv, self.usual_size)
         self.budget = ncv + (request.maxiter or 10 * space.size) * (ncv - self.k)
         self.values, self.vectors = np.empty(0), new_basis(0, space.size, space.like)
         self.scale = self.noise = 0.0  # the size of the eigenvalues in play, and rounding that locking cannot remove
@@ -73,7 +74,7 @@ class Search:
         """Returns whether the k pairs were found within the budget."""
         guess = self.request.guess
         while (outcome := self._round(guess)) is None:
-            guess = None
+            guess, self.vectors = None, self.vectors.copy()  # which frees the basis
         return outcome
 
     def best(self) -> tuple[Array, Array]:
@@ -122,7 +123,8 @@ class Search:
         whole = lanczos.first + lanczos.capacity == self.space.size
         steps = lanczos.capacity if whole else arpack_basis_size(missing)
         while True:
-            for _ in range(min(steps, lanczos.capacity - lanczos.count, last_step - self.steps)):
+            size = lanczos.capacity if whole else min(lanczos.capacity, self._basis_size())
+            for _ in range(min(steps, size - lanczos.count, last_step - self.steps)):
                 if not lanczos.exhausted:
                     lanczos.extend()
                     self.steps += 1
@@ -134,11 +136,16 @@ class Search:
             wanted = self._wanted(ritz, order)
             if self._converged(ritz)[wanted].all() or self.steps >= last_step:
                 return ritz, wanted, False
-            if lanczos.count == lanczos.capacity:
-                spare = int(_tuning.KEPT_SHARE * (lanczos.capacity - len(wanted)))
-                lanczos.restart(ritz, order[: min(len(wanted) + spare, lanczos.capacity - 1)])
+            if lanczos.count == size:
+                spare = int(_tuning.KEPT_SHARE * (size - len(wanted)))
+                lanczos.restart(ritz, order[: min(len(wanted) + spare, size - 1)])
             digits = math.log10(self._excess(ritz)[wanted].max())
             steps = _tuning.steps_to_next_check(lanczos.count, self.space.size, self.space.operator.entries, digits)
+
+    def _basis_size(self) -> int:
+        """A large `ncv` seldom repays its cost. It is used only as a search drags on, or if the budget is tight."""
+        tight = self.budget < _tuning.STEPS_PER_VECTOR * self.capacity
+        return self.capacity if tight else max(self.usual_size, self.steps // _tuning.STEPS_PER_VECTOR)
 
     def _wanted(self, ritz: Ritz, order: Array) -> Array:
         """The Ritz values among the k best of all. The very best count too: they may still be on their way."""

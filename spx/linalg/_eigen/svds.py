@@ -8,6 +8,7 @@ import numpy as np
 import scipy.linalg
 import scipy.sparse.linalg
 from numpy.typing import ArrayLike
+from scipy.sparse.linalg import ArpackNoConvergence
 
 from ..._kernels import to_host
 from ..._kernels.api import Array
@@ -17,10 +18,9 @@ from .._borrowed import guarded
 from .._products import MatrixLike, Operator, as_array, as_operator, blas_held
 from .._vectors import RandomVectors, copied, new_basis, unit_scale, working_dtype
 from .eigsh import Seed
-from .lanczos import Space
-from .pencil import Composition
-from .results import check_residual, no_convergence
-from .search import Request, Search
+from .pencil import Composition, Pencil
+from .results import find
+from .search import Request
 
 Triplets: TypeAlias = tuple[Array | None, Array, Array | None]
 
@@ -91,19 +91,15 @@ def singular_triplets(A: Operator, request: Request) -> tuple[Array, Array, Arra
         AH = A.adjoint()
     like = A.like[:0].astype(working_dtype(A.dtype)) if request.guess is None else request.guess[:0]
     scale = unit_scale(A.product(RandomVectors(A.shape[1], like).draw()))
-    gram = Composition(AH, A, scale)
+    squares, V, failure = find(Pencil(Composition(AH, A, scale), like), request)
+    if failure:
+        raise ArpackNoConvergence(failure, squares / scale, V.T)
+    U = new_basis(len(V), A.shape[0], like)
     with blas_held(A):
-        search = Search(space := Space(gram, like), request)
-        converged, steps, (squares, V) = search.run(), search.steps, search.best()
-        del search  # and its basis
-        if not converged:
-            raise no_convergence(steps, request.k, squares / scale, V)
-        check_residual(space, gram, None, squares, V, 0, request.tol)
-        U = new_basis(len(V), A.shape[0], like)
         A.apply_to_rows(U, V)
         U *= scale
         values, rotation = _orthogonalise_images(U)
-        solvers(V).mix(V, rotation, V)
+    solvers(V).mix(V, rotation, V)
     values = np.asarray(values / scale, like.real.dtype, like=like)
     return (values, V, U) if wide else (values, U, V)
 

@@ -6,7 +6,7 @@ from libc.string cimport memset
 
 from ..solvers.combination cimport Combination, Sum, combine_range, open_combination
 from ..support.buffers cimport address, plain, type_of
-from ..support.types cimport CACHE_LINE, OK, Task, ceil_div, prefetch
+from ..support.types cimport CACHE_LINE, OK, Task, ceil_div, prefetch, share
 from ..support.simd cimport Doubles, Floats, as_words, converted, loaded, real_t, vector_t, vector_of
 from ..runtime.allocator cimport workspace
 from .sell cimport LANES, Band, Slice, column_bytes, stored_t
@@ -27,6 +27,7 @@ cdef struct Ends:
 cdef struct Product:
     const Band* bands
     const char* slices
+    int64_t count, parts
     int shift
     const void* x
     Combination how
@@ -103,7 +104,7 @@ cdef inline void sum_band(const Product* job, const Band* band, real_t* y, vecto
         sum_slices(job, band, y, <double*>NULL, _v)
 
 
-cdef int multiply_band(Product* job, int64_t part, int thread, void* _i, real_t* _v) noexcept nogil:
+cdef inline void multiply_band(Product* job, int64_t part, int thread, real_t* _v) noexcept nogil:
     cdef const Band* band = job.bands + part
     cdef real_t* sums = <real_t*>(job.scratch + thread * job.spacing)
     memset(sums, 0, (band.height + 2) * sizeof(real_t))
@@ -114,6 +115,13 @@ cdef int multiply_band(Product* job, int64_t part, int thread, void* _i, real_t*
     cdef int64_t shared = part > 0 and band.height > 0
     cdef Sum total = combine_range(&job.how, sums + shared, band.first + shared, band.height - shared)
     job.ends[part] = Ends(sums[0], sums[band.height], total)
+
+
+cdef int multiply_bands(Product* job, int64_t part, int thread, void* _i, real_t* _v) noexcept nogil:
+    """A thread takes neighbouring bands, whose pieces of the vectors it is likely to have in its own cache."""
+    cdef int64_t band
+    for band in range(share(job.count, part, job.parts), share(job.count, part + 1, job.parts)):
+        multiply_band(job, band, thread, _v)
     return OK
 
 
@@ -143,13 +151,14 @@ def sliced_combine(
     cdef int64_t parts = len(bands) // sizeof(Band)
     cdef int threads = <int>min(team_size(nnz // 2 + m), parts)
     job.bands, job.slices, job.x = <Band*>address(bands), <char*>address(slices), address(x)
+    job.count, job.parts = parts, threads
     for part in range(parts):
         tallest = max(tallest, job.bands[part].height)
     job.spacing = ceil_div((tallest + 2) * cnp.PyArray_ITEMSIZE(out), CACHE_LINE) * CACHE_LINE
     _scratch = workspace(threads * job.spacing + parts * sizeof(Ends), &job.scratch)
     job.ends = <Ends*>(job.scratch + threads * job.spacing)
     if type_of(out) == cnp.NPY_FLOAT:
-        run(<Task>multiply_band[float], &job, parts, threads)
+        run(<Task>multiply_bands[float], &job, threads, threads)
         return finish_shared_rows(&job, parts, <float*>NULL)
-    run(<Task>multiply_band[double], &job, parts, threads)
+    run(<Task>multiply_bands[double], &job, threads, threads)
     return finish_shared_rows(&job, parts, <double*>NULL)
