@@ -6,12 +6,12 @@ import pytest
 
 from support import ROOT, run_python
 
-# What is left out tests only scipy's own code, for a minute, or compares arrays with pydata's.
+# What is left out tests only scipy's own code, or compares arrays with pydata's.
 PIECES = {
     "_isolve/tests/test_*.py": (850, ""),
     "_eigen/**/test_*.py": (1200, "not propack and not b_orthonormalize"),
     "_dsolve/tests/test_*.py": (50, ""),
-    "tests/test_*.py": (300, "not funm_multiply and not Algorithm_2_2 and not (pydata and _array)"),
+    "tests/test_*.py": (300, "not Algorithm_2_2 and not (pydata and _array)"),
 }
 
 

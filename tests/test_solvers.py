@@ -306,3 +306,14 @@ def test_exponentials_that_are_hard_to_scale():
     assert linalg.expm_multiply(poisson(2, "f"), np.ones(4, "f")).dtype == "f"
     with pytest.raises(ValueError, match="too large"):
         linalg.expm_multiply(spx.diags_array([1e30, -1e30]), np.ones(2))
+
+
+@pytest.mark.parametrize("values", [[2.0], [0.0, 0, 0], [1.0, 2, 1, 2], np.linspace(-30, 0, 70)])
+def test_a_function_of_a_matrix_whose_krylov_space_may_end(values):
+    found = linalg.funm_multiply_krylov(scipy.linalg.expm, spx.diags_array(values), np.ones(len(values)), rtol=1e-12)
+    check(found, np.exp(values), rtol=1e-11)
+
+
+def test_a_function_of_a_matrix_warns_if_it_falls_short():
+    with pytest.warns(RuntimeWarning, match="did not converge"):
+        linalg.funm_multiply_krylov(scipy.linalg.expm, poisson(6), np.ones(36), restart_every_m=2, max_restarts=1)

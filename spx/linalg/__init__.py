@@ -24,6 +24,7 @@ from ._exponential import expm_multiply
 from ._krylov.bicgstab import bicgstab
 from ._krylov.borrowed import bicg, cgs, gcrotmk, lgmres, qmr, tfqmr
 from ._krylov.cg import cg
+from ._krylov.functions import funm_multiply_krylov
 from ._krylov.gmres import gmres
 from ._krylov.lsmr import lsmr
 from ._krylov.lsqr import lsqr
@@ -75,7 +76,6 @@ __all__ += _direct.__all__
 __all__ += _multigrid.__all__
 
 expm = _guarded(_scipys.expm, inexact=True)
-funm_multiply_krylov = _guarded(_scipys.funm_multiply_krylov, iterative=True)
 matrix_power = _guarded(_scipys.matrix_power)
 
 # Pickles name a function by its module, which must not be a source file that is free to move.

@@ -155,7 +155,7 @@ def expm_multiply(
     if len(A.shape) != 2 or A.shape[0] != A.shape[1]:
         raise ValueError("expected A to be like a square matrix")
     if sparse_B is not None and not timed:
-        return _scipys_expm_multiply(A, B, traceA=traceA)
+        return sparse_B.copy() if A.shape[0] == 0 == sparse_B.shape[0] else _scipys_expm_multiply(A, B, traceA=traceA)
     operator = as_operator(A)
     X = as_array(B if sparse_B is None else sparse_B.toarray(), operator)
     if X.ndim not in (1, 2) or len(X) != A.shape[0]:

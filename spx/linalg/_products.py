@@ -121,15 +121,16 @@ class _RankOneUpdate(Operator):
 
     def __init__(self, A: Operator, u: Array, v: Array) -> None:
         self.shape, self.dtype, self.like, self.entries = A.shape, u.dtype, A.like, A.entries
-        self._A, self._u, self._v = A, u, v
+        self._A, self._u, self._v, self._out = A, u, v, new_vector(len(u), u)
 
     def product(self, x: Array) -> Array:
         if x.ndim > 1:
             return self._A.product(x) - np.outer(self._u, self._v.conj() @ x)
         u, v = self._u.astype(x.dtype, copy=False), self._v.astype(x.dtype, copy=False)
-        out = new_vector(self.shape[0], x)
-        self._A.combine(out, 1, x, -solvers(x).dot(v, x), u)
-        return out
+        if self._out.dtype != x.dtype:
+            self._out = new_vector(self.shape[0], x)
+        self._A.combine(self._out, 1, x, -solvers(x).dot(v, x), u)
+        return self._out
 
     def adjoint(self) -> Operator:
         return _RankOneUpdate(self._A.adjoint(), self._v, self._u)

@@ -1,5 +1,6 @@
 """The solvers' work arrays."""
 
+import functools
 import math
 
 import numpy as np
@@ -20,6 +21,7 @@ def working_dtype(*dtypes: np.dtype) -> np.dtype:
     return np.result_type(*(t.char if t.char in "fdFD" else "D" if t.kind == "c" else "d" for t in dtypes))
 
 
+@functools.cache
 def epsilon(dtype: np.dtype) -> float:
     return float(np.finfo(dtype).eps)
 

@@ -54,7 +54,9 @@ def _request(n: int, k: int, which: str, tol: float, ncv: int | None, maxiter: i
         raise ValueError(f"maxiter must be positive, maxiter={maxiter}")
     if ncv is not None and ncv <= k:
         raise ValueError(f"ncv must be k<ncv<=n, ncv={ncv}")
-    return Request(operator.index(k), which, float(tol), ncv and min(operator.index(ncv), n), maxiter and int(maxiter))
+    return Request(
+        operator.index(k), which, max(float(tol), 0), ncv and min(operator.index(ncv), n), maxiter and int(maxiter)
+    )
 
 
 def _start(request: Request, A: Operator, M: MatrixLike | None, v0: ArrayLike | None, rng: Seed) -> Array:

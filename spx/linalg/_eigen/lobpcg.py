@@ -128,7 +128,7 @@ def _block_operator(given: BlockOperator, X: Array) -> Operator:
     if as_sparse(given) is not None or (isinstance(given, LinearOperator) and given.dtype is not None):
         operator = as_operator(given)
     else:
-        function = given if callable(given) else given.__matmul__
+        function = given if callable(given) else lambda V: given @ V
         dtype = getattr(given, "dtype", None) or function(X).dtype
         operator = as_operator(LinearOperator((len(X), len(X)), function, matmat=function, dtype=dtype))
     if operator.shape != (len(X), len(X)):
@@ -142,7 +142,7 @@ def _start(
     matrix = _block_operator(A, X)
     metric, preconditioner = (None if given is None else _block_operator(given, X) for given in (B, M))
     X, Y = as_array(X, matrix), X[:, :0] if Y is None else as_array(Y, matrix)
-    dtype = working_dtype(*(given.dtype for given in (X, matrix, metric, preconditioner) if given is not None))
+    dtype = working_dtype(np.result_type(*(x.dtype for x in (X, matrix, metric, preconditioner) if x is not None)))
     first, k = Y.shape[1], X.shape[1]
     basis = _Basis(matrix, metric, first + 3 * k, X[:0, 0].astype(dtype))
     basis.S[:first], basis.S[first : first + k] = Y.T, X.T
@@ -217,7 +217,7 @@ def lobpcg(
     """
     constraints = 0 if Y is None else Y.shape[-1]
     usual = getattr(X, "ndim", 0) == 2 and X.dtype.kind in "fc" and X.size and (Y is None or Y.ndim == 2)
-    if verbosityLevel or not usual or has_long_doubles(X) or len(X) - constraints < _ROWS_PER_VECTOR * X.shape[1]:
+    if verbosityLevel or not usual or has_long_doubles(X, A, B) or len(X) - constraints < _ROWS_PER_VECTOR * X.shape[1]:
         flags = largest, verbosityLevel, retLambdaHistory, retResidualNormsHistory, restartControl
         return _scipys_lobpcg(A, None if X is None else X.copy(), B, M, Y, tol, maxiter, *flags)
     tol = tol if tol is not None and tol > 0 else math.sqrt(epsilon(X.dtype)) * len(X)

@@ -14,9 +14,9 @@ from ..._kernels.groups.solvers import solvers
 from ..._ops.core.dispatch import overridable
 from .._products import MatrixLike, blas_held
 from .._vectors import epsilon, new_basis
+from .arnoldi import RESTART, orthonormalise
 from .system import Guess, SolveResult, System
 
-_RESTART = 20
 _STALLED_CYCLES = 30  # with no new least residual, after which only rounding is changing it
 
 
@@ -49,24 +49,6 @@ class _Hessenberg:
         return solve_triangular(R, np.array(self._right[:size]), check_finite=False)
 
 
-def _orthonormalise(V: Array, w: Array, total: Array) -> tuple[Array, float]:
-    """Make w a unit vector at right angles to the rows of V. Returns its parts along them, and its length before.
-
-    Classical Gram-Schmidt reads V twice, where the modified form would make two passes for each row. Its loss of
-    orthogonality shows against `total`, the sum of the rows, and is then mended by a second round.
-    """
-    kernels, eps = solvers(w), epsilon(w.dtype)
-    h = kernels.inner(V, w[None])
-    length = math.sqrt(kernels.mix(w[None], -h.T, V, True))
-    if length and abs(kernels.combine(w, 1 / length, w, against=total)) > eps**0.6:
-        again = kernels.inner(V, w[None])
-        if rest := math.sqrt(kernels.mix(w[None], -again.T, V, True)):
-            kernels.combine(w, 1 / rest, w)
-        h, length = h + length * again, length * rest
-    kernels.combine(total, 1, total, 1, w)
-    return h[:, 0], length
-
-
 def _cycle(
     system: System, V: Array, steps: int, reduction: float, report: Callable[[np.float64], object] | None
 ) -> tuple[float, bool]:
@@ -83,7 +65,7 @@ def _cycle(
         if M:
             A.combine(Av, 1, V[j - 1])
         negligible = eps * math.sqrt((M.combine(V[j], 1, Av) if M else A.combine(V[j], 1, V[j - 1])).real)
-        h, length = _orthonormalise(V[:j], V[j], total)
+        h, length = orthonormalise(V[:j], V[j], total)
         residual = H.append(h.tolist(), length, negligible)
         system.iterations += 1
         if report is not None:
@@ -169,4 +151,4 @@ def gmres(
     system = System(A, b, x0, M, rtol, atol, maxiter, after_cycle)
     legacy = after_iteration is not None and callback_type != "pr_norm"
     with blas_held(system.A, system.calls_out or callback is not None):
-        return _solve(system, min(restart or _RESTART, len(system.x)), after_iteration, legacy)
+        return _solve(system, min(restart or RESTART, len(system.x)), after_iteration, legacy)

@@ -61,6 +61,12 @@ class SolveResult(tuple[Array, int], metaclass=Public):
         return self[1]
 
 
+def absolute_tolerance(atol: float | str | None) -> float:
+    if atol is None or isinstance(atol, str) or atol < 0:
+        raise ValueError(f"invalid `atol`={atol}; if set, `atol` must be a real, non-negative number")
+    return float(atol)
+
+
 def operators(A: MatrixLike | Operator, M: MatrixLike | Operator | None) -> tuple[Operator, Operator | None]:
     """The matrix and its preconditioner. As in scipy, a matrix may bring its own as a `psolve` method."""
     matrix = as_operator(A)
@@ -94,8 +100,6 @@ class System:
     ) -> None:
         self.A, self.M = operators(A, M)
         b = self._as_vector(b, "b")
-        if atol is None or isinstance(atol, str) or atol < 0:
-            raise ValueError(f"invalid `atol`={atol}; if set, `atol` must be a real, non-negative number")
         self.b = contiguous(b, working_dtype(self.A.dtype, b.dtype))
         self._scale = safe_scale(self.b)
         if self._scale != 1:
@@ -103,7 +107,7 @@ class System:
         self.b_norm = norm(self.b)
         self.x, self.r = self._start(x0), self.vector()
         self._at_zero = x0 is None or self.b_norm == 0 or not self.x.any()
-        self.tolerance = max(float(atol) * self._scale, float(rtol) * self.b_norm)
+        self.tolerance = max(absolute_tolerance(atol) * self._scale, float(rtol) * self.b_norm)
         self.maxiter = 10 * len(b) if maxiter is None else maxiter
         self.shift, self._callback = shift, callback
         self.calls_out = callback is not None or (self.M is not None and self.M.entries is None)
