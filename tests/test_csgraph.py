@@ -99,9 +99,15 @@ def test_scipys_own_tests_pass():
     assert int(re.search(r"(\d+) passed", output)[1]) > 1200
 
 
+def searched_graph(rng):
+    """Without duplicates in COO, whose sums depend on their order, so that distances agree to the last bit."""
+    A = random_graph(rng)
+    return A.tocsr().tocoo() if A.format == "coo" else A
+
+
 def test_dijkstra():
     for rng in rounds(120):
-        A, directed, unweighted = random_graph(rng), bool(rng.integers(2)), rng.integers(4) == 0
+        A, directed, unweighted = searched_graph(rng), bool(rng.integers(2)), rng.integers(4) == 0
         n = A.shape[0]
         indices = [None, rng.integers(-n, n), rng.integers(0, n, (2, 3))][rng.integers(3)]
         options = {"directed": directed, "indices": indices, "unweighted": unweighted}
@@ -117,9 +123,16 @@ def test_dijkstra():
             assert_array_equal(ours.dijkstra(A, return_predecessors=True, **options)[1], predecessors)
 
 
+def test_hops_from_many_sources_of_a_shallow_graph(threads):
+    A = spx.random_array((400, 400), density=0.01, format="csr", rng=0)
+    for limit in np.inf, 3:
+        expected = theirs.dijkstra(A.to_scipy(), unweighted=True, limit=limit)
+        assert_array_equal(ours.dijkstra(A, unweighted=True, limit=limit), expected)
+
+
 def test_dijkstra_from_the_nearest_source():
     for rng in rounds():
-        A = random_graph(rng)
+        A = searched_graph(rng)
         indices, full = rng.integers(0, A.shape[0], 3), theirs.dijkstra(for_scipy(A))
         distances, predecessors, sources = ours.dijkstra(A, indices=indices, return_predecessors=True, min_only=True)
         assert_array_equal(distances, full[indices].min(axis=0))
@@ -219,6 +232,20 @@ def test_components_are_scipys():
             assert_same((count, labels), theirs.connected_components(for_scipy(A), connection="strong"))
         reaches = theirs.dijkstra(B) < np.inf
         assert_array_equal(labels[:, None] == labels, reaches & reaches.T)
+
+
+def test_a_graph_large_enough_for_every_prefetch_and_batch():
+    rng, n = np.random.default_rng(0), 200_000
+    rows = np.append(rng.integers(0, n, 3 * n), np.zeros(3000, int))  # node 0 has more edges than a batch holds
+    A = from_entries("coo", (n, n), (rows, rng.integers(0, n, len(rows))), rng.random(len(rows))).tocsr()
+    for name, options in [
+        ("breadth_first_order", {"i_start": 0}),
+        ("depth_first_order", {"i_start": 0}),
+        ("connected_components", {"connection": "strong"}),
+        ("connected_components", {}),
+        ("dijkstra", {"indices": 0, "return_predecessors": True}),
+    ]:
+        assert_same(getattr(ours, name)(A, **options), getattr(theirs, name)(A.to_scipy(), **options))
 
 
 def test_spanning_trees_are_scipys():
@@ -334,7 +361,7 @@ def test_conversions_are_scipys():
         masked, expected = ours.csgraph_to_masked(A), theirs.csgraph_to_masked(for_scipy(A))
         assert_same((masked.data, masked.mask), (expected.data, np.ma.getmaskarray(expected)))
         assert_same(ours.csgraph_from_masked(masked), theirs.csgraph_from_masked(masked))
-        W = rng.choice([0, 1, 2, np.nan, np.inf, -np.inf], (5, 5))
+        W = rng.permutation(np.resize([0, 1, 2, np.nan, np.inf, -np.inf], 25)).reshape(5, 5)
         options = [0, 1, None, np.nan, np.inf][rng.integers(5)], bool(rng.integers(2)), bool(rng.integers(2))
         with warnings.catch_warnings(action="ignore"):
             expected = theirs.csgraph_from_dense(W, *options), theirs.csgraph_masked_from_dense(W, *options)

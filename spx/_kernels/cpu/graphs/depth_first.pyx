@@ -1,13 +1,13 @@
 """Depth-first searches: the visiting order, and strong components."""
 
 cimport numpy as cnp
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from ..runtime.allocator cimport empty, shrink, zeros
 from ..support.buffers cimport address
 from ..support.types cimport DAMAGED, OK, index_t, outside, prefetch
 from .graph cimport NO_NODE, STOPPED, Graph, Task, Worker, interrupted, open_graph
-from .tuning cimport QUEUE_AHEAD
+from .tuning cimport CACHED_EDGES, NEIGHBOURS_AHEAD, QUEUE_AHEAD
 
 cnp.import_array()
 
@@ -24,6 +24,16 @@ cdef inline Frame resume(const index_t* Aj, const Frame* frames, int64_t depth) 
     return frames[depth]
 
 
+cdef inline void fetch_neighbours(
+    const index_t* Ap, const index_t* Aj, Frame top, int64_t step, int64_t n
+) noexcept nogil:
+    """Ask for the rows of a node's first neighbours at once. Otherwise each step down waits for its own."""
+    cdef int64_t k, j, length = (top.end - top.next_edge) * step
+    for k in range(NEIGHBOURS_AHEAD if length else 0):
+        j = Aj[top.next_edge + step * min(k, length - 1)]
+        prefetch(Aj + Ap[min(<uint64_t>j, <uint64_t>n)])
+
+
 cdef struct Traversal:
     Frame* frames
     uint8_t* seen
@@ -37,6 +47,7 @@ cdef int traverse(const index_t* Ap, const index_t* Aj, Traversal* job, Worker* 
     cdef int32_t* predecessors = job.predecessors
     cdef int64_t j = job.order[0], depth = 0, count = 1, n = worker.A.n
     cdef Frame top = Frame(Ap[j], Ap[j + 1], <int32_t>j, 0)
+    cdef bint is_large = worker.A.nnz > CACHED_EDGES
     seen[j] = True
     for j in range(n):
         predecessors[j] = NO_NODE
@@ -53,8 +64,10 @@ cdef int traverse(const index_t* Ap, const index_t* Aj, Traversal* job, Worker* 
             return DAMAGED
         if not seen[j]:
             seen[j], predecessors[j], job.order[count], job.frames[depth] = True, top.node, <int32_t>j, top
+            count, depth = count + 1, depth + (top.next_edge != top.end)  # a finished row needs no frame
             top = Frame(Ap[j], Ap[j + 1], <int32_t>j, 0)
-            count, depth = count + 1, depth + 1
+            if is_large:
+                fetch_neighbours(Ap, Aj, top, 1, n)
             if interrupted(worker, 1 + top.end - top.next_edge):
                 return STOPPED
     job.count = count
@@ -96,6 +109,7 @@ cdef int search_from(const index_t* Ap, const index_t* Aj, Components* job, int6
     cdef int64_t depth = 0, open_count = 1, step = job.step, n = worker.A.n
     cdef Frame top = enter(Ap, job, j, 0)
     cdef uint32_t low
+    cdef bint is_large = worker.A.nnz > CACHED_EDGES
     while True:
         while top.next_edge != top.end:
             j = Aj[top.next_edge]
@@ -108,6 +122,8 @@ cdef int search_from(const index_t* Ap, const index_t* Aj, Components* job, int6
             job.frames[depth] = top
             top = enter(Ap, job, j, open_count)
             depth, open_count = depth + 1, open_count + 1
+            if is_large:
+                fetch_neighbours(Ap, Aj, top, step, n)
             if interrupted(worker, 1 + Ap[j + 1] - Ap[j]):
                 return STOPPED
         low = top.low

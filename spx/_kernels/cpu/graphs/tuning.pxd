@@ -7,6 +7,10 @@ cdef enum:
     # Nodes by which a queue's rows are prefetched ahead.
     QUEUE_AHEAD = 8
 
+    # In a graph of more edges than a core's own cache holds, a depth-first search prefetches so many neighbours' rows.
+    CACHED_EDGES = 500_000
+    NEIGHBOURS_AHEAD = 4
+
     # Nodes in a breadth-first queue, from which their rows are read as one batch.
     LEAST_BATCHED_NODES = 4
 

@@ -4,7 +4,7 @@ In a forest of `parents`, a root is its own parent.
 """
 
 cimport numpy as cnp
-from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t
+from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
 from ..runtime.allocator cimport empty
@@ -43,6 +43,16 @@ cdef inline int32_t join(int32_t* parents, int32_t i, int32_t j) noexcept nogil:
             return i
 
 
+cdef int link_first_edges(const index_t* Ap, const index_t* Aj, int32_t* parents, Worker* worker) noexcept nogil:
+    """Start each node in the tree of its first neighbour, if that is a lesser node. This saves most joins."""
+    cdef int64_t i, j
+    for i in range(worker.A.n):
+        j = Aj[Ap[i]] if Ap[i] < Ap[i + 1] else i
+        parents[i] = <int32_t>i
+        parents[i] = parents[min(<uint64_t>j, <uint64_t>i)]
+    return OK
+
+
 cdef int join_rows(const index_t* Ap, const index_t* Aj, int32_t* parents, Worker* worker) noexcept nogil:
     cdef int64_t i, p, n = worker.A.n
     cdef int32_t root
@@ -72,11 +82,9 @@ cdef int32_t number_trees(int32_t* parents, int64_t n) noexcept nogil:
 def weak_components(matrix):
     cdef Graph graph = open_graph(matrix)
     cdef int threads = team_size(graph.A.nnz + graph.A.n)
-    cdef int64_t i
     labels = empty(graph.A.n, cnp.NPY_INT32)
     cdef int32_t* parents = <int32_t*>address(labels)
-    for i in range(graph.A.n):
-        parents[i] = <int32_t>i
+    graph.run(<Task>link_first_edges[int32_t], <Task>link_first_edges[int64_t], parents)
     graph.run(<Task>join_rows[int32_t], <Task>join_rows[int64_t], parents, part_count(threads), threads)
     return number_trees(parents, graph.A.n), labels
 
