@@ -92,8 +92,20 @@ def test_a_loop_holds_one_copy_of_its_matrix_and_none_outlives_it():
     grad(loss)(np.ones(200))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    gc.collect()
     assert peak < 6 * A.data.nbytes and len(snapshots._copies) == before
+
+
+def test_no_buffer_waits_for_the_garbage_collector():
+    A, x = spx.csr_array(np.ones((2, 3))), np.ones((2, 3))
+    gradient = grad(lambda A, x: spx.normalize(A * x).var() + through_views(x).sum() + (A @ x.T).sum(), (0, 1))
+    gradient(A, x)
+    gc.collect()
+    gc.disable()
+    try:
+        gradient(A, x)
+        assert gc.collect() == 0
+    finally:
+        gc.enable()
 
 
 def assert_apart(*arrays):

@@ -34,7 +34,9 @@ class _Call:
 
 
 def _to_buffer(x: torch.Tensor) -> Buffer:
-    """By DLPack, since `Tensor.numpy` would leave the mark that `_numpy_can_write` looks for."""
+    """`Tensor.numpy` is quicker than DLPack, but leaves the mark that `_numpy_can_write` looks for."""
+    if x.is_cpu and _numpy_can_write(x):
+        return x.numpy(force=True)
     x = torch.zeros(x.shape, dtype=x.dtype, device=x.device) if x._is_zerotensor() else x  # it has no memory
     return (np if x.is_cpu else import_module("cupy")).from_dlpack(x.detach().resolve_conj().resolve_neg())
 

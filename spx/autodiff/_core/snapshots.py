@@ -22,7 +22,7 @@ def is_buffer(x: object) -> bool:
 
 def owner(x: Buffer) -> Buffer:
     """The array whose memory `x` views."""
-    while is_buffer(x.base):
+    while x.base is not None and is_buffer(x.base):
         x = x.base
     return x
 
@@ -47,15 +47,15 @@ def snapshot(x: Any) -> Any:
 
     What cannot change is returned itself. Tracers and the parameters of primitives register their own way.
     """
-    if is_sparse(x):
-        return with_buffers(x, snapshot)
-    return _snapshot_of_buffer(x) if is_buffer(x) else x
+    if is_buffer(x):
+        return _snapshot_of_buffer(x)
+    return with_buffers(x, snapshot) if is_sparse(x) else x
 
 
 def _snapshot_of_buffer(x: Buffer) -> Buffer:
     if is_snapshot(x):
         return x
-    if any(stride == 0 and length > 1 for stride, length in zip(x.strides, x.shape, strict=True)):
+    if 0 in x.strides and any(stride == 0 and length > 1 for stride, length in zip(x.strides, x.shape, strict=True)):
         unrepeated = x[tuple(slice(None if stride else 1) for stride in x.strides)]
         return np.broadcast_to(_snapshot_of_buffer(unrepeated), x.shape)
     # A loop that multiplies by one matrix a thousand times must not hold a thousand copies of it.

@@ -40,7 +40,7 @@ _OF_THE_PATTERN = frozenset(
 
 
 def is_any_sparse(x: object) -> bool:
-    return isinstance(x, TracedArray) or is_sparse(x) or issparse(x)
+    return type(x) is not np.ndarray and (isinstance(x, TracedArray) or is_sparse(x) or issparse(x))
 
 
 def operand(x: Any, beside: Any = None) -> Any:

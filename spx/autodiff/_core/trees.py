@@ -9,7 +9,7 @@ from ..._kernels import Buffer
 from ..._ops.core.dense import is_writable, plain_view
 from ..._ops.core.operand import is_sparse
 from .._rules import plans
-from .frameworks import Array, broadcast
+from .frameworks import Array, broadcast, spec_of
 from .snapshots import is_buffer, is_snapshot, owner, snapshot_of_pattern, with_buffers
 from .traced import TracedArray, is_any_sparse
 from .tracers import Tracer
@@ -71,12 +71,11 @@ def like(leaf: Leaf, values: Array) -> Leaf:
 
 
 def outline(leaf: Leaf) -> Leaf:
-    """A leaf's shape, dtype and pattern as they are now, with values that take no memory."""
+    """A leaf's shape, dtype and pattern as they are now, with a `Spec` for its values."""
     if is_any_sparse(leaf):
         A = TracedArray.of(leaf)
         return TracedArray(snapshot_of_pattern(A.pattern), outline(A.data))
-    values = values_of(leaf)
-    return np.broadcast_to(np.zeros((), values.dtype), values.shape)
+    return spec_of(values_of(leaf))
 
 
 def unshared(results: Iterable[Leaf], given: Iterable[Leaf] = ()) -> Iterator[Leaf]:
@@ -88,15 +87,19 @@ def unshared(results: Iterable[Leaf], given: Iterable[Leaf] = ()) -> Iterator[Le
             taken[id(owner(x))] = x
         return x
 
-    def separate(x: Leaf) -> Leaf:
-        if isinstance(x, TracedArray):
-            return TracedArray(x.pattern, separate(x.data))
-        if is_sparse(x):
-            return with_buffers(x, separate)
+    def separate(x: Array) -> Array:
         if is_buffer(x) and (id(owner(x)) in taken or is_snapshot(x) or not is_writable(x) or 0 in x.strides):
             return x.copy()
         return x.detached() if isinstance(x, Tracer) else note(x)
 
+    def separate_leaf(leaf: Leaf) -> Leaf:
+        if isinstance(leaf, TracedArray):
+            return TracedArray(leaf.pattern, separate(leaf.data))
+        return with_buffers(leaf, separate) if is_sparse(leaf) else separate(leaf)
+
     for leaf in given:
-        with_buffers(TracedArray.of(leaf).pattern, note) if is_any_sparse(leaf) else note(leaf)
-    return map(separate, results)
+        if not is_any_sparse(leaf):
+            note(leaf)
+        else:
+            with_buffers(TracedArray.of(leaf).pattern, note)
+    return map(separate_leaf, results)

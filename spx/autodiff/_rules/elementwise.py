@@ -1,5 +1,6 @@
 """Ufuncs of traced sparse arrays. Each result has the pattern and dtype that the concrete operation gives for ones."""
 
+import math
 from functools import cache
 from typing import Any, TypeAlias
 
@@ -9,6 +10,8 @@ import scipy.special
 from ..._arrays.bcoo import bcoo_array
 from ..._arrays.coo import coo_array
 from ..._kernels.devices import ones
+from ..._ops.core.axes import Shape, broadcast_shapes
+from ..._ops.core.convert import coordinates
 from ..._ops.core.dtypes import loop_for
 from ..._ops.core.operand import Sparse, is_sparse
 from ..._ops.elementwise.ufuncs import keeps_zero
@@ -130,9 +133,12 @@ def _scale(ufunc: np.ufunc, A: Operand, X: Array) -> Operand | Array:
     return plans.to_dense(result) if is_dense else result
 
 
-def _stretched(A: Operand, shape: tuple[int, ...]) -> tuple[Operand, bool]:
+def _stretched(A: Operand, shape: Shape) -> tuple[Operand, bool]:
     """A on the pattern of its product with a dense array of this shape; and whether scipy gives that one dense."""
-    units, came_dense = np.broadcast_to(ones((), np.int64, like=A.pattern.data), shape), []
+    P = A.pattern
+    if P._form.native and broadcast_shapes(P.shape, shape) == P.shape and math.prod(shape) > 1:  # no entry moves
+        return Operand(P._from_coords(P.shape, *coordinates(P)), A.data), False
+    units, came_dense = np.broadcast_to(ones((), np.int64, like=P.data), shape), []
 
     def product(numbers: Sparse) -> Sparse:
         found = numbers.multiply(units)

@@ -60,6 +60,13 @@ def getitem(x: Tracer, given: object) -> Array:
     return as_view(x, result, operator.itemgetter(key)) if np.may_share_memory(picked, blank) else result
 
 
+def _laid_out(view: View, memory: dict[View, Array]) -> Array:
+    """The array of integers that stands for a view. `memory` holds those made so far."""
+    if view not in memory:
+        memory[view] = view.step() if view.parent is None else view.step(_laid_out(view.parent, memory))
+    return memory[view]
+
+
 def setitem(x: Tracer, given: object, value: Any) -> None:
     key, own = _read_key(given), _view_of(x)
     value = value.detached() if isinstance(value, Tracer) else value if hasattr(value, "shape") else np.asarray(value)
@@ -70,14 +77,8 @@ def setitem(x: Tracer, given: object, value: Any) -> None:
         x.become(value)
         return
     memory: dict[View, Array] = {}
-
-    def laid_out(view: View) -> Array:
-        if view not in memory:
-            memory[view] = view.step() if view.parent is None else view.step(laid_out(view.parent))
-        return memory[view]
-
-    sources = [laid_out(_view_of(member)) for member in family]
-    laid_out(own)[key] = np.arange(value.size).reshape(value.shape)
+    sources = [_laid_out(_view_of(member), memory) for member in family]
+    memory[own][key] = np.arange(value.size).reshape(value.shape)
     for member, source in zip(family, map(np.ravel, sources), strict=True):
         written, kept = np.flatnonzero(source != _UNTOUCHED), np.flatnonzero(source == _UNTOUCHED)
         if len(written):

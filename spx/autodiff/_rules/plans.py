@@ -141,19 +141,19 @@ def as_native(A: Operand) -> Operand:
 
 def values_at(source: Operand | Array, P: Sparse) -> Array:
     """Data for the pattern P: the elements there of a dense array or an `Operand` that broadcasts to P's shape."""
-    P, whole, own = ones(P), P.shape or (1,), shape_of(source) or (1,)
+    P, whole, own = ones(P) if P._form.batched else P, P.shape or (1,), shape_of(source) or (1,)
     if isinstance(source, Operand):
         source = merged(source)
-        if source.pattern.data.shape == P.data.shape and not P._form.batched and same_pattern(source.pattern, P):
+        if P._form.native and same_pattern(source.pattern, P):
             return copy(source.data)
     coords, places = elements(P)
-    coords = [indices * (length != 1) for indices, length in zip(coords[len(whole) - len(own) :], own, strict=True)]
+    coords = coords[len(whole) - len(own) :]
     if isinstance(source, Operand):
         cells, positions = elements(source.pattern)
-        found = _locate(cells, coords, own)
+        found = _locate(cells, [indices * (length != 1) for indices, length in zip(coords, own, strict=True)], own)
         source, positions, places = source.data, positions[found[found >= 0]], places[found >= 0]
     else:
-        positions = shape.ravel_axes(coords, own, range(len(own)))[0]
+        positions = shape.ravel_axes(coords, own, [axis for axis, length in enumerate(own) if length != 1])[0]
     every = len(places) == P.data.size
     return reshape(gather(source, positions, P.data.size, None if every else places), P.data.shape)
 
