@@ -1,33 +1,36 @@
 """The public functions beyond scipy's: normalising, grouped statistics, partial products and contractions."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 
 from .._arrays.arguments import beside, read_values
 from .._arrays.base import own
+from .._arrays.bcoo import SparseLike
 from .._kernels import Buffer
 from .._ops.core.dispatch import overridable
-from .._ops.core.operand import is_sparse, native
+from .._ops.core.operand import Sparse, is_sparse, native
 from .._ops.elementwise import scaling
 from .._ops.matmul import contract, selective
 from .._ops.matmul import einsum as summation
+from .._ops.matmul.axes import TensordotAxes
 from .._ops.reduce import groups as grouping
 
 
-def _sparse(given: Any) -> Any:
+def _sparse(given: Any) -> Sparse:
     if not (issparse(given) or is_sparse(given)):
         raise TypeError(f"expected a sparse array, not {type(given).__name__}")
     return native(own(given) if issparse(given) else given)
 
 
-def _operand(given: Any) -> Any:
+def _operand(given: SparseLike | ArrayLike) -> Sparse | Buffer:
     return _sparse(given) if issparse(given) or is_sparse(given) else read_values(given, None, False)
 
 
 @overridable
-def normalize(A: Any, norm: str = "l2", axis: int = 1) -> Any:
+def normalize(A: SparseLike, norm: Literal["l1", "l2", "max"] = "l2", axis: int = 1) -> Sparse:
     """Scale each row or column to unit norm. One that is all zero stays so.
 
     Parameters
@@ -41,12 +44,27 @@ def normalize(A: Any, norm: str = "l2", axis: int = 1) -> Any:
     -------
     sparse array
         A copy, in A's format if that is CSR, CSC or COO. Integers become float64.
+
+    Examples
+    --------
+    >>> import spx
+    >>> A = spx.csr_array([[3, 0, 4], [0, 2, 0]])
+    >>> spx.normalize(A).toarray()
+    array([[0.6, 0. , 0.8],
+           [0. , 1. , 0. ]])
     """
     return scaling.normalize(_sparse(A), norm, axis)
 
 
 @overridable
-def group_reduce(A: Any, groups: Any, how: str = "sum", *, n_groups: int | None = None, ddof: float = 0) -> Buffer:
+def group_reduce(
+    A: SparseLike,
+    groups: ArrayLike,
+    how: Literal["sum", "mean", "var", "count"] = "sum",
+    *,
+    n_groups: int | None = None,
+    ddof: float = 0,
+) -> Buffer:
     """Reduce the rows that share a label.
 
     Parameters
@@ -65,12 +83,20 @@ def group_reduce(A: Any, groups: Any, how: str = "sum", *, n_groups: int | None 
     Returns
     -------
     ndarray of shape (n_groups, n)
+
+    Examples
+    --------
+    >>> import spx
+    >>> A = spx.csr_array([[1, 0], [0, 2], [3, 0]])
+    >>> spx.group_reduce(A, [0, 1, 0], "mean")
+    array([[2., 0.],
+           [0., 2.]])
     """
     return grouping.group_reduce(_sparse(A), groups, how, n_groups, ddof)
 
 
 @overridable
-def sddmm(pattern: Any, U: Any, V: Any) -> Any:
+def sddmm(pattern: SparseLike, U: ArrayLike, V: ArrayLike) -> Sparse:
     """Compute ``U @ V`` only where a sparse array has entries.
 
     Parameters
@@ -85,13 +111,23 @@ def sddmm(pattern: Any, U: Any, V: Any) -> Any:
     -------
     sparse array
         Without duplicates, in the pattern's format if that is CSR, CSC or COO.
+
+    Examples
+    --------
+    >>> import spx
+    >>> X = [[1, 2], [3, 4]]
+    >>> spx.sddmm(spx.eye_array(2), X, X).toarray()
+    array([[ 7,  0],
+           [ 0, 22]])
     """
     P = _sparse(pattern)
     return selective.sddmm(P, beside(P, U), beside(P, V))
 
 
 @overridable
-def matmul_topk(A: Any, B: Any, k: int, *, threshold: float | None = None, explicit: bool = False) -> Any:
+def matmul_topk(
+    A: SparseLike, B: SparseLike, k: int, *, threshold: float | None = None, explicit: bool = False
+) -> Sparse:
     """Return ``(A @ B).topk(k)``, without ever holding the whole product.
 
     Parameters
@@ -109,12 +145,21 @@ def matmul_topk(A: Any, B: Any, k: int, *, threshold: float | None = None, expli
     -------
     csr_array
         With sorted indices.
+
+    Examples
+    --------
+    >>> import spx
+    >>> A = spx.csr_array([[1, 1, 0], [0, 2, 0], [0, 0, 3]])
+    >>> spx.matmul_topk(A, A.T, 1).toarray()
+    array([[2, 0, 0],
+           [0, 4, 0],
+           [0, 0, 9]])
     """
     return selective.matmul_topk(_sparse(A), _sparse(B), k, threshold, explicit)
 
 
 @overridable
-def gram(A: Any, weights: Any = None) -> Buffer:
+def gram(A: SparseLike, weights: ArrayLike | None = None) -> Buffer:
     """Return ``A.T @ A``, or ``A.T @ diag(weights) @ A``, as a dense array. Nothing is conjugated.
 
     Parameters
@@ -126,12 +171,21 @@ def gram(A: Any, weights: Any = None) -> Buffer:
     -------
     ndarray of shape (n, n)
         Exactly symmetric.
+
+    Examples
+    --------
+    >>> import spx
+    >>> A = spx.csr_array([[3, 0, 4], [0, 2, 0]])
+    >>> spx.gram(A)
+    array([[ 9,  0, 12],
+           [ 0,  4,  0],
+           [12,  0, 16]])
     """
     return selective.gram(_sparse(A), weights)
 
 
 @overridable
-def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
+def tensordot(a: SparseLike | ArrayLike, b: SparseLike | ArrayLike, axes: TensordotAxes = 2) -> Sparse | Buffer:
     """Sum products over the given axes, as `numpy.tensordot` does.
 
     Parameters
@@ -144,6 +198,13 @@ def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
     -------
     ndarray or coo_array
         Sparse if both operands are.
+
+    Examples
+    --------
+    >>> import spx
+    >>> A = spx.csr_array([[3, 0, 4], [0, 2, 0]])
+    >>> spx.tensordot(A, [1, 10], axes=(0, 0))
+    array([ 3, 20,  4])
     """
     A, B = _operand(a), _operand(b)
     if not (is_sparse(A) or is_sparse(B)):
@@ -152,7 +213,7 @@ def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
 
 
 @overridable
-def einsum(subscripts: str, *operands: Any) -> Any:
+def einsum(subscripts: str, *operands: SparseLike | ArrayLike) -> Sparse | Buffer:
     """Evaluate an Einstein summation, as `numpy.einsum` does.
 
     It starts from a sparse operand, and takes next the one that shares most labels with the result so far.
@@ -167,6 +228,13 @@ def einsum(subscripts: str, *operands: Any) -> Any:
     -------
     ndarray, scalar or coo_array
         Sparse if every operand is, or if the result keeps all the labels of a sparse one.
+
+    Examples
+    --------
+    >>> import spx
+    >>> A = spx.csr_array([[3, 0, 4], [0, 2, 0]])
+    >>> spx.einsum("ij,ij->i", A, A).toarray()
+    array([25,  4])
     """
     arrays = [_operand(x) for x in operands]
     dtype = np.result_type(*(x.dtype for x in arrays))

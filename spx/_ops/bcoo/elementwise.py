@@ -1,9 +1,9 @@
 """Elementwise operations on BCOO arrays: on the data alone where the pattern stays, and otherwise as COO does."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ..._kernels import Buffer
 from ..core.axes import broadcast_shapes
@@ -24,13 +24,13 @@ def map_merged(A: Sparse, function: Callable[[Buffer], Buffer]) -> Sparse:
     return with_data(A, data.astype(promote(data.dtype), copy=False))
 
 
-def astype(A: Sparse, dtype: Any) -> Sparse:
+def astype(A: Sparse, dtype: DTypeLike) -> Sparse:
     dtype = supported(dtype)
     B = ready_for(A, dtype)
     return with_data(B, B.data.astype(dtype, copy=B is A))
 
 
-def scale_data(ufunc: np.ufunc, A: Sparse, X: Any) -> Buffer:
+def scale_data(ufunc: np.ufunc, A: Sparse, X: Buffer) -> Buffer:
     """The data of A * X or A / X, slot by slot, for an X that broadcasts to A's shape."""
     loop = loop_for(ufunc, A.dtype, scalar_type(X))
     if np.ndim(X) == 0:
@@ -42,7 +42,7 @@ def scale_data(ufunc: np.ufunc, A: Sparse, X: Any) -> Buffer:
     return fill_slots(A, live, call(ufunc, live_blocks(A, live), others, loop=loop))
 
 
-def scale(ufunc: np.ufunc, A: Sparse, X: Any) -> Sparse:
+def scale(ufunc: np.ufunc, A: Sparse, X: Buffer) -> Sparse:
     """A * X or A / X for a scalar or dense X."""
     new = broadcast_shapes(A.shape, np.shape(X))
     A = ready_for(A, loop_for(ufunc, A.dtype, scalar_type(X))[0])
@@ -53,7 +53,7 @@ def scale(ufunc: np.ufunc, A: Sparse, X: Any) -> Sparse:
     return with_data(A, data)
 
 
-def through_coo(function: Callable[..., Any], *operands: Any) -> Any:
+def through_coo(function: Callable[..., Buffer], *operands: Buffer) -> Sparse | Buffer:
     """What `function` gives for the operands as COO, with a sparse result as BCOO again."""
     sparse = [x for x in operands if is_sparse(x)]
     result = function(*(lower(x) if is_sparse(x) else x for x in operands))

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ..._kernels import CANONICAL, SORTED, UNSORTED, Buffer, Matrix, backend
 from ..core.axes import Shape
@@ -29,7 +29,12 @@ def check_layout(ndim: int, n_batch: int, n_dense: int) -> None:
 
 
 def pack(
-    indptr: Buffer, coords: Sequence[Buffer], blocks: Buffer, lengths: Shape, nse: int | None, index_dtype: Any = None
+    indptr: Buffer,
+    coords: Sequence[Buffer],
+    blocks: Buffer,
+    lengths: Shape,
+    nse: int | None,
+    index_dtype: DTypeLike | None = None,
 ) -> tuple[Buffer, Buffer]:
     """Padded (batches, nse, block) data and (batches, nse, axes) indices, from slots that come batch by batch."""
     kernels, counts = backend(blocks), np.diff(indptr)

@@ -1,9 +1,9 @@
 """Where a BCOO array meets a dense one, and products."""
 
 import math
-from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ..._kernels import CANONICAL, Buffer, Matrix, backend, same_device
 from ..core.dtypes import promote, supported
@@ -34,7 +34,9 @@ def leading(A: Sparse) -> Sparse:
     return pattern_only(A, A.shape[: A.ndim - A.n_dense])
 
 
-def fromdense(template: Sparse, X: Buffer, nse: int | None, n_batch: int, n_dense: int, index_dtype: Any) -> Sparse:
+def fromdense(
+    template: Sparse, X: Buffer, nse: int | None, n_batch: int, n_dense: int, index_dtype: DTypeLike | None
+) -> Sparse:
     check_layout(X.ndim, n_batch, n_dense)
     X, kernels, sparse = X.astype(supported(X.dtype), copy=False), backend(X), X.shape[n_batch : X.ndim - n_dense]
     cube = X.reshape(math.prod(X.shape[:n_batch]), math.prod(sparse), math.prod(X.shape[X.ndim - n_dense :]))
@@ -78,7 +80,7 @@ def extract(A: Sparse, X: Buffer, assume_unique: bool) -> Sparse:
     return with_data(A, data if unique else only_first(A, data))
 
 
-def ready_for(A: Any, dtype: np.dtype) -> Any:
+def ready_for(A: Sparse | Buffer, dtype: np.dtype) -> Sparse | Buffer:
     """An operand whose entries can be cast one by one: duplicates add up in their own dtype."""
     if not is_sparse(A) or A.dtype == dtype or (A.dtype.kind in "fc" and dtype.kind in "fc"):
         return A

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -41,7 +40,7 @@ def _axes_within(new: Shape, group: Shape) -> int:
     return len([size for size in sizes if size and whole % size == 0])
 
 
-def reshape(A: Sparse, given: Any, order: str = "C") -> Sparse:
+def reshape(A: Sparse, given: object, order: str = "C") -> Sparse:
     """The batch and the dense axes keep their kind as far as the new shape has axes that span the same."""
     new = check_shape(shape.infer_shape(given, A.shape), range(65))
     if new == A.shape:
@@ -96,7 +95,7 @@ def concatenate(arrays: Sequence[Sparse], axis: int) -> Sparse:
     return lift(arrays[0], C, min(A.n_batch for A in arrays), min(A.n_dense for A in arrays))
 
 
-def getitem(A: Sparse, given: Any) -> Any:
+def getitem(A: Sparse, given: object) -> Sparse | Buffer:
     key, (batch, _, _) = parse(given, A), split(A)
     rest = range(len(batch), A.ndim)
     whole = all(key.slices.get(axis) == len(key.shape) - A.ndim + axis for axis in rest)

@@ -1,7 +1,7 @@
 """XLA's gather and convolution, as joins of entries: no window is ever listed cell by cell."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
@@ -11,6 +11,20 @@ from ..core.canonical import coalesced
 from ..core.operand import Sparse, is_wide
 from ..structure.shape import permute, unravel
 from .layout import layout_from, lift, lower
+
+ConvolutionAxes: TypeAlias = Sequence[Any]  # three strings, or three sequences of axes
+Padding: TypeAlias = str | Sequence[Sequence[int]]
+
+
+class GatherAxes(Protocol):
+    """What is read of a ``jax.lax.GatherDimensionNumbers``."""
+
+    @property
+    def offset_dims(self) -> Sequence[int]: ...
+    @property
+    def collapsed_slice_dims(self) -> Sequence[int]: ...
+    @property
+    def start_index_map(self) -> Sequence[int]: ...
 
 
 def _join(keys: Buffer, low: Buffer, high: Buffer) -> tuple[Buffer, Buffer]:
@@ -23,7 +37,7 @@ def _join(keys: Buffer, low: Buffer, high: Buffer) -> tuple[Buffer, Buffer]:
     return queries, order[steps + (first - indptr[:-1])[queries]]
 
 
-def gather(A: Sparse, start_indices: Buffer, numbers: Any, sizes: Shape, drop: bool) -> Sparse:
+def gather(A: Sparse, start_indices: Buffer, numbers: GatherAxes, sizes: Shape, drop: bool) -> Sparse:
     """A window of `sizes` at each start. One that overhangs is moved inside, or with `drop` left empty."""
     paired = dict(zip(*(getattr(numbers, f"{x}_batching_dims", ()) for x in ("operand", "start_indices")), strict=True))
     kept = [axis for axis in range(A.ndim) if axis not in (*numbers.collapsed_slice_dims, *paired)]
@@ -52,7 +66,9 @@ def gather(A: Sparse, start_indices: Buffer, numbers: Any, sizes: Shape, drop: b
     for indices, size in zip(within, sizes, strict=True):
         keep &= (indices >= 0) & (indices < size)
     # Each axis of the result: its source, its length and its coordinates.
-    axes: list[Any] = [(None, length, indices[windows]) for length, indices in zip(outer, places, strict=True)]
+    axes: list[tuple[tuple[Sparse, int] | None, int, Buffer]] = [
+        (None, length, indices[windows]) for length, indices in zip(outer, places, strict=True)
+    ]
     for place, axis in sorted(zip(numbers.offset_dims, kept, strict=True)):
         axes.insert(place, ((A, axis), sizes[axis], within[axis]))
     new, coords = tuple(axis[1] for axis in axes), [axis[2][keep] for axis in axes] or [within[0][keep]]
@@ -61,7 +77,7 @@ def gather(A: Sparse, start_indices: Buffer, numbers: Any, sizes: Shape, drop: b
     )
 
 
-def _axis_orders(numbers: Any, ndim: int) -> list[Sequence[int]]:
+def _axis_orders(numbers: ConvolutionAxes | None, ndim: int) -> list[Sequence[int]]:
     """For the input, the kernel and the output: the batch (or output feature) axis, the feature axis, and space."""
     if numbers is None:
         return [range(ndim)] * 3
@@ -73,7 +89,7 @@ def _axis_orders(numbers: Any, ndim: int) -> list[Sequence[int]]:
     ]
 
 
-def _padding(given: Any, lengths: Buffer, spans: Buffer, strides: Buffer) -> tuple[Buffer, Buffer]:
+def _padding(given: Padding, lengths: Buffer, spans: Buffer, strides: Buffer) -> tuple[Buffer, Buffer]:
     if not isinstance(given, str):
         before, after = np.array(given, np.int64).reshape(len(lengths), 2).T
         return before, after
@@ -85,7 +101,13 @@ def _padding(given: Any, lengths: Buffer, spans: Buffer, strides: Buffer) -> tup
 
 
 def convolve(
-    template: Sparse, X: Sparse, W: Sparse, steps: Sequence[Any], padding: Any, numbers: Any, groups: int
+    template: Sparse,
+    X: Sparse,
+    W: Sparse,
+    steps: Sequence[Sequence[int] | None],
+    padding: Padding,
+    numbers: ConvolutionAxes | None,
+    groups: int,
 ) -> Sparse:
     """The correlation of two COO arrays of one dtype. `steps` are the strides and the two dilations."""
     if X.ndim != W.ndim or X.ndim < 2:

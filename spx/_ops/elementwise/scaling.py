@@ -1,8 +1,8 @@
 """Scaling rows and columns, in the operand's format."""
 
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..._kernels import CANONICAL, Buffer, backend
 from ..core.axes import as_axes
@@ -27,7 +27,7 @@ def _along(A: Sparse, factors: Buffer, axis: int) -> Buffer:
     return factors.reshape((-1, 1) if axis == 0 else (1, -1))
 
 
-def scale_in_place(A: Sparse, given: Any, axis: int) -> None:
+def scale_in_place(A: Sparse, given: ArrayLike, axis: int) -> None:
     factors = as_dense(given, A)
     if factors is None or factors.size != max(factors.shape, default=1) or factors.size != A.shape[axis % A.ndim]:
         raise ValueError(f"shape {A.shape} needs {A.shape[axis % A.ndim]} factors, not shape {np.shape(given)}")

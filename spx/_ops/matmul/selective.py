@@ -2,9 +2,9 @@
 
 import math
 import operator
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..._kernels import CANONICAL, Buffer, Matrix, backend, same_device
 from ..._kernels.devices import ones
@@ -31,7 +31,7 @@ def sddmm(P: Sparse, U: Buffer, V: Buffer) -> Sparse:
     return with_values(C, values, copy=C is P, order=CANONICAL)
 
 
-def gram(A: Sparse, given: Any) -> Buffer:
+def gram(A: Sparse, given: ArrayLike | None) -> Buffer:
     """As a rule only the upper triangle is computed: entry (i, j) meets its row from itself on."""
     weights = None if given is None else as_dense(given, A)
     if A.ndim != 2 or (given is not None and (weights is None or weights.shape != A.shape[:1])):
@@ -56,7 +56,7 @@ def _ranked_dtype(dtype: np.dtype) -> np.dtype:
     return dtype if dtype.kind == "f" else np.dtype(np.longdouble if dtype == np.uint64 else np.int64)
 
 
-def _greatest(left: Matrix, right: Matrix, dtype: np.dtype, k: int, threshold: Any, explicit: bool) -> Matrix:
+def _greatest(left: Matrix, right: Matrix, dtype: np.dtype, k: int, threshold: float | None, explicit: bool) -> Matrix:
     if operator.index(k) < 0:
         raise ValueError(f"k must not be negative, but it is {k}")
     kernels = backend(left.data)
@@ -70,7 +70,7 @@ def _greatest(left: Matrix, right: Matrix, dtype: np.dtype, k: int, threshold: A
     return kernels.sort_rows(M, False)
 
 
-def matmul_topk(A: Sparse, B: Sparse, k: int, threshold: Any, explicit: bool) -> Sparse:
+def matmul_topk(A: Sparse, B: Sparse, k: int, threshold: float | None, explicit: bool) -> Sparse:
     if A.ndim != 2 or B.ndim != 2:
         raise ValueError(f"matmul_topk needs two dimensions, but the operands have shapes {A.shape} and {B.shape}")
     if A.shape[1] != B.shape[0]:

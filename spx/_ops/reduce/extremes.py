@@ -1,7 +1,6 @@
 """The greatest and least elements, and where they are."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from ..structure.shape import fold
 from .sums import reduced_axes, reduced_shape, sparse_result
 
 
-def _check_options(A: Sparse, name: str, out: Any, explicit: bool) -> None:
+def _check_options(A: Sparse, name: str, out: object, explicit: bool) -> None:
     if explicit and A.format == "dia":
         raise NotImplementedError("explicit=True has no meaning for DIA format, which pads its diagonals with zeros")
     if out is not None:
@@ -30,7 +29,7 @@ def lines(A: Sparse, axes: Shape) -> Matrix:
     return canonical_rows(fold(A, [k for k in range(A.ndim) if k not in axes], axes))
 
 
-def _overall(ufunc: np.ufunc, A: Sparse, explicit: bool) -> Any:
+def _overall(ufunc: np.ufunc, A: Sparse, explicit: bool) -> Buffer:
     M, kernels = in_pieces(without_duplicates(A)[0]), backend(A.data)
     explicit = explicit or len(M.data) == math.prod(A._shape)
     if M.m > 1:
@@ -53,7 +52,9 @@ def _along(ufunc: np.ufunc, A: Sparse, axes: Shape, explicit: bool) -> tuple[Buf
     return flat, used
 
 
-def extreme(ufunc: np.ufunc, A: Sparse, axis: Axis, out: Any, explicit: bool, keepdims: bool, exclude: bool) -> Any:
+def extreme(
+    ufunc: np.ufunc, A: Sparse, axis: Axis, out: object, explicit: bool, keepdims: bool, exclude: bool
+) -> Sparse | Buffer:
     """ufunc.reduce: a scalar over all axes, and otherwise COO."""
     _check_options(A, "min/max", out, explicit)
     A, axes = native(A), reduced_axes(A, axis, exclude)
@@ -81,7 +82,7 @@ def _stored_winner(A: Sparse, largest: bool) -> int | None:
     return sum(int(index) * math.prod(A.shape[axis + 1 :]) for axis, index in enumerate(coords))
 
 
-def arg_extreme(name: str, A: Sparse, axis: Axis, out: Any, explicit: bool, keepdims: bool) -> Any:
+def arg_extreme(name: str, A: Sparse, axis: Axis, out: object, explicit: bool, keepdims: bool) -> Buffer | int:
     """`name` is "argmax" or "argmin"."""
     _check_options(A, name, out, explicit)
     A, axes = native(A), reduced_axes(A, axis)

@@ -1,9 +1,9 @@
 """Reductions over labelled rows."""
 
 from functools import reduce
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..._kernels import Buffer, Matrix, backend, is_huge
 from ..._kernels.devices import ones
@@ -17,7 +17,7 @@ from ..elementwise.values import is_nonzero
 from .statistics import line_squares, real_parts, with_zeros
 
 
-def read_groups(given: Any, A: Sparse, n_groups: int | None) -> tuple[Buffer, int]:
+def read_groups(given: ArrayLike, A: Sparse, n_groups: int | None) -> tuple[Buffer, int]:
     labels, rows = as_dense(given, A), A.shape[0]
     if labels is None or labels.shape != (rows,):
         raise ValueError(f"groups must hold one label for each of the {rows} rows, not shape {np.shape(given)}")
@@ -69,7 +69,7 @@ def _at_used_cells(members: Matrix, M: Matrix, sizes: Buffer, divisors: Buffer, 
     return result
 
 
-def group_reduce(A: Sparse, groups: Any, how: str, n_groups: int | None, ddof: float) -> Buffer:
+def group_reduce(A: Sparse, groups: ArrayLike, how: str, n_groups: int | None, ddof: float) -> Buffer:
     if how not in ("sum", "mean", "var", "count"):
         raise ValueError(f"how must be 'sum', 'mean', 'var' or 'count', not {how!r}")
     if A.ndim != 2:

@@ -2,9 +2,9 @@
 
 import math
 from functools import reduce
-from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ..._kernels import Buffer, Matrix, backend
 from ..core.axes import Axis, Shape
@@ -23,7 +23,7 @@ def real_parts(M: Matrix, dtype: np.dtype) -> list[Matrix]:
     return [M if M.data.dtype.kind == "f" else M.with_data(backend(M.data).copy(M.data, dtype))]
 
 
-def with_zeros(squares: Buffer, entries: Buffer, means: Buffer, counts: Any) -> Buffer:
+def with_zeros(squares: Buffer, entries: Buffer, means: Buffer, counts: Buffer | float) -> Buffer:
     """Add the squared distances of the unstored zeros from the means."""
     zeros = np.subtract(counts, entries, out=backend(means).new_array(means.shape, means.dtype))
     zeros *= means  # first, so that a mean too large to square does no harm where there are no zeros
@@ -32,7 +32,7 @@ def with_zeros(squares: Buffer, entries: Buffer, means: Buffer, counts: Any) -> 
     return zeros
 
 
-def line_squares(M: Matrix, by_rows: bool, counts: Any) -> Buffer:
+def line_squares(M: Matrix, by_rows: bool, counts: Buffer | float) -> Buffer:
     """For each row or column of `counts` elements, the sum of their squared distances from their mean."""
     kernels, dtype = backend(M.data), real_dtype(promote(M.data.dtype, FLOAT64))
 
@@ -55,8 +55,8 @@ def _squares(A: Sparse, axes: Shape, count: float) -> Buffer:
 
 
 def variance(
-    A: Sparse, axis: Axis, dtype: Any, out: Buffer, ddof: float, keepdims: bool, exclude: bool, root: bool
-) -> Any:
+    A: Sparse, axis: Axis, dtype: DTypeLike | None, out: Buffer, ddof: float, keepdims: bool, exclude: bool, root: bool
+) -> Buffer:
     def flat(A: Sparse, axes: Shape) -> Buffer:
         count = float(math.prod(A.shape[k] for k in axes))
         result = _squares(without_duplicates(A)[0], axes, count) / max(count - ddof, 0)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ..._kernels import CANONICAL, Buffer, Matrix, backend, is_huge
 from ..._kernels.devices import full, ones
@@ -32,7 +33,7 @@ def reduced_axes(A: Any, axis: Axis, exclude: bool = False) -> Shape:
     return axes
 
 
-def reduced_shape(A: Any, axes: Shape, keepdims: bool) -> Shape:
+def reduced_shape(A: Sparse, axes: Shape, keepdims: bool) -> Shape:
     """The matrix classes keep two dimensions unless everything is reduced."""
     if keepdims or (A._is_matrix and len(axes) == 1):
         return tuple([1 if k in axes else length for k, length in enumerate(A.shape)])
@@ -82,7 +83,7 @@ def sparse_result(A: Sparse, flat: Buffer, used: Buffer | None, shape: Shape) ->
     return A._from_coords(shape, unravel(positions, shape, is_wide((), *shape)), found.data, CANONICAL)
 
 
-def finish(A: Any, flat: Buffer, shape: Shape, out: Buffer = None, accumulate: bool = False) -> Any:
+def finish(A: Sparse, flat: Buffer, shape: Shape, out: Buffer = None, accumulate: bool = False) -> Buffer:
     """Shape a flat dense reduction, and hand it over."""
     if out is not None:
         return deliver(flat.reshape(out.shape), out, accumulate)
@@ -93,7 +94,9 @@ def check_reduction_out(A: Sparse, out: Buffer, shape: Shape, dtype: np.dtype, a
     check_out(out, (1, 1) if A._is_matrix and not shape else shape, dtype, accumulate, "unsafe")
 
 
-def total(A: Sparse, axis: Axis, dtype: Any, out: Buffer, keepdims: bool, exclude: bool, accumulate: bool) -> Any:
+def total(
+    A: Sparse, axis: Axis, dtype: DTypeLike | None, out: Buffer, keepdims: bool, exclude: bool, accumulate: bool
+) -> Buffer:
     A, axes = native(A), reduced_axes(A, axis, exclude)
     own, shape = A.data.dtype, reduced_shape(A, axes, keepdims)
     wanted = sum_dtype(own) if dtype is None else np.dtype(dtype)
@@ -108,7 +111,9 @@ def total(A: Sparse, axis: Axis, dtype: Any, out: Buffer, keepdims: bool, exclud
     return finish(A, flat.astype(wanted, copy=False), shape, out, accumulate)
 
 
-def mean(A: Sparse, axis: Axis, dtype: Any, out: Buffer, keepdims: bool, exclude: bool, accumulate: bool) -> Any:
+def mean(
+    A: Sparse, axis: Axis, dtype: DTypeLike | None, out: Buffer, keepdims: bool, exclude: bool, accumulate: bool
+) -> Buffer:
     A, axes = native(A), reduced_axes(A, axis, exclude)
     shape, default = reduced_shape(A, axes, keepdims), mean_dtype(A.data.dtype)
     wanted = default if dtype is None else np.dtype(dtype)
@@ -121,7 +126,7 @@ def mean(A: Sparse, axis: Axis, dtype: Any, out: Buffer, keepdims: bool, exclude
 
 def summarise(
     function: Callable[[Sparse, Shape], Buffer], A: Sparse, axis: Axis, out: Buffer, keepdims: bool, exclude: bool
-) -> Any:
+) -> Buffer:
     """A dense reduction, from a function of a native array and axes that gives it flat."""
     A, axes = native(A), reduced_axes(A, axis, exclude)
     flat, shape = function(A, axes), reduced_shape(A, axes, keepdims)
@@ -153,7 +158,7 @@ def nonzero_counts(A: Sparse, axes: Shape) -> Buffer:
     return flat_sums(with_values(A, marks, copy=False), axes, np.dtype(np.intp))
 
 
-def count_nonzero(A: Sparse, axis: Axis) -> Any:
+def count_nonzero(A: Sparse, axis: Axis) -> Buffer:
     axes = reduced_axes(A, axis)
     if len(axes) == A.ndim:
         return np.count_nonzero(is_nonzero(entries(coalesced(native(A)))))
