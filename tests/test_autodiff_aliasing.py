@@ -224,6 +224,7 @@ def test_writes_reach_what_they_reach_in_numpy(function):
         lambda y: np.broadcast_to(y, (2, 2)).__iadd__(1),
         lambda y: (z := y + 1j).real.__iadd__(z.imag),
         lambda y: np.zeros(2).__iadd__(y),
+        lambda y: spx.eye_array(2, format="csr").__imul__(y[0]),
     ],
 )
 def test_writes_that_cannot_be_followed_are_refused(write):

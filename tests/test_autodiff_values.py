@@ -213,14 +213,19 @@ def test_reductions_of_a_batch(name, format):
 
 
 @pytest.mark.parametrize("format", ["csr", "csc", "coo"])
-@pytest.mark.parametrize("name", ["rows", "columns", "tocsc", "tocoo", "reshape", "mul X", "mul 2", "tanh", "astype"])
-def test_data_lies_in_the_concrete_order(name, format):
-    P, Q, values = operands(format)
+@pytest.mark.parametrize(
+    "name", ["rows", "columns", "tocsc", "tocoo", "reshape", "mul X", "mul 2", "truediv 2", "tanh", "power 3", "astype"]
+)
+@pytest.mark.parametrize("duplicates", [False, True])
+def test_data_lies_in_the_concrete_order(name, format, duplicates):
+    P, Q, values = operands(format, "single")
+    if not duplicates:
+        P = from_entries(format, (N, N), np.divmod(np.random.default_rng(0).permutation(N * N)[:10], N), values[0])
 
     def function(a, b):
         return OPERATIONS[name](P.with_data(a), Q.with_data(b)).data
 
-    check(vjp(function, *values)[0], function(*values), rtol=1e-12)
+    check(vjp(function, *values)[0], function(*values), rtol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -258,6 +263,13 @@ def test_normalize_has_a_derivative_where_squares_overflow():
 
 ROWS, COLUMNS = np.array([2, 0, 2, 1]), np.array([1, 0, 1, 2])
 CONSTRUCTORS = {
+    "coo triplets": lambda v: spx.coo_array((v, (ROWS, COLUMNS))),
+    "csr triplets": lambda v: spx.csr_array((v, (ROWS, COLUMNS)), shape=(3, 4)),
+    "csc matrix": lambda v: spx.csc_matrix((v, (ROWS, COLUMNS)), dtype=np.complex128),
+    "buffers": lambda v: spx.csr_array((v, COLUMNS, [0, 1, 1, 3]), shape=(3, 3), copy=True),
+    "sparse": lambda v: spx.csc_array(spx.coo_array((v, (ROWS, COLUMNS)))),
+    "a list of values": lambda v: spx.coo_array(([v[0], 2.0, v[2] * v[3], v[0]], np.stack([ROWS, COLUMNS]))),
+    "vector": lambda v: spx.csr_array((v, (ROWS,))),
     "diagonal": lambda v: spx.diags_array(v),
     "diagonals": lambda v: spx.diags_array([v[1:], v, [0, 5, 6]], offsets=[1, 0, -1], format="csc"),
     "stencil": lambda v: spx.diags_array([v[0], 2.0, v[0]], offsets=[-1, 0, 1], shape=(3, 4)),
@@ -275,6 +287,11 @@ def test_assembly_is_differentiable(name):
     assert type(found) is (spx.csr_array if expected.format == "dia" else type(expected))
     check(found.toarray(), expected.toarray())
     check_grads(build, (values,))
+
+
+def test_a_dense_argument_has_derivatives_where_it_is_not_zero():
+    for build in spx.csc_array, spx.bcoo_array, spx.bcoo_array.fromdense, spx.asarray:
+        check(grad(lambda x, f=build: f(x).sum())(np.eye(2)), np.eye(2))
 
 
 @pytest.mark.parametrize("axis", [None, 0, (0, 2)])

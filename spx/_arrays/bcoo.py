@@ -16,7 +16,7 @@ from .._kernels import UNSORTED, Buffer
 from .._ops.bcoo import elementwise, layout, order, primitives, shape
 from .._ops.core.axes import Shape, as_shape, check_shape
 from .._ops.core.dense import as_dense
-from .._ops.core.dispatch import FOREIGN, by_rule, is_traced, overridable, wrapper_for
+from .._ops.core.dispatch import FOREIGN, builds_traced, by_rule, overridable, wrapper_for
 from .._ops.core.dtypes import supported
 from .._ops.core.format import Format
 from .._ops.core.operand import Sparse
@@ -25,7 +25,7 @@ from .._ops.elementwise import ufuncs
 from .._ops.elementwise.values import call
 from .arguments import beside, read_indices, read_values
 from .base import FAMILIES, checked, from_cupyx
-from .layout import PICKLE_VERSION, check_version
+from .layout import PICKLE_VERSION, Public, check_version
 from .mixins import numpy_dispatch
 from .mixins.devices import Placed, require_host
 from .mixins.display import as_html
@@ -76,7 +76,7 @@ def _operator(name: str, ufunc: np.ufunc, reflected: bool = False) -> Callable[[
     return method
 
 
-class bcoo_array(Reductions, CoordinateFlags, Placed):
+class bcoo_array(Reductions, CoordinateFlags, Placed, metaclass=Public):
     """A batched n-D sparse array, stored as JAX's BCOO is.
 
     Its axes are batch axes, then sparse axes, then dense ones. Duplicates add up. A slot with an
@@ -105,7 +105,6 @@ class bcoo_array(Reductions, CoordinateFlags, Placed):
            [3, 0, 4]])
     """
 
-    __module__ = "spx"
     __array_priority__ = 20
     __hash__ = None  # type: ignore[assignment]
     format = _format = "bcoo"
@@ -116,7 +115,7 @@ class bcoo_array(Reductions, CoordinateFlags, Placed):
     _shape: Shape
 
     def __new__(cls, arg1: object = None, *args: object, **options: object) -> Self:
-        if is_traced(arg1[:1] if isinstance(arg1, tuple) else arg1):
+        if builds_traced(arg1):
             return by_rule(bcoo_array, cls, arg1, **options)
         return super().__new__(cls)
 

@@ -1,6 +1,5 @@
 """What CSR, CSC and COO share: the methods that spx's kernels serve in all three."""
 
-from collections.abc import Callable
 from typing import Self
 
 import numpy as np
@@ -9,7 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from ..._kernels import CANONICAL
 from ..._ops.core import convert
 from ..._ops.core.dense import is_scalar
-from ..._ops.core.dispatch import wrapper_for
+from ..._ops.core.dispatch import TRACED, builds_traced, by_rule, is_traced, wrapper_for
 from ..._ops.core.operand import Result, Sparse
 from ..._ops.elementwise import binary, scaling, values
 from ..._ops.matmul import selective
@@ -24,6 +23,12 @@ from .reductions import Reductions
 from .ufunc_methods import UfuncMethods
 
 
+def _scales_in_place(other: object) -> bool:
+    if is_traced(other) and getattr(other, "shape", None) == ():
+        raise TypeError("a concrete array cannot take traced values in place: write A = A * s, or A = A / s")
+    return is_scalar(other)
+
+
 class Native(Operators, UfuncMethods, Conversions, Indexing, Ordered, Reductions):
     def __init_subclass__(cls, **options: type) -> None:
         super().__init_subclass__(**options)
@@ -32,19 +37,9 @@ class Native(Operators, UfuncMethods, Conversions, Indexing, Ordered, Reductions
 
     def __new__(cls, arg1: object = None, *args: object, **options: object) -> Self:
         """Traced values make a traced array, so that assembly can be differentiated."""
-        if type(arg1) is tuple and len(arg1) > 1 and type(arg1[0]) is not np.ndarray and (wrap := wrapper_for(arg1[0])):
-            return cls._from_traced(wrap, *arg1, options=dict(zip(("shape", "dtype"), args, strict=False)) | options)
+        if TRACED and builds_traced(arg1):
+            return by_rule(Native, cls, arg1, *args, **options)
         return object.__new__(cls)
-
-    @classmethod
-    def _from_traced(
-        cls, wrap: Callable[[Sparse], Sparse], data: Sparse, *indices: object, options: dict[str, object]
-    ) -> Self:
-        """The same call on ones gives the pattern. Triplets go through COO, which keeps an entry for each value."""
-        keeps_entries = cls._family["coo"] if len(indices) == 1 else cls
-        pattern = keeps_entries((np.ones(data.shape, bool), *indices), shape=options.get("shape"))
-        traced = wrap(pattern).with_data(data).asformat(cls._format)
-        return traced if options.get("dtype") is None else traced.astype(options["dtype"])
 
     def __matmul__(self, other: Result) -> Result:
         # The commonest call of all reads the buffers once, so it needs no snapshot.
@@ -62,13 +57,13 @@ class Native(Operators, UfuncMethods, Conversions, Indexing, Ordered, Reductions
         return self._apply(convert.map_merged, lambda data: np.around(data, ndigits))
 
     def __imul__(self, other: object) -> Self:
-        if not is_scalar(other):
+        if not _scales_in_place(other):
             return NotImplemented
         values.scale_in_place(np.multiply, self, other)
         return self
 
     def __itruediv__(self, other: object) -> Self:
-        if not is_scalar(other):
+        if not _scales_in_place(other):
             return NotImplemented
         values.scale_in_place(np.divide, self, other)
         return self

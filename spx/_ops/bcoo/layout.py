@@ -42,10 +42,10 @@ def pack(
     nse = needed if nse is None else nse
     if nse < needed:
         raise ValueError(f"nse={nse} is too small: one batch element has {needed} entries")
-    index_dtype = np.dtype(index_dtype or (np.int64 if is_wide((), *lengths) else np.int32))
-    if index_dtype not in (np.int32, np.int64) or max(lengths, default=0) > np.iinfo(index_dtype).max:
-        raise ValueError(f"index_dtype must be int32 or int64 and hold the lengths {lengths}, but it is {index_dtype}")
-    indices = np.empty((len(counts), nse, len(lengths)), index_dtype, like=blocks)
+    dtype: np.dtype = np.dtype(index_dtype or (np.int64 if is_wide((), *lengths) else np.int32))
+    if dtype not in (np.int32, np.int64) or max(lengths, default=0) > np.iinfo(dtype).max:
+        raise ValueError(f"index_dtype must be int32 or int64 and hold the lengths {lengths}, but it is {dtype}")
+    indices = np.empty((len(counts), nse, len(lengths)), dtype, like=blocks)
     data = np.empty((len(counts), nse, blocks.shape[1]), blocks.dtype, like=blocks)
     for axis, length in enumerate(lengths):
         kernels.pad_rows(indptr, coords[axis][:, None], length, indices[..., axis, None])

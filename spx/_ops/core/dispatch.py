@@ -31,6 +31,12 @@ def _is_among(value: object, kinds: tuple[type, ...]) -> bool:
     return any(_is_among(item, kinds) for item in value)
 
 
+def builds_traced(arg1: object) -> bool:
+    """Whether a constructor's first argument holds traced values. Its indices, or a shape, may be tensors too."""
+    values = arg1[0] if isinstance(arg1, tuple) and arg1 else arg1
+    return is_traced(values) and getattr(values, "shape", None) != ()
+
+
 def by_rule(function: Callable[..., object], /, *args: object, **options: object) -> Any:
     """The result of a public function, one of whose arguments is traced."""
     if function not in RULES:

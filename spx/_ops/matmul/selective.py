@@ -4,7 +4,6 @@ import math
 import operator
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ..._kernels import CANONICAL, Buffer, Matrix, backend, same_device
 from ..._kernels.devices import ones
@@ -31,7 +30,7 @@ def sddmm(P: Sparse, U: Buffer, V: Buffer) -> Sparse:
     return with_values(C, values, copy=C is P, order=CANONICAL)
 
 
-def gram(A: Sparse, given: ArrayLike | None) -> Buffer:
+def gram(A: Sparse, given: Buffer) -> Buffer:
     """As a rule only the upper triangle is computed: entry (i, j) meets its row from itself on."""
     weights = None if given is None else as_dense(given, A)
     if A.ndim != 2 or (given is not None and (weights is None or weights.shape != A.shape[:1])):
@@ -59,14 +58,14 @@ def _ranked_dtype(dtype: np.dtype) -> np.dtype:
 def _greatest(left: Matrix, right: Matrix, dtype: np.dtype, k: int, threshold: float | None, explicit: bool) -> Matrix:
     if operator.index(k) < 0:
         raise ValueError(f"k must not be negative, but it is {k}")
-    kernels = backend(left.data)
+    kernels, least = backend(left.data), None
     if threshold is not None:
         if threshold != threshold:
             raise ValueError("the threshold must not be NaN")
         limit = 2**63 - 1
         exact = threshold if dtype.kind == "f" else math.floor(min(max(threshold, -limit), limit))
-        threshold = np.asarray(exact, dtype, like=left.data)
-    M = kernels.spgemm_topk(left, right, dtype, min(k, right.n), threshold, explicit)
+        least = np.asarray(exact, dtype, like=left.data)
+    M = kernels.spgemm_topk(left, right, dtype, min(k, right.n), least, explicit)
     return kernels.sort_rows(M, False)
 
 

@@ -118,7 +118,7 @@ class TracedArray:
     >>> import numpy as np, spx
     >>> from spx.autodiff import grad
     >>> def loss(values):
-    ...     A = spx.csr_array([[0, 1], [1, 0]]).with_data(values)
+    ...     A = spx.csr_array((values, ([0, 1], [1, 0])))
     ...     print(A)
     ...     return (A @ A).trace()
     >>> grad(loss)(np.array([2.0, 5.0]))
@@ -194,12 +194,6 @@ class TracedArray:
         blank = np.broadcast_to(np.zeros((), np.float32, like=self.pattern.data), shape)
         return TracedArray(self.pattern.with_data(blank), values)
 
-    def _assemble(self, values: Array, format: str, dtype: DTypeLike | None, copy: bool) -> TracedArray:
-        """A constructor's result from traced values. This array is what it gives for ones, with duplicates kept."""
-        if self.pattern._form.compressed and shape_of(values) > (self.nnz,):
-            values = values[: self.nnz]
-        return self.with_data(values if dtype is None else _checked_cast(values, dtype)).asformat(format, copy)
-
     def copy(self) -> TracedArray:
         """Return a copy that shares no buffer."""
         return TracedArray(self.pattern.copy(), copy(self.data))
@@ -209,8 +203,8 @@ class TracedArray:
         if supported(dtype) == self.dtype:
             return self.copy() if copy else self
         np.zeros(0, self.dtype).astype(dtype, casting=casting)  # NumPy's refusal of a lossy cast
-        A = operand(self) if self.pattern._form.batched else plans.distinct(operand(self))
-        return TracedArray(A.pattern, _checked_cast(A.data, dtype))
+        A = operand(self) if self.pattern._form.batched else plans.merged(operand(self))
+        return TracedArray(A.pattern, checked_cast(A.data, dtype))
 
     def asformat(self, format: str | None, copy: bool = False) -> TracedArray:
         """Return this array as CSR, CSC or COO. CSR stands in for the formats that cannot hold traced values."""
@@ -270,14 +264,13 @@ class TracedArray:
 
     @property
     def real(self) -> TracedArray:
-        """The real part."""
-        return TracedArray(self.pattern, copy(self.data.real))
+        """The real part. Its values are a view of this array's."""
+        return self._derived(Operand(self.pattern, self.data.real if self.dtype.kind == "c" else self.data))
 
     @property
     def imag(self) -> TracedArray:
-        """The imaginary part."""
-        data = self.data
-        return self.with_data(copy(data.imag) if self.dtype.kind == "c" else namespace(data).zeros_like(data))
+        """The imaginary part. Its values are a view of a complex array's."""
+        return self.with_data(self.data.imag if self.dtype.kind == "c" else namespace(self.data).zeros_like(self.data))
 
     def conj(self, copy: bool = True) -> TracedArray:
         """Return the complex conjugate."""
@@ -362,7 +355,7 @@ class TracedArray:
     )
 
 
-def _checked_cast(values: Array, dtype: DTypeLike) -> Array:
+def checked_cast(values: Array, dtype: DTypeLike) -> Array:
     if supported(dtype).kind not in "fc" and dtype_of(values).kind in "fc":
         raise TypeError(f"a cast to {np.dtype(dtype)} has no differentiation rule")
     return cast(values, supported(dtype))

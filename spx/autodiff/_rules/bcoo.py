@@ -19,7 +19,7 @@ from .._core.overrides import rule
 from .._core.traced import TracedArray, is_any_sparse, operand, wrapped
 from . import plans
 from .elementwise import compute
-from .functions import Public, from_dense, rearranged
+from .functions import Public, as_array, from_dense, rearranged
 from .plans import Operand
 from .products import TracedAlgebra, factors
 
@@ -40,9 +40,10 @@ def _batched(A: Any) -> Operand:
 def _construct(function: Public, cls: type[bcoo_array], arg1: Any, **options: Any) -> Operand:
     if isinstance(arg1, tuple):
         layout = {name: options.pop(name, None) for name in ("n_batch", "n_dense")}
-        P = cls((np.ones(shape_of(arg1[0]), np.float32), *map(concrete, arg1[1:])), **options)
-        return rearranged(cls, P.with_data(arg1[0]), **layout)
-    return rearranged(cls, arg1, **options) if is_any_sparse(arg1) else from_dense(cls, arg1, **options)
+        values = as_array(arg1[0])
+        P = cls((np.ones(shape_of(values), np.float32), *map(concrete, arg1[1:])), **options)
+        return rearranged(cls, P.with_data(values), **layout)
+    return rearranged(cls, arg1, **options) if is_any_sparse(arg1) else from_dense(cls, as_array(arg1), **options)
 
 
 @rule(*(vars(bcoo_array)[name].__func__ for name in ("stack", "fromdense")))

@@ -118,9 +118,18 @@ def _scaled_dtype(ufunc: np.ufunc, batched: bool, own: np.dtype, other: np.dtype
     return ufunc(A, np.ones(2, other) if dense else other(1) if isinstance(other, type) else other.type(1)).dtype
 
 
+def _sorts_first(ufunc: np.ufunc, A: Operand, X: Array, dtype: np.dtype) -> bool:
+    """scipy scales COO by a dense array by way of CSR, and casts before it divides by a scalar."""
+    if shape_of(X):
+        return A.pattern._form.native and not A.pattern._form.compressed and len(A.shape) <= 2
+    return A.pattern._form.native and ufunc is np.divide and dtype != A.dtype
+
+
 def _scale(ufunc: np.ufunc, A: Operand, X: Array) -> Operand | Array:
     """A * X or A / X for a scalar or dense X. Unstored zeros stay zero."""
     dtype = _scaled_dtype(ufunc, A.pattern._form.batched, A.dtype, _kind(X), bool(shape_of(X)))
+    if _sorts_first(ufunc, A, X, dtype):
+        A = plans.merged(A)
     B, factors, is_dense = A, X, False
     if shape_of(X):
         B, is_dense = _stretched(A, shape_of(X))
@@ -128,7 +137,7 @@ def _scale(ufunc: np.ufunc, A: Operand, X: Array) -> Operand | Array:
         if ufunc is np.divide and B.pattern._form.batched:  # padding must not divide by zero
             factors = compute(np.add, factors, plans.values_at(ones((), bool, like=B.pattern.data), B.pattern) == 0)
     result = Operand(B.pattern, compute(ufunc, B.data, factors, dtype=dtype))
-    if not _is_finite(result.data) and (unique := plans.merged(A)) is not A:
+    if not _is_finite(result.data) and (unique := plans.distinct(A)) is not A:
         return _scale(ufunc, unique, X)  # duplicates must add up before they meet an infinity
     return plans.to_dense(result) if is_dense else result
 

@@ -1,6 +1,7 @@
 """spx's public functions and NumPy's, when an argument is traced. Contractions and BCOO have files of their own."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,15 +10,17 @@ from numpy.typing import DTypeLike
 import spx
 
 from ... import linalg
+from ..._arrays.base import FAMILIES, Layout
 from ..._arrays.mixins import numpy_dispatch
-from ..._ops.core.axes import Axis, as_axes
+from ..._arrays.mixins.native import Native
+from ..._ops.core.axes import Axis, Shape, as_axes
 from ..._ops.core.dispatch import is_traced
 from ..._ops.core.dtypes import mean_dtype, sum_dtype
 from ..._ops.reduce.groups import read_groups
 from ..._ops.reduce.sums import reduced_axes
 from .._core.frameworks import Array, cast, concrete, is_number, reshape
 from .._core.overrides import rule
-from .._core.traced import TracedArray, apply_ufunc, is_any_sparse, operand, wrapped
+from .._core.traced import TracedArray, apply_ufunc, checked_cast, is_any_sparse, operand, wrapped
 from . import plans, reductions
 from .elementwise import compute
 from .plans import Operand
@@ -51,23 +54,53 @@ def rearranged(function: Public, arrays: object, *args: Any, **options: Any) -> 
     return plans.moved(on_numbers, *(np.asarray(x) if is_number(x) else x for x in operands))
 
 
-def _cast(result: Operand, dtype: DTypeLike | None) -> TracedArray:
-    A = TracedArray(*result)
-    return A._assemble(A.data, A.format, dtype, False)
+def _concrete_indices(given: Any) -> object:
+    return tuple(map(concrete, given)) if isinstance(given, tuple) else concrete(given)
+
+
+def as_array(given: Any) -> Array:
+    """A traced array, or lists of traced numbers, as one array."""
+    return rearranged(np.array, given) if isinstance(given, list | tuple) else given
+
+
+def _cast(A: Operand, dtype: DTypeLike | None) -> Operand:
+    """Unlike `astype`, a constructor casts each entry as it lies."""
+    return A if dtype is None else Operand(A.pattern, checked_cast(A.data, dtype))
+
+
+@rule(Native)
+def _construct(
+    function: object,
+    cls: type[Layout],
+    arg1: Any,
+    shape: Shape | None = None,
+    dtype: DTypeLike | None = None,
+    copy: bool = False,
+    *,
+    maxprint: int | None = None,
+) -> TracedArray:
+    """The same call on ones gives the pattern. Triplets go through COO, which keeps an entry for each value."""
+    plain = partial(FAMILIES[cls._is_matrix][cls._format], shape=shape)
+    if not isinstance(arg1, tuple):
+        A = rearranged(plain, arg1) if is_any_sparse(arg1) else from_dense(plain, as_array(arg1))
+    else:
+        values, indices = as_array(arg1[0]), arg1[1:]
+        keeps_entries = partial(FAMILIES[cls._is_matrix]["coo"], shape=shape) if len(indices) == 1 else plain
+        P = keeps_entries((np.ones(tuple(values.shape), bool), *map(_concrete_indices, indices)))
+        A = Operand(P, values if len(values) == P.nnz else values[: P.nnz])
+    return TracedArray(*_cast(A, dtype)).asformat(cls._format, copy)
 
 
 rule(spx.tril, spx.triu, spx.permute_dims, spx.swapaxes, spx.matrix_transpose, spx.expand_dims)(rearranged)
 
 
 @rule(spx.hstack, spx.vstack, spx.block_diag, spx.block_array, spx.bmat)
-def _joined(function: Public, blocks: object, format: str | None = None, dtype: DTypeLike | None = None) -> TracedArray:
+def _joined(function: Public, blocks: object, format: str | None = None, dtype: DTypeLike | None = None) -> Operand:
     return _cast(rearranged(function, blocks, format=format), dtype)
 
 
 @rule(spx.diags_array)
-def _diagonals(
-    function: Public, diagonals: object, /, *, dtype: DTypeLike | None = None, **options: Any
-) -> TracedArray:
+def _diagonals(function: Public, diagonals: object, /, *, dtype: DTypeLike | None = None, **options: Any) -> Operand:
     return _cast(rearranged(function, diagonals, dtype=np.int64, **options), dtype)
 
 

@@ -10,7 +10,15 @@ from ..._kernels import CANONICAL, Buffer, backend
 from ..._kernels.devices import full
 from ..._ops.bcoo import layout, order
 from ..._ops.core.axes import Shape
-from ..._ops.core.canonical import check_bounds, coalesced, order_of, ordering_keys, ready_for, without_duplicates
+from ..._ops.core.canonical import (
+    check_bounds,
+    coalesced,
+    order_of,
+    ordering_keys,
+    ready_in_order,
+    unless_unmerged,
+    without_duplicates,
+)
 from ..._ops.core.convert import coordinates, with_values
 from ..._ops.core.dense import plain_view
 from ..._ops.core.dtypes import FLOAT64, promote
@@ -109,9 +117,9 @@ def merged(A: Operand, P: Sparse | None = None) -> Operand:
 
 
 def distinct(A: Operand) -> Operand:
-    """A as a concrete array is made ready for a non-linear function: merged, unless it is known to need no merging."""
+    """A as a concrete array is made ready for a non-linear function: merged, if it has duplicates."""
     P = A.pattern
-    unique = order.without_duplicates(P) if P._form.batched else without_duplicates(P)[0]
+    unique = order.without_duplicates(P) if P._form.batched else unless_unmerged(P, without_duplicates(P)[0])
     return A if unique is P else merged(A, unique)
 
 
@@ -130,7 +138,7 @@ def ready(A: Operand) -> Operand:
         return A
     if framework_of(A.data) is not PLAIN or A.pattern._form.batched:
         return merged(A)
-    P = ready_for(filled(*A), FLOAT64)
+    P = ready_in_order(filled(*A), FLOAT64)
     return Operand(P, P.data)
 
 
