@@ -1,5 +1,7 @@
 """The public functions beyond scipy's: normalising, grouped statistics, partial products and contractions."""
 
+from __future__ import annotations
+
 from typing import Any, Literal
 
 import numpy as np

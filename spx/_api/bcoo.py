@@ -3,6 +3,8 @@
 Arguments that only guide XLA (`precision`, shardings, hints on indices) are accepted and have no effect.
 """
 
+from __future__ import annotations
+
 import operator
 from collections.abc import Sequence
 from typing import Any, cast

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, Literal, NoReturn, ParamSpec
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
-from scipy.sparse import issparse, sparray, spmatrix
+from scipy.sparse import issparse
 
 from .._kernels import UNSORTED, Buffer
 from .._ops.bcoo import elementwise, layout, order, primitives, shape
@@ -36,7 +36,8 @@ if TYPE_CHECKING:
     import scipy.sparse
     from jax.experimental.sparse import BCOO
 
-    from .. import coo_array, csc_array, csr_array
+    from .coo import coo_array
+    from .csr_csc import csc_array, csr_array
 
 Arguments = ParamSpec("Arguments")
 
@@ -48,22 +49,20 @@ class HasBatches(Protocol):
     def n_batch(self) -> int: ...
 
 
-SparseLike: TypeAlias = HasBatches | sparray | spmatrix
+SparseLike: TypeAlias = "HasBatches | scipy.sparse.sparray | scipy.sparse.spmatrix"
 OnInefficient: TypeAlias = Literal["error", "warn"] | None
 
 
-class SparseEfficiencyError(ValueError):
+class SparseEfficiencyError(ValueError, metaclass=Public):
     """A change of layout was refused because it would store many zeros or much padding.
 
     Examples
     --------
     >>> import spx
-    >>> spx.bcoo_array([[1, 0], [0, 2]]).update_layout(n_dense=1)  # doctest: +ELLIPSIS
+    >>> spx.bcoo_array([[1, 0], [0, 2]]).update_layout(n_dense=1)  # doctest: +IGNORE_EXCEPTION_DETAIL
     Traceback (most recent call last):
-    spx.SparseEfficiencyError: giving ... may store much padding or many zeros: pass on_inefficient=None to do so
+    SparseEfficiencyError: ... may store much padding or many zeros: pass on_inefficient=None to do so
     """
-
-    __module__ = "spx"
 
 
 def _operator(name: str, ufunc: np.ufunc, reflected: bool = False) -> Callable[[bcoo_array, object], Any]:

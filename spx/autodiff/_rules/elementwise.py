@@ -61,7 +61,8 @@ def _nonlinear(ufunc: np.ufunc, A: Operand, *scalar: Array) -> Operand:
 def _power(ufunc: np.ufunc, A: Factor, exponent: Factor) -> Operand:
     if not (isinstance(A, Operand) and is_number(exponent) and np.real(exponent) > 0):
         raise NotImplementedError("only a positive constant power keeps a traced sparse array sparse")
-    return _nonlinear(ufunc, A, exponent)
+    sorts = A.pattern._form.native and not A.pattern._form.compressed and exponent not in (2, 0.5)  # as COO's own does
+    return _nonlinear(ufunc, plans.merged(A) if sorts else A, exponent)
 
 
 def _dense(x: Factor) -> Array:
