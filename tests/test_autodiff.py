@@ -72,6 +72,16 @@ def test_the_gradient_of_a_sparse_array_is_the_dense_one_on_its_pattern(format):
     check(pull(spx.csr_array(X))[0], 2 * X * stored)
 
 
+def test_a_gradient_has_its_arguments_class():
+    class Weights(spx.csr_array):
+        def __init__(self, *args, **options):
+            super().__init__(*args, **options)
+            self.unit = "kg"
+
+    gradient = grad(lambda A: np.sum(A @ np.ones(2)))(Weights([[1.0, 0], [2, 3]]))
+    assert (type(gradient), gradient.unit) == (Weights, "kg")
+
+
 def test_shared_patterns_and_shared_values():
     indices, X = np.array([[[0, 1], [2, 0], [0, 1], [3, 3]]]), RNG.random((2, 3, 2))
 
@@ -153,6 +163,7 @@ def test_nested_derivatives_stay_apart_on_several_threads():
         (lambda A, x: np.cos(A.with_data(x)).sum(), "cos"),
         (lambda A, x: spx.kron(A.with_data(x), A).sum(), "kron has no differentiation rule"),
         (lambda A, x: spx.linalg.gmres(A, x)[0].sum(), "gmres has no differentiation rule"),
+        (lambda A, x: np.sum(x * np.ma.array([1, 2], mask=[0, 1])), "masked arrays"),
         (lambda A, x: A @ x, "returns a scalar"),
     ],
 )

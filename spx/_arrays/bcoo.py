@@ -478,7 +478,7 @@ class bcoo_array(Reductions, CoordinateFlags, Placed, metaclass=Public):
         >>> A.tocsr().indptr
         array([0, 2, 3], dtype=int32)
         """
-        return self.tocoo().tocsr()
+        return cast("csr_array", self.tocoo().tocsr())
 
     def tocsc(self) -> csc_array:
         """Return a `csc_array`, if there are two axes.
@@ -494,7 +494,7 @@ class bcoo_array(Reductions, CoordinateFlags, Placed, metaclass=Public):
         >>> A.tocsc().data
         array([1, 3, 2])
         """
-        return self.tocoo().tocsc()
+        return cast("csc_array", self.tocoo().tocsc())
 
     def to_scipy(self) -> scipy.sparse.coo_array:
         """Return a `scipy.sparse.coo_array`.

@@ -36,7 +36,7 @@ def with_buffers(A: Sparse, function: Callable[[Buffer], Buffer]) -> Sparse:
     B = object.__new__(type(A))
     vars(B).update(vars(A))
     for name in A._form.buffers:
-        held = vars(A)[name]
+        held = vars(B)[name]
         vars(B)[name] = tuple(map(function, held)) if isinstance(held, tuple) else function(held)
     return B
 

@@ -61,6 +61,11 @@ def _method(function: Any) -> Callable[..., Any]:
     return lambda self, *args, **options: function(self, *args, **options)
 
 
+def refuse_masked(*values: object) -> None:
+    if any(isinstance(x, np.ma.MaskedArray) for x in values):
+        raise TypeError("spx.autodiff has no rules for masked arrays: pass x.filled(0), or use np.where")
+
+
 def _is_matrix(x: object) -> bool:
     return isinstance(x, np.matrix) or (isinstance(x, Tracer) and x.is_matrix)
 
@@ -117,6 +122,7 @@ class Tracer(_StandIn):
             raise NotImplementedError(
                 f"spx.autodiff has no rule for {function.__name__}: define a Primitive, or use torch or JAX"
             )
+        refuse_masked(*args)
         if not any(map(_is_matrix, args)):
             return self.known[function](*args, **options)
         result = self.known[function](*(np.asarray(x) if isinstance(x, np.matrix) else x for x in args), **options)

@@ -12,7 +12,7 @@ from .._rules import plans
 from .frameworks import Array, broadcast, spec_of
 from .snapshots import is_buffer, is_snapshot, owner, snapshot_of_pattern, with_buffers
 from .traced import TracedArray, is_any_sparse
-from .tracers import Tracer
+from .tracers import Tracer, refuse_masked
 
 Tree: TypeAlias = Any
 """A leaf, or tuples, lists and dicts of trees. No static type can say that two are nested alike."""
@@ -55,16 +55,20 @@ def matching(tree: Tree, other: Tree, name: str, prefix: bool = False) -> list[T
 def values_of(leaf: Leaf) -> Array:
     """A leaf as a dense array: for a sparse one, a value for each entry of each batch element."""
     if not is_any_sparse(leaf):
+        refuse_masked(leaf)
         return plain_view(leaf) if hasattr(leaf, "shape") else np.asarray(leaf)
     A = TracedArray.of(leaf)
     return broadcast(A.data, plans.slots(A.pattern))
 
 
+def _can_lend(A: Leaf) -> bool:
+    return is_sparse(A) and (A._form.native or A._form.batched)
+
+
 def like(leaf: Leaf, values: Array) -> Leaf:
     """The inverse of `values_of`. An array of spx's has lent its pattern after this, and so keeps its order."""
     if is_any_sparse(leaf):
-        can_lend = is_sparse(leaf) and (leaf._form.native or leaf._form.batched)
-        return (leaf if can_lend else TracedArray.of(leaf)).with_data(values)
+        return (leaf if _can_lend(leaf) else TracedArray.of(leaf)).with_data(values)
     if isinstance(leaf, np.matrix) and isinstance(values, Tracer):
         values.is_matrix = True
     return values
@@ -74,7 +78,8 @@ def outline(leaf: Leaf) -> Leaf:
     """A leaf's shape, dtype and pattern as they are now, with a `Spec` for its values."""
     if is_any_sparse(leaf):
         A = TracedArray.of(leaf)
-        return TracedArray(snapshot_of_pattern(A.pattern), outline(A.data))
+        P = leaf if _can_lend(leaf) and leaf.data.shape == A.data.shape else A.pattern  # a subclass stays one
+        return TracedArray(snapshot_of_pattern(P), outline(A.data))
     return spec_of(values_of(leaf))
 
 

@@ -40,9 +40,10 @@ def _kind(x: Factor) -> np.dtype | type:
 def compute(ufunc: np.ufunc, *values: Array, dtype: np.dtype | None = None) -> Array:
     """One of NumPy's ufuncs on dense values, in their own framework but in the dtype that NumPy would choose."""
     dtype = dtype or loop_for(ufunc, *map(_kind, values))[0]
-    arrays = [cast(x, dtype) for x in together(*(np.asarray(x, dtype) if is_number(x) else x for x in values))]
-    xp = namespace(*arrays)
-    return (ufunc if xp is np else getattr(xp, _NAMES_ELSEWHERE.get(ufunc, ufunc.__name__)))(*arrays)
+    if (xp := namespace(*values)) is np:
+        return ufunc(*(dtype.type(x) if is_number(x) else cast(x, dtype) for x in values))
+    arrays = together(*(np.asarray(x, dtype) if is_number(x) else x for x in values))
+    return getattr(xp, _NAMES_ELSEWHERE.get(ufunc, ufunc.__name__))(*(cast(x, dtype) for x in arrays))
 
 
 def _linear(ufunc: np.ufunc, A: Operand) -> Operand:

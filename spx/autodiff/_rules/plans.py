@@ -180,7 +180,8 @@ def moved(function: Callable[..., Any], *operands: Operand | Array) -> Any:
     firsts = np.cumsum([1, *(math.prod(x.shape) for x in values)]).tolist()  # 0 stands for no entry
     given = list(map(_numbers_for, operands, firsts))
     result = function(*given)
-    numbers, own = _values(result), _values(given[0])
+    numbers = _values(result)
+    own = np.asarray(_values(given[0]), like=numbers)
     if len(values) == 1 and numbers.size == own.size and np.array_equal(numbers.reshape(-1), own.reshape(-1)):
         data = values[0] if np.may_share_memory(numbers, own) else copy(values[0])
     else:
