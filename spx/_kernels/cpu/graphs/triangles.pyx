@@ -60,6 +60,8 @@ cdef int count_part(const index_t* Ap, const index_t* Aj, Job* job, Worker* work
     cdef int64_t* counts = job.counts + worker.thread * job.stride
     cdef int64_t i, j, p, found, work, total = 0
     for i in range(first_row(worker.A, worker.part, worker.parts), first_row(worker.A, worker.part + 1, worker.parts)):
+        if spans[i].stop - spans[i].start < 2:
+            continue
         work = 1
         for p in range(spans[i].start, spans[i].stop):
             marks[kept[p]] = True

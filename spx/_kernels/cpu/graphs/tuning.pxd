@@ -11,6 +11,9 @@ cdef enum:
     CACHED_EDGES = 500_000
     NEIGHBOURS_AHEAD = 4
 
+    # The edges that a thread must have for each node of its own forest, to repay the merging of that.
+    EDGES_PER_MERGE = 6
+
     # Nodes in a breadth-first queue, from which their rows are read as one batch.
     LEAST_BATCHED_NODES = 4
 

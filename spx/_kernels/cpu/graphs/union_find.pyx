@@ -10,83 +10,113 @@ from libc.string cimport memcpy
 from ..runtime.allocator cimport empty
 from ..runtime.threads cimport part_count, team_size
 from ..support.buffers cimport address, allocate
-from ..support.types cimport DAMAGED, OK, RELAXED, Sparse, first_row, index_t, outside
-from .graph cimport STOPPED, Graph, Task, Worker, interrupted, open_graph
+from ..support.types cimport DAMAGED, OK, Sparse, first_row, index_t, outside
+from .graph cimport STOPPED, Graph, Task, Worker, interrupted, open_graph, padded
+from .tuning cimport EDGES_PER_MERGE
 
 import numpy as np
 
 cnp.import_array()
 
-cdef extern from * nogil:
-    int32_t load "__atomic_load_n"(int32_t* place, int order)
-    void store "__atomic_store_n"(int32_t* place, int32_t value, int order)
-    bint replace "__sync_bool_compare_and_swap"(int32_t* place, int32_t expected, int32_t value)
-
 
 cdef inline int32_t root_of(int32_t* parents, int32_t i) noexcept nogil:
-    """Halves the path on the way. Threads may race to do so, since any ancestor serves as a parent."""
-    cdef int32_t parent = load(parents + i, RELAXED), grandparent = load(parents + parent, RELAXED)
-    while parent != grandparent:
-        store(parents + i, grandparent, RELAXED)
-        i = grandparent
-        parent = load(parents + i, RELAXED)
-        grandparent = load(parents + parent, RELAXED)
-    return parent
+    """Halves the path on the way."""
+    while parents[parents[i]] != parents[i]:
+        parents[i] = parents[parents[i]]
+        i = parents[i]
+    return parents[i]
 
 
-cdef inline int32_t join(int32_t* parents, int32_t i, int32_t j) noexcept nogil:
-    """Join two nodes' trees under the lesser root, and return it."""
-    while True:
-        i, j = root_of(parents, i), root_of(parents, j)
-        i, j = min(i, j), max(i, j)
-        if i == j or replace(parents + j, j, i):
-            return i
+cdef inline bint join(int32_t* parents, int32_t i, int32_t j) noexcept nogil:
+    """Join two nodes' trees under the lesser root. Returns whether they were apart."""
+    i, j = root_of(parents, i), root_of(parents, j)
+    parents[max(i, j)] = min(i, j)
+    return i != j
 
 
-cdef int link_first_edges(const index_t* Ap, const index_t* Aj, int32_t* parents, Worker* worker) noexcept nogil:
-    """Start each node in the tree of its first neighbour, if that is a lesser node. This saves most joins."""
-    cdef int64_t i, j
-    for i in range(worker.A.n):
-        j = Aj[Ap[i]] if Ap[i] < Ap[i + 1] else i
+cdef inline void plant(int32_t* parents, int64_t n) noexcept nogil:
+    cdef int64_t i
+    for i in range(n):
         parents[i] = <int32_t>i
-        parents[i] = parents[min(<uint64_t>j, <uint64_t>i)]
+
+
+cdef int32_t number_trees(int32_t* parents, int64_t n) noexcept nogil:
+    """Replace each parent, which is no greater than its child, by the number of its tree. Returns their count."""
+    cdef int32_t i, parent, count = 0
+    for i in range(<int32_t>n):
+        parent, parents[i] = parents[i], count
+        parents[i] = parents[parent]
+        count += parent == i
+    return count
+
+
+cdef struct Components:
+    int32_t* labels   # of each node: first its group, and in the end its component
+    int32_t* forests  # of groups, one for each thread, since threads that share one pass its cache lines to and fro
+    int32_t count     # of groups, and in the end of components
+    int threads
+
+
+cdef int form_groups(const index_t* Ap, const index_t* Aj, Components* job, Worker* worker) noexcept nogil:
+    """Group each node with its first neighbour, if that is a lesser node. This needs no search, and saves most."""
+    cdef int32_t* labels = job.labels
+    cdef uint64_t i, j
+    for i in range(<uint64_t>worker.A.n):
+        j = Aj[Ap[i]] if Ap[i] < Ap[i + 1] else i
+        labels[i] = <int32_t>min(i, j)
+    job.count = number_trees(labels, worker.A.n)
     return OK
 
 
-cdef int join_rows(const index_t* Ap, const index_t* Aj, int32_t* parents, Worker* worker) noexcept nogil:
+cdef int join_groups(const index_t* Ap, const index_t* Aj, Components* job, Worker* worker) noexcept nogil:
+    cdef const int32_t* labels = job.labels
+    cdef int32_t* parents = job.forests + worker.thread * padded(job.count)
     cdef int64_t i, p, n = worker.A.n
     cdef int32_t root
     for i in range(first_row(worker.A, worker.part, worker.parts), first_row(worker.A, worker.part + 1, worker.parts)):
-        root = root_of(parents, <int32_t>i)
+        root = root_of(parents, labels[i])
         for p in range(Ap[i], Ap[i + 1]):
             if outside(Aj[p], n):
                 return DAMAGED
-            if load(parents + Aj[p], RELAXED) != root:
-                root = join(parents, root, <int32_t>Aj[p])
+            if parents[labels[Aj[p]]] != root:
+                join(parents, root, labels[Aj[p]])
+                root = parents[root]
         if interrupted(worker, 1 + Ap[i + 1] - Ap[i]):
             return STOPPED
     return OK
 
 
-cdef int32_t number_trees(int32_t* parents, int64_t n) noexcept nogil:
-    """Replace each parent, which is no greater than its child, by the number of its tree. Returns their count."""
-    cdef int32_t i, count = 0
-    cdef bint is_root
-    for i in range(<int32_t>n):
-        is_root = parents[i] == i
-        parents[i] = count if is_root else parents[parents[i]]
-        count += is_root
-    return count
+cdef int merge_forests(const void* Ap, const void* Aj, Components* job, Worker* worker) noexcept nogil:
+    cdef int32_t* merged = job.forests
+    cdef const int32_t* parents
+    cdef int64_t i, thread
+    for thread in range(1, job.threads):
+        parents = job.forests + thread * padded(job.count)
+        for i in range(job.count):
+            if parents[i] != i:
+                join(merged, <int32_t>i, parents[i])
+            if interrupted(worker, 1):
+                return STOPPED
+    job.count = number_trees(merged, job.count)
+    for i in range(worker.A.n):
+        job.labels[i] = merged[job.labels[i]]
+    return OK
 
 
 def weak_components(matrix):
     cdef Graph graph = open_graph(matrix)
-    cdef int threads = team_size(graph.A.nnz + graph.A.n)
+    cdef Components job
+    cdef int thread
     labels = empty(graph.A.n, cnp.NPY_INT32)
-    cdef int32_t* parents = <int32_t*>address(labels)
-    graph.run(<Task>link_first_edges[int32_t], <Task>link_first_edges[int64_t], parents)
-    graph.run(<Task>join_rows[int32_t], <Task>join_rows[int64_t], parents, part_count(threads), threads)
-    return number_trees(parents, graph.A.n), labels
+    job.labels = <int32_t*>address(labels)
+    graph.run(<Task>form_groups[int32_t], <Task>form_groups[int64_t], &job)
+    job.threads = <int>min(team_size(graph.A.nnz + graph.A.n), 1 + graph.A.nnz // (EDGES_PER_MERGE * job.count + 1))
+    job.forests = <int32_t*>graph.reserve(job.threads * padded(job.count), 4)
+    for thread in range(job.threads):
+        plant(job.forests + thread * padded(job.count), job.count)
+    graph.run(<Task>join_groups[int32_t], <Task>join_groups[int64_t], &job, part_count(job.threads), job.threads)
+    graph.run(<Task>merge_forests, <Task>merge_forests, &job)
+    return job.count, labels
 
 
 cdef struct Edge:
@@ -145,15 +175,12 @@ cdef int contract(Forest* job, const double* Ax, Worker* worker) noexcept nogil:
     cdef int32_t i, j
     cdef int64_t k, count = 0
     cdef Edge edge
-    for k in range(job.tree_count):
-        parents[k] = <int32_t>k
+    plant(parents, job.tree_count)
     for k in range(job.tree_count):
         if job.choices[k].place >= 0:
             edge = edges[job.choices[k].place]
-            i, j = root_of(parents, edge.tail), root_of(parents, edge.head)
-            parents[max(i, j)] = min(i, j)
             job.chosen[edge.position] = Ax[edge.position] != 0
-            job.chosen_count += (i != j) & (Ax[edge.position] != 0)
+            job.chosen_count += join(parents, edge.tail, edge.head) & job.chosen[edge.position]
         if interrupted(worker, 1):
             return STOPPED
     job.tree_count = number_trees(parents, job.tree_count)
