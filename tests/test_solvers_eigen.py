@@ -239,3 +239,15 @@ def test_a_shuffled_matrix_is_renumbered(format):
     assert gathered(A) is not None
     values, vectors = linalg.eigsh(A, 2, v0=np.ones(n))
     check(A @ vectors, vectors * values, rtol=1e-11)
+
+
+@pytest.mark.parametrize(("dtype", "outlier"), [("f", 1e3), ("f", 1e4), ("d", 1e9)])
+def test_singular_values_whose_squares_drown_in_an_outliers(dtype, outlier):
+    values = np.append(np.linspace(0, 1, 100), [outlier, outlier]).astype(dtype)
+    check(linalg.svds(spx.diags_array(values), 6)[1], values[-6:], rtol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_shift_next_to_a_null_space_of_many_dimensions(seed):
+    D = SPECTRA["disconnected"](np.random.default_rng(seed), 90)
+    check(linalg.eigsh(spx.csr_array(D), 15, sigma=-1e-13)[0], np.linalg.eigvalsh(D)[:15], rtol=1e-11)

@@ -23,14 +23,16 @@ _NOT_FINITE = -9999  # ARPACK's code for a process that cannot go on
 class Space:
     """An operator that is self-adjoint in the inner product of B, or in the plain one.
 
-    It is multiplied by `factor`, so that no square overflows. If `inverted`, it holds the inverse of a shifted
-    matrix. B may then be singular, and vectors must be kept in the operator's range.
+    It is multiplied by `factor`, so that no square overflows. `noise` is the rounding in its products, relative to
+    its norm, that is left once its dominant eigenvectors are set aside. It `purifies` if B may be singular: vectors
+    must then be kept in its range.
     """
 
-    def __init__(self, operator: Operator, like: Array, B: Operator | None = None, inverted: bool = False) -> None:
-        self.operator, self.B, self.like, self.inverted = operator, B, like, inverted
+    def __init__(
+        self, operator: Operator, like: Array, noise: float, B: Operator | None = None, purifies: bool = False
+    ) -> None:
+        self.operator, self.like, self.noise, self.B, self.purifies = operator, like, noise, B, purifies
         self.size, self.eps, self.kernels = operator.shape[0], epsilon(like.dtype), solvers(like)
-        self.purifies = inverted and B is not None
         self.random = RandomVectors(self.size, like)
         self.fixed = self.random.draw()
         self.factor = unit_scale(operator.product(self.fixed))

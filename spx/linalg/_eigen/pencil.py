@@ -17,6 +17,8 @@ from .._products import MatrixLike, Operator, as_operator, as_sparse
 from .._vectors import epsilon, new_vector
 from .lanczos import Space
 
+_PRODUCT_NOISE = 0.1  # epsilons. A solve has none: its errors lie along the dominant eigenvectors.
+
 
 class Composition(Operator):
     """outer @ inner, or outer @ (scale * inner)."""
@@ -111,15 +113,15 @@ class Pencil:
         self.sigma, self._mode, dtype = sigma, mode, like.dtype
         if sigma is None:
             if M is None:
-                self.space = Space(self.A, like)
+                self.space = Space(self.A, like, _PRODUCT_NOISE * epsilon(dtype))
                 return
             solve = as_operator(inverse_of(M, None, 0, dtype, tol) if inverse is None else inverse)
-            self.space = Space(Composition(solve, self.A), like, self.M)
+            self.space = Space(Composition(solve, self.A), like, _PRODUCT_NOISE * epsilon(dtype), self.M)
             return
         solve = as_operator(inverse_of(A, M, sigma, dtype, tol) if inverse is None else inverse)
         B = self.A if mode == "buckling" else self.M
         right = _shifted(self.A, self.M, -sigma, dtype) if mode == "cayley" else B
-        self.space = Space(Composition(solve, right) if right else solve, like, B, inverted=True)
+        self.space = Space(Composition(solve, right) if right else solve, like, 0, B, purifies=B is not None)
 
     def eigenvalues(self, theta: Array) -> Array:
         if self.sigma is None:

@@ -22,6 +22,7 @@ from .selection import best_first, limits, merits
 
 _ROUNDING = 10  # epsilons of the spectrum's scale, within which two values are tied
 _FLOOR = 0.01  # epsilons of that scale: an estimate of a residual keeps falling after the true one has stopped
+_MOST_LOCKED = 3  # times k: beyond that, dominant pairs are too many to be worth locking
 _MOST_FRUITLESS = 5  # rounds; inside a spectrum, restarts can lead one past the best value
 _HARMLESS = 1e-2  # of the room beside a limit, the share that one unfinished Ritz vector may use up
 
@@ -64,6 +65,8 @@ class Search:
         self.tol = max(request.tol, space.eps)
         ncv = min(request.ncv or arpack_basis_size(self.k), space.size)
         self.usual_size = min(2 * ncv, arpack_basis_size(self.k) + _tuning.EXTRA_BASIS)
+        if request.maxiter == 1:  # programs ask for that to see a failure, so it gets no more room than ARPACK's
+            self.usual_size = ncv
         self.capacity = max(ncv, self.usual_size)
         self.budget = ncv + (request.maxiter or 10 * space.size) * (ncv - self.k)
         self.values, self.vectors = np.empty(0), new_basis(0, space.size, space.like)
@@ -98,7 +101,8 @@ class Search:
         ritz, wanted, dominant = self._converge(lanczos)
         if dominant:
             self._lock(lanczos, ritz, wanted)
-            self.noise = 0 if self.space.inverted else max(self.noise, _FLOOR * self.space.eps * self.scale)
+            self._polish(lanczos.first)
+            self.noise = max(self.noise, self.space.noise * self.scale)
             self.scale = 0
             return None
 
@@ -165,18 +169,26 @@ class Search:
 
     def _dominant(self, ritz: Ritz) -> Array:
         """A few converged Ritz pairs whose values dwarf the rest, if some of the rest are wanted."""
-        order = best_first(ritz.values, "LM")[: max(self.k - len(self.values), 0) + 1]
-        sizes, eps = abs(ritz.values[order]), self.space.eps
+        order, eps = best_first(ritz.values, "LM")[: self.k + 1 if self.space.noise else None], self.space.eps
+        sizes = abs(ritz.values[order])
         gaps = np.flatnonzero(sizes[1:] < eps**0.25 * sizes[:-1])
-        if not gaps.size or (self.which == "SM" and not self.space.inverted):
+        if not gaps.size or len(self.values) > _MOST_LOCKED * self.k:
             return order[:0]
-        dominant, rest = order[: gaps[0] + 1], sizes[gaps[0] + 1]
-        is_noise = not self.space.inverted and rest <= _ROUNDING * eps * sizes[0]
-        suffice = np.isin(best_first(ritz.values, self.which)[: len(order) - 1], dominant).all()
+        dominant, (least, rest) = order[: gaps[0] + 1], sizes[gaps[0] :][:2]
+        is_noise = rest < _ROUNDING * self.space.noise * sizes[0]
+        suffice = abs(merits(np.append(self.values, ritz.values), self.which, self.k)).min() > least / 2
+        if suffice and not self.space.noise and rest < eps**0.4 * least:  # they need polishing all the same
+            suffice = False
         return order[:0] if is_noise or suffice or not self._converged(ritz)[dominant].all() else dominant
 
     def _lock(self, lanczos: Lanczos, ritz: Ritz, chosen: Array) -> None:
         self.values, self.vectors = np.append(self.values, ritz.values[chosen]), lanczos.finish(ritz, chosen)
+
+    def _polish(self, first: int) -> None:
+        """A step of the power method on dominant vectors: a nearly singular solve is not quite self-adjoint."""
+        space, V = self.space, self.vectors
+        for place in range(first, len(V)):
+            space.begin(V[place], V[:place], space.operator.product(V[place]))
 
     def _lock_and_probe(self, lanczos: Lanczos, ritz: Ritz, wanted: Array, margin: float, random_start: bool) -> bool:
         """Returns whether nothing better is left."""

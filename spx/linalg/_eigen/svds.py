@@ -91,7 +91,9 @@ def singular_triplets(A: Operator, request: Request) -> tuple[Array, Array, Arra
         AH = A.adjoint()
     like = A.like[:0].astype(working_dtype(A.dtype)) if request.guess is None else request.guess[:0]
     scale = unit_scale(A.product(RandomVectors(A.shape[1], like).draw()))
-    squares, V, failure = find(Pencil(Composition(AH, A, scale), like), request)
+    pencil = Pencil(Composition(AH, A, scale), like)
+    pencil.space.noise = (10 * pencil.space.eps) ** 2  # A's own, squared
+    squares, V, failure = find(pencil, request)
     if failure:
         raise ArpackNoConvergence(failure, squares / scale, V.T)
     U = new_basis(len(V), A.shape[0], like)
