@@ -17,11 +17,11 @@ class Survey(NamedTuple):
     upper: bool
     full_diagonal: bool  # no diagonal entry is zero
     sign: int  # of the diagonal, or 0 if it has none throughout
-    spread: float  # the largest size on a full diagonal over the least
     mean: float  # ones @ A @ ones over the sum of the sizes on a full diagonal
     lone_rows: int  # whose only nonzero is on the diagonal
     finite: bool
     asymmetry: float  # the most that an entry differs from its mirror's conjugate, relative to the diagonal
+    imbalance: float  # the most times that an entry exceeds the diagonal in its row or column
     mirrored: bool  # the pattern is symmetric
     dominated: bool  # no entry is so large beside the diagonal that the matrix cannot be definite
 
@@ -62,7 +62,7 @@ class Smoother(Protocol):
 
 class Factorisations(Protocol):
     def survey(self, matrix: Matrix, limit: float) -> Survey | None:
-        """None unless the matrix is canonical. The last two findings hold only if the asymmetry is within `limit`."""
+        """None unless the matrix is canonical. The last three findings hold only if the asymmetry is within `limit`."""
 
     def adjacency(self, matrix: Matrix) -> Graph:
         """The graph of a canonical matrix whose pattern `survey` has found to be mirrored."""

@@ -27,7 +27,7 @@ from ._systems import (
 # A pivot this near to its rounding errors may belong to a singular matrix, on which SuperLU's verdict is wanted.
 _DOUBTFUL_PIVOT = 100 * EPSILON
 _HARMLESS_ASYMMETRY = 2 * EPSILON
-_HARMLESS_SPREAD = 1e4  # of the diagonal: Cholesky's error in a row may exceed that row's rounding by the root of it
+_HARMLESS_IMBALANCE = 4  # where unknowns are scaled more unevenly, the errors of large rows reach small ones
 
 
 def sweep(matrix: Matrix, lower: bool) -> Inverse:
@@ -75,7 +75,7 @@ def _by_cholesky(system: System, lasting: bool) -> Inverse | None:
         inverse = Cholesky(mirrored, analyse(mirrored, "auto", lasting), survey.sign, _DOUBTFUL_PIVOT)._inverse
     except LinAlgError:
         return None
-    if survey.asymmetry <= _HARMLESS_ASYMMETRY and survey.spread <= _HARMLESS_SPREAD:
+    if survey.asymmetry <= _HARMLESS_ASYMMETRY and survey.imbalance <= _HARMLESS_IMBALANCE:
         return inverse
     return _refined(system, inverse)
 

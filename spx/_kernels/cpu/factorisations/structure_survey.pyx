@@ -19,9 +19,8 @@ cdef struct Findings:
     int64_t stored, nonzero, positive, negative  # diagonal entries
     int64_t lone               # rows with no other value than their diagonal one
     bint finite, mirrored, dominated
-    double least, greatest     # sizes on the diagonal
     double total, trace        # sums of all real parts, and of the diagonal's sizes
-    double asymmetry
+    double asymmetry, imbalance
 
 
 cdef int read_rows(const Sparse* A, Findings* found, double* diagonal, value_t* _v) noexcept nogil:
@@ -50,7 +49,6 @@ cdef int read_rows(const Sparse* A, Findings* found, double* diagonal, value_t* 
                 found.nonzero += diagonal[i] != 0
                 found.positive += real_part(Ax[p]) > 0
                 found.negative += real_part(Ax[p]) < 0
-        found.least, found.greatest = min(found.least, diagonal[i]), max(found.greatest, diagonal[i])
         found.total, found.trace = found.total + total, found.trace + diagonal[i]
         found.lone += nonzeros == 1 and diagonal[i] != 0
     found.below, found.above, found.finite = below, A.nnz - below - found.stored, infinite == 0
@@ -66,6 +64,8 @@ cdef inline void compare(Findings* found, value_t entry, value_t mirror, double 
     cdef double difference = magnitude(entry - conjugate(mirror))
     if difference > found.asymmetry * scale:
         found.asymmetry = difference / scale
+    if size > found.imbalance * min(first, second):
+        found.imbalance = size / min(first, second)
     if size * size > 2 * first * second:
         found.dominated = False
 
@@ -116,7 +116,7 @@ cdef int look(const Sparse* A, Findings* found, double* space, double limit, val
 def survey(matrix, double limit):
     """What a square matrix's structure is, or None if its rows are not sorted and merged."""
     cdef Sparse A
-    cdef Findings found = Findings(0, 0, 0, 0, 0, 0, 0, True, False, True, INFINITY, 0, 0, 0, 0)
+    cdef Findings found = Findings(0, 0, 0, 0, 0, 0, 0, True, False, True, 0, 0, 0, 0)
     cdef int status
     matrix = view_rows(matrix, &A)
     space = empty(2 * A.m, cnp.NPY_DOUBLE)
@@ -132,6 +132,6 @@ def survey(matrix, double limit):
         return None
     cdef int sign = 1 if found.positive == A.m else -1 if found.negative == A.m else 0
     return Survey(
-        found.above == 0, found.below == 0, found.nonzero == A.m, sign, found.greatest / found.least,
-        found.total / found.trace, found.lone, found.finite, found.asymmetry, found.mirrored, found.dominated,
+        found.above == 0, found.below == 0, found.nonzero == A.m, sign, found.total / found.trace, found.lone,
+        found.finite, found.asymmetry, found.imbalance, found.mirrored, found.dominated,
     )
