@@ -18,6 +18,7 @@ N = 144
 GRID = poisson(12, 12)
 RNG = np.random.default_rng(0)
 SCALES = sp.diags_array(10 ** RNG.uniform(-12, 12, N))
+PHASES = sp.diags_array(np.exp(0.01j * RNG.random(N)))
 FIXED = np.arange(N) % 12 == 0
 
 
@@ -35,7 +36,7 @@ def rounded(A):
     return sp.csr_array((A.data * (1 + RNG.integers(-1, 2, A.nnz) * 2.0**-52), A.indices, A.indptr))
 
 
-# Each matrix, and whether it needs SuperLU.
+# Each matrix, and whether it is left to SuperLU as scipy calls it.
 KINDS = {
     "definite": (GRID, False),
     "negative definite": (-GRID, False),
@@ -51,6 +52,8 @@ KINDS = {
     "lower": (sp.tril(GRID), False),
     "upper, complex": (sp.triu(GRID) * (1 + 1j), False),
     "diagonal": (sp.diags_array(np.arange(N) - 3.5), False),
+    "barely indefinite": (GRID - 0.2 * sp.eye_array(N), False),
+    "barely indefinite, Hermitian": (PHASES @ (0.2 * sp.eye_array(N) - GRID) @ PHASES.conj(), False),
     "scaled rows": (SCALES @ GRID, True),
     "nearly symmetric": (changed(GRID, 3, 4, -1 + 1e-11), True),
     "unsymmetric in a faint block": (sp.block_diag([poisson(72), 1e-20 * changed(poisson(72), 3, 4, 0.5)]), True),

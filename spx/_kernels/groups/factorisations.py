@@ -26,6 +26,14 @@ class Survey(NamedTuple):
     dominated: bool  # no entry is so large beside the diagonal that the matrix cannot be definite
 
 
+class Breakdown(NamedTuple):
+    """Where a Cholesky factorisation failed."""
+
+    column: int
+    pivot: float
+    descendants: int  # the earlier columns on which it depends
+
+
 class Graph(Protocol):
     """The graph of a symmetric pattern."""
 
@@ -84,8 +92,8 @@ class Factorisations(Protocol):
 
     def factorise(
         self, layout: Layout, matrix: Matrix, sign: float, tolerance: float, serial_blas: bool
-    ) -> tuple[Array, int]:
-        """The panels of the L for which L @ L^H = sign * A[order][:, order], and the column that broke down, or -1.
+    ) -> tuple[Array, Breakdown | None]:
+        """The panels of the L for which L @ L^H = sign * A[order][:, order], and where it broke down, if it did.
 
         A is Hermitian and has no duplicates. A pivot breaks down unless it exceeds its diagonal entry times
         `tolerance` times the number of columns that it depends on. Unless `serial_blas`, only one thread calls BLAS.

@@ -5,6 +5,7 @@ from numpy.linalg import LinAlgError
 from numpy.typing import ArrayLike
 
 from ..._kernels import Matrix
+from ..._kernels.groups.factorisations import Breakdown
 from ..._kernels.groups.solvers import solvers
 from ..._ops.core.operand import stored
 from . import _tuning
@@ -19,6 +20,7 @@ from ._systems import (
     as_columns,
     by_parts,
     flipped,
+    permuted,
     symmetrised,
     system_from,
     system_of,
@@ -26,6 +28,7 @@ from ._systems import (
 
 # A pivot this near to its rounding errors may belong to a singular matrix, on which SuperLU's verdict is wanted.
 _DOUBTFUL_PIVOT = 100 * EPSILON
+_CLEAR_PIVOT = 1e-6  # of its row: a negative pivot of that size is no rounding error
 _HARMLESS_ASYMMETRY = 2 * EPSILON
 _HARMLESS_IMBALANCE = 4  # where unknowns are scaled more unevenly, the errors of large rows reach small ones
 
@@ -65,16 +68,38 @@ def _refined(system: System, inverse: Inverse) -> Inverse:
     return refined
 
 
+def _after_breakdown(system: System, order: np.ndarray, breakdown: Breakdown) -> Inverse | None:
+    """SuperLU in Cholesky's order, if only a large part of the matrix was found to be indefinite.
+
+    Then partial pivoting seldom leaves the diagonal, and the better order repays the time that the guess has cost.
+    """
+    matrix, row = system.matrix, order[breakdown.column]
+    size = abs(matrix.data[matrix.indptr[row] : matrix.indptr[row + 1]]).max()
+    is_late = breakdown.descendants >= _tuning.LATE_BREAKDOWN * matrix.n
+    if not (is_late and breakdown.pivot < -_CLEAR_PIVOT * size and system.survey.imbalance <= 1):
+        return None
+    ordered, numbers = permuted(matrix, order)
+    options = {"ColPerm": "NATURAL", "SymmetricMode": True, "DiagPivotThresh": 1.0}
+    try:
+        inverse = lu_inverse(system._replace(matrix=ordered), ordered.data.dtype, options)
+    except RuntimeError:
+        return None
+    return lambda B, transposed: inverse(B[order], transposed)[numbers]
+
+
 def _by_cholesky(system: System, lasting: bool) -> Inverse | None:
     """For a Hermitian matrix that turns out definite, of either sign."""
     survey = system.survey
     if not (system.is_hermitian and survey.dominated and survey.sign * survey.mean > _DOUBTFUL_PIVOT):
         return None
     mirrored = system if survey.mirrored else symmetrised(system)
+    layout = analyse(mirrored, "auto", lasting)
     try:
-        inverse = Cholesky(mirrored, analyse(mirrored, "auto", lasting), survey.sign, _DOUBTFUL_PIVOT)._inverse
-    except LinAlgError:
-        return None
+        inverse = Cholesky(mirrored, layout, survey.sign, _DOUBTFUL_PIVOT)._inverse
+    except LinAlgError as error:
+        breakdown = vars(error)["breakdown"]
+        error.__traceback__ = None  # which frees the factor
+        return _after_breakdown(system, layout.order, breakdown)
     if survey.asymmetry <= _HARMLESS_ASYMMETRY and survey.imbalance <= _HARMLESS_IMBALANCE:
         return inverse
     return _refined(system, inverse)

@@ -77,12 +77,14 @@ class Cholesky:
         if system.by_columns and system.dtype.kind == "c":
             matrix = matrix.with_data(matrix.data.conj())
         with _blas_for(layout.operations) as serial:
-            self._values, column = self._kernels.factorise(layout, matrix, sign, tolerance, serial)
-        if column >= 0:
-            raise LinAlgError(
-                f"the matrix is not positive definite: the pivot in row {layout.order[column]} is negative, or zero to "
-                f"rounding (step {column} of the elimination)"
+            self._values, breakdown = self._kernels.factorise(layout, matrix, sign, tolerance, serial)
+        if breakdown:
+            error = LinAlgError(
+                f"the matrix is not positive definite: the pivot in row {layout.order[breakdown.column]} is "
+                f"{breakdown.pivot:.3g}{', which is zero to rounding' if breakdown.pivot > 0 else ''}"
             )
+            vars(error)["breakdown"] = breakdown
+            raise error
 
     def __repr__(self) -> str:
         return f"<Cholesky factor of shape {self.shape} and dtype {self.dtype}, with {self._values.nbytes:,} bytes>"

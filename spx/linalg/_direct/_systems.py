@@ -98,6 +98,14 @@ def symmetrised(system: System) -> System:
     return system_from(canonical_rows(Matrix(None, rows, cols, halves, A.m, A.n)), system.by_columns, system.dtype)
 
 
+def permuted(matrix: Matrix, order: np.ndarray) -> tuple[Matrix, np.ndarray]:
+    """A[order][:, order], with unsorted rows, and the new number of each row."""
+    numbers = np.empty(len(order), np.int32)
+    numbers[order] = np.arange(len(order), dtype=np.int32)
+    rows = cpu.take_rows(matrix, order)
+    return rows._replace(cols=numbers.take(rows.cols)), numbers
+
+
 def flipped(inverse: Inverse) -> Inverse:
     return lambda B, transposed: inverse(B, not transposed)
 

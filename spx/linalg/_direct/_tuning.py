@@ -2,6 +2,7 @@
 
 LEAST_SPECIAL = 48  # rows, below which SuperLU costs less than choosing and analysing
 LEAST_SPLIT = 1500  # rows, below which it costs less than taking out fixed unknowns
+LATE_BREAKDOWN = 1 / 32  # of the rows, on which a failed pivot must depend for SuperLU to keep the order
 NARROW_ENVELOPE = 2  # entries of the envelope for each of the lower triangle, up to which the given order is kept
 MERGED_SHARE = 0.85  # of the vertices, at most, that must remain for merging twins to pay
 DISSECTION_FOR_ONE_SOLVE = 25_000  # multiplications of the factorisation for each edge, from which dissection pays

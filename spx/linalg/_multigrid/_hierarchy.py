@@ -13,7 +13,7 @@ from ..._kernels import Matrix, cpu
 from ..._kernels.groups.factorisations import Smoother, factorisations
 from ..._kernels.groups.graphs import graphs
 from ..._ops.core.operand import stored
-from .._direct._systems import EPSILON, as_array
+from .._direct._systems import EPSILON, as_array, permuted
 from . import _tuning
 
 _REAL = np.dtype(np.float64)
@@ -46,10 +46,8 @@ def renumbered(A: Matrix) -> tuple[Matrix, Renumbering] | None:
     if (distances > A.m // 8).mean() < _tuning.SCATTERED:
         return None
     order = graphs(A.data).cuthill_mckee_order(A, np.zeros(A.m, np.int32), np.arange(A.m))
-    numbers = np.empty_like(order)
-    numbers[order] = np.arange(A.m, dtype=order.dtype)
-    rows = cpu.take_rows(A, order)
-    return rows._replace(cols=numbers.take(rows.cols)), Renumbering(order.astype(np.intp), numbers.astype(np.intp))
+    matrix, numbers = permuted(A, order)
+    return matrix, Renumbering(order.astype(np.intp), numbers.astype(np.intp))
 
 
 def _upwinded(A: Matrix) -> Matrix:

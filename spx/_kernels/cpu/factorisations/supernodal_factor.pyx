@@ -25,6 +25,7 @@ from ..support.types cimport (
 
 import numpy as np
 
+from ...groups.factorisations import Breakdown
 from ..support.buffers import damage
 
 cnp.import_array()
@@ -198,7 +199,7 @@ cdef int64_t failed_column(const Factorisation* job) noexcept:
 
 
 def factorise(Supernodes layout not None, matrix, double sign, double tolerance, bint serial_blas):
-    """The panels of the factor of sign * A, and the column at which it broke down, or -1."""
+    """The panels of the factor of sign * A, and where it broke down, or None."""
     cdef Factorisation job
     cdef const Layout* L = &layout.layout
     matrix = view_rows(matrix, &job.A)
@@ -225,4 +226,8 @@ def factorise(Supernodes layout not None, matrix, double sign, double tolerance,
         if ((matrix[2] < 0) | (matrix[2] >= L.n)).any():
             raise damage(matrix)
         raise ValueError("the matrix has a nonzero outside the pattern that was analysed")
-    return values, column
+    if column == NONE:
+        return values, None
+    cdef const Supernode* node = L.nodes + L.owner[column]
+    pivot = values[node.values + (column - node.first) * (node.height + 1)].real
+    return values, Breakdown(column, pivot, column - L.nodes[node.first_descendant].first)
