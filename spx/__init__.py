@@ -12,6 +12,7 @@ from scipy.sparse import (
     sparray,
 )
 
+from ._accelerate import Acceleration, accelerate
 from ._api import array_function as _array_function  # noqa: F401 - fills NumPy's dispatch table
 from ._api import bcoo as _bcoo
 from ._api import matrix_names as _matrix_names
@@ -51,8 +52,10 @@ from .interop import watch_imports as _watch_imports
 __version__ = "0.1.0"
 
 __all__ = [
+    "Acceleration",
     "SparseEfficiencyWarning",
     "SparseWarning",
+    "accelerate",
     "add",
     "asarray",
     "bcoo_array",
@@ -112,6 +115,15 @@ for _value in [globals().get(name) for name in __all__]:
         _value.__module__ = "spx"
 
 _watch_imports()
+
+
+def load_ipython_extension(shell: object) -> None:
+    """`%load_ext spx` accelerates scipy until `%unload_ext spx`."""
+    vars(shell)["_spx_acceleration"] = accelerate()
+
+
+def unload_ipython_extension(shell: object) -> None:
+    vars(shell).pop("_spx_acceleration").undo()
 
 
 def __getattr__(name: str) -> object:

@@ -16,6 +16,8 @@ import scipy.sparse
 
 FORMATS = ["csr", "csc", "coo", "csr", "csc", "coo", "bsr", "dia", "dok", "lil"]
 KINDS = ["array", "matrix"] if hasattr(scipy.sparse, "csr_matrix") else ["array"]
+SCIPYS_ATTRIBUTES = {"_shape", "maxprint", "data", "indices", "indptr", "coords", "offsets", "rows", "_dict", "dtype"}
+SCIPYS_ATTRIBUTES |= {"has_canonical_format", "_has_canonical_format", "_has_sorted_indices"}
 
 READS = """
 A.T; A.transpose(copy=True); A.copy(); copy.copy(A); copy.deepcopy(A); pickle.loads(pickle.dumps(A)); A.conj()
@@ -24,7 +26,8 @@ A.power(2, dtype=float); A * 2; 2.5 * A; A * 1j; A * np.float32(2); A * np.array
 np.float64(2) * A; np.negative(A); np.multiply(A, 2); A.multiply(np.array([[2]]))
 A.multiply(2); A.multiply(X); A.multiply(x); A.multiply(y[:, None]); A.multiply(x[None])
 A / (X * 0 + 2); A / (y[:, None] * 0 + 4); A + X; X + A; A - X; X - A; A + x; A.maximum(X); A.minimum(0); A.maximum(0)
-A.maximum(1); A.minimum(-1); A > 1; A < 0; A == 2; A != 0; A == 0; A >= 0; A < 2; A == X; X < A; A == np.asmatrix(X)
+A.maximum(1); A.minimum(-1); A > 1; A < 0; A == 2; A != 0; A == 0; A >= 0; A < 2; A == X; X < A; A + X.T.copy().T; A @ X.T.copy(); A - X.T.copy().T
+ A == np.asmatrix(X)
 A @ x; y @ A; A @ X.T; X.T @ A; A.dot(x); A @ np.asmatrix(X).T; np.asmatrix(X).T @ A; A @ x.tolist(); A @ x[:, None]
 A.astype(float); A.astype(np.float32); A.astype(complex); A.astype(A.dtype); A.astype(A.dtype, copy=False)
 A.astype(float, copy=False); A.toarray(); A.todense(); A.toarray(order="F"); A.diagonal(); A.diagonal(1); A.trace()
@@ -129,10 +132,19 @@ def observe(value):
     if not scipy.sparse.issparse(value):
         dense = np.asarray(value)
         kind = type(value).__name__ if dense.ndim else "scalar"
+        layout = dense.flags.c_contiguous, dense.flags.f_contiguous
         rounded = dense.round(4) if dense.dtype.kind in "fc" else dense
-        return {"type": kind, "dtype": dense.dtype, "shape": dense.shape, "elements": rounded.tolist()}
+        return {
+            "type": kind,
+            "dtype": dense.dtype,
+            "shape": dense.shape,
+            "elements": rounded.tolist(),
+            "layout": layout,
+        }
     seen = {"type": type(value).__name__, "dtype": value.dtype, "shape": value.shape}
     seen |= {"elements": elements(value).tolist()} | buffers(value)
+    if type(value).__module__.startswith("scipy"):
+        assert vars(value).keys() <= SCIPYS_ATTRIBUTES, vars(value)
     if value.format == "coo":
         seen |= {"flag": value.has_canonical_format, "index dtype": value.coords[0].dtype}
     elif hasattr(value, "indices"):
@@ -235,6 +247,7 @@ def _step(sides, line, first, second, dense, excuse):
     was_sorted = all(buffers(_in_order(X)) == buffers(X) for X in (A, B))
     try:
         expected = reference.step(line, first, second, dense)
+        assert not scipy.sparse.isspmatrix(expected) or expected.ndim == 2
         observe(expected)
     except Exception:  # spx may accept what scipy refuses
         return before == [observe(array) for array in reference.arrays]

@@ -1,12 +1,15 @@
 """A program that is right on scipy is right on spx: random programs, with all that they can observe compared."""
 
+import contextlib
 import os
 
 import numpy as np
 import programs
 import pytest
+import scipy.sparse
 
 import spx
+from spx._accelerate.wrappers import Switch
 
 from support import threaded
 
@@ -20,7 +23,8 @@ def excuse(line, A, B, name, theirs, ours):
     empty = not (A.nnz and B.nnz) or any(key.endswith("data") and not value for key, value in theirs.items())
     is_line = A.ndim != 2 or 1 in A.shape
     return any([
-        name == "index dtype" and (narrower or empty or line in programs.UNORDERED or in_place),
+        name == "index dtype" and (narrower or empty or line in programs.UNORDERED or in_place or "format=" in line),
+        name == "layout" and line.startswith("A + ") and A.format not in ("csr", "csc"),
         name == "flag" and (empty or is_line),
         name == "dtype" and "kron" in line and empty,
         name == "dtype" and any(word in line for word in ("nonzero", "find")),  # of counts and coordinates
@@ -47,3 +51,26 @@ def test_random_programs_run_as_on_scipy(batch):
     with threaded(1 + batch % 2):
         for seed in range(batch * PROGRAMS, (batch + 1) * PROGRAMS):
             programs.run(seed, programs.Side(spx), excuse)
+
+
+def accelerated_excuse(line, A, B, name, theirs, ours):
+    """The accelerator leaves every other difference to scipy."""
+    through_dok = name in ("data", "indices", "coords") and "dok" in (A.format, B.format)
+    return through_dok or (name in ("index dtype", "flag", "layout") and excuse(line, A, B, name, theirs, ours))
+
+
+@pytest.mark.parametrize("batch", range(2))
+def test_random_programs_run_the_same_under_the_accelerator(batch, monkeypatch):
+    @contextlib.contextmanager
+    def switched_on():
+        monkeypatch.setattr(Switch, "on", True)
+        try:
+            yield
+        finally:
+            monkeypatch.setattr(Switch, "on", False)
+
+    with threaded(1 + batch), spx.accelerate():
+        monkeypatch.setattr(Switch, "on", False)  # much quicker than patching for each step
+        for seed in range(batch * PROGRAMS, (batch + 1) * PROGRAMS):
+            programs.run(seed, programs.Side(scipy.sparse, switched_on), accelerated_excuse)
+        monkeypatch.undo()

@@ -20,13 +20,15 @@ def beside(A: Any, given: Any) -> Buffer:
 
 
 def is_shape(given: tuple[Any, ...]) -> bool:
+    if given and type(given[0]) is np.ndarray and given[0].ndim:  # the commonest answer, quickly
+        return False
     return all(
         isinstance(length, int | np.integer) or (np.ndim(length) == 0 and not issparse(length)) for length in given
     )
 
 
 def read_shape(A: Any, given: Any) -> Shape:
-    dimensions = (2,) if A._is_matrix or A.format == "csc" else (1, 2) if A.format == "csr" else range(1, 65)
+    dimensions = (2,) if A._is_matrix else A._form.ndims
     return check_shape(as_shape((given,)), dimensions)
 
 

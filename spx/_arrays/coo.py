@@ -1,15 +1,14 @@
 """COO."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import scipy.sparse
 from numpy.typing import DTypeLike
 
-from .._kernels import Matrix, backend
+from .._kernels import Buffer, Matrix, backend
 from .._ops.core import convert
-from .._ops.core.axes import Axis
+from .._ops.core.axes import Axis, Shape
 from .._ops.core.canonical import check_bounds, coalesced, order_of
 from .._ops.core.dtypes import supported
 from .._ops.core.format import Format
@@ -17,7 +16,7 @@ from .._ops.core.operand import Result, Sparse, new_tuple, one_row, stored
 from .._ops.elementwise.binary import classify
 from .._ops.matmul import contract
 from .arguments import empty_indices, is_shape, read_dense, read_indices, read_shape, read_values
-from .base import Layout, adopt, from_cupyx, own
+from .base import Layout, ScipySparse, adopt, from_cupyx, own
 from .mixins.native import Native
 from .mixins.numpy_dispatch import FUNCTIONS
 from .mixins.operators import ArraySemantics
@@ -51,9 +50,9 @@ class Coordinate(Native, CoordinateOrder):
     _form = COO
 
     def __init__(
-        self: Any,
-        arg1: Any,
-        shape: Any = None,
+        self,
+        arg1: ScipySparse,
+        shape: Sequence[int] | None = None,
         dtype: DTypeLike | None = None,
         copy: bool = False,
         *,
@@ -88,7 +87,11 @@ class Coordinate(Native, CoordinateOrder):
         if len(self.shape) > 2:  # as in scipy
             self.coords = tuple(indices.astype(np.int64, copy=False) for indices in self.coords)
 
-    def _init_from_triplets(self: Any, arg1: tuple[Any, ...], shape: Any, dtype: np.dtype | None, copy: bool) -> None:
+    _construct = __init__  # scipy checks the coordinates too
+
+    def _init_from_triplets(
+        self, arg1: tuple[Buffer, ...], shape: Shape | None, dtype: np.dtype | None, copy: bool
+    ) -> None:
         if len(arg1) != 2 or not np.iterable(arg1[1]):
             raise TypeError("invalid input format: expected (data, coords)")
         data = read_values(arg1[0], dtype, copy)
@@ -100,7 +103,7 @@ class Coordinate(Native, CoordinateOrder):
         self._start(shape, coords=tuple(coords), data=data, has_canonical_format=False)
         self._check_coords()
 
-    def _check_coords(self: Any) -> None:
+    def _check_coords(self) -> None:
         if len(self.coords) != len(self.shape):
             raise ValueError(
                 f"mismatching number of index arrays for shape; got {len(self.coords)}, expected {len(self.shape)}"

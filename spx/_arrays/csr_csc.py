@@ -1,19 +1,20 @@
 """CSR and CSC."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import scipy.sparse
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from .._kernels import CANONICAL, UNSORTED, Buffer, Matrix
 from .._ops.core import convert
+from .._ops.core.axes import Shape
 from .._ops.core.canonical import coalesced, order_of, sorted_copy
 from .._ops.core.dtypes import supported
 from .._ops.core.format import Format
-from .._ops.core.operand import Sparse, new_tuple
+from .._ops.core.operand import Sparse, new_tuple, stored
 from .arguments import empty_indices, is_shape, read_dense, read_indices, read_shape, read_values
-from .base import FAMILIES, Layout, adopt, from_cupyx
+from .base import FAMILIES, Layout, ScipySparse, adopt, from_cupyx
 from .mixins.native import Native
 from .mixins.operators import ArraySemantics
 from .mixins.order import CompressedOrder
@@ -33,9 +34,9 @@ def _build(M: Matrix, ndim: int) -> dict[str, Buffer]:
     return {"data": M.data, "indices": M.cols, "indptr": M.indptr}
 
 
-def _pruned(buffer: Buffer, indptr: Buffer) -> Buffer:
+def _pruned(buffer: Buffer, count: int) -> Buffer:
     """A view of the entries in use. As in scipy, it is copied if it would keep a much larger array alive."""
-    used = buffer[: int(indptr[-1])]
+    used = buffer[:count]
     return used.copy() if used.size < getattr(used.base, "size", 0) // 2 else used
 
 
@@ -45,59 +46,85 @@ CSC = Format("csc", CSR.buffers, order_of, view=_view_columns, build=_build, com
 
 class Compressed(Native, CompressedOrder):
     def __init__(
-        self: Any,
-        arg1: Any,
-        shape: Any = None,
+        self,
+        arg1: object,
+        shape: Sequence[int] | None = None,
         dtype: DTypeLike | None = None,
         copy: bool = False,
         *,
         maxprint: int | None = None,
     ) -> None:
+        if self._construct(from_cupyx(arg1), shape, dtype, copy, maxprint=maxprint):
+            order_of(self)
+
+    def _construct(
+        self,
+        arg1: ScipySparse,
+        shape: Sequence[int] | None = None,
+        dtype: DTypeLike | None = None,
+        copy: bool = False,
+        *,
+        maxprint: int | None = None,
+    ) -> bool:
+        """Set the array up. Returns whether it holds indices that nothing has checked."""
         dtype = None if dtype is None else supported(dtype)
         shape = None if shape is None else read_shape(self, shape)
-        arg1 = from_cupyx(arg1)
-        if scipy.sparse.issparse(arg1):
-            self._init_from_sparse(arg1, dtype, copy)
-        elif not isinstance(arg1, tuple):
-            self._init_from_dense(read_dense(self, arg1, dtype), dtype)
+        unchecked = False
+        if not isinstance(arg1, tuple):
+            if scipy.sparse.issparse(arg1):
+                self._init_from_sparse(arg1, dtype, copy)
+                unchecked = arg1.format == self._format and not isinstance(arg1, Layout)
+            else:
+                self._init_from_dense(read_dense(self, arg1, dtype), dtype)
+        elif len(arg1) == 3 and not is_shape(arg1):
+            self._init_from_buffers(*arg1, shape, dtype, copy)
+            unchecked = True
         elif is_shape(arg1):
-            own = read_shape(self, arg1)
-            indptr = empty_indices((1, *own)[-2 if self.format == "csr" else -1] + 1, own)
-            self._start(own, data=np.zeros(0, dtype), indices=empty_indices(0, own), indptr=indptr)
+            self._init_empty(read_shape(self, arg1), dtype)
         elif len(arg1) == 2:
             triplets = FAMILIES[self._is_matrix]["coo"](arg1, shape, dtype)
-            self._become(convert.to_compressed(triplets, self.format, copy))
-        elif len(arg1) == 3:
-            self._init_from_buffers(*arg1, shape, dtype, copy)
+            self._become(convert.to_compressed(triplets, self._format, copy))
         else:
             raise ValueError(f"unrecognized {type(self).__name__} constructor input: a tuple of {len(arg1)} items")
-        reshaped = shape is not None and shape != self.shape
-        self._start(shape or self.shape, maxprint)
-        if reshaped:  # scipy lets `shape` widen or narrow the minor axis
+        reshaped = shape is not None and shape != self._shape  # scipy lets `shape` widen or narrow the minor axis
+        self._start(shape or self._shape, maxprint)
+        if reshaped:
             order_of(self)
         if self._is_matrix and isinstance(arg1, tuple):
             self._narrow_indices()
+        return unchecked
 
-    def _init_from_sparse(self: Any, other: Any, dtype: np.dtype | None, copy: bool) -> None:
+    def _init_empty(self, shape: Shape, dtype: np.dtype | None) -> None:
+        lines = (1, *shape)[-1 if self._form.transposed else -2]
+        indices, indptr = empty_indices(0, shape), empty_indices(lines + 1, shape)
+        self._start(shape, data=np.zeros(0, dtype), indices=indices, indptr=indptr)
+
+    def _init_from_sparse(self, other: ScipySparse, dtype: np.dtype | None, copy: bool) -> None:
         source = adopt(other)
         if self._is_matrix and source.ndim == 1:
             source = source.tocoo().reshape(1, -1)
-        converted = source.asformat(self.format)
+        converted = source.asformat(self._format)
         read_shape(self, converted.shape)
-        if converted is source and not isinstance(other, Layout):
-            order_of(source)
         self._become(convert.cast_in_order(converted.copy() if copy and converted is source else converted, dtype))
 
-    def _init_from_dense(self: Any, dense: np.ndarray, dtype: np.dtype | None) -> None:
-        if dense.ndim > 2 or (dense.ndim != 2 and self.format == "csc"):
+    def _init_from_dense(self, dense: Buffer, dtype: np.dtype | None) -> None:
+        if dense.ndim not in self._form.ndims:
             raise ValueError(f"{self.format.upper()} arrays don't support {dense.ndim}D input. Use 2D, or coo_array")
         shape = read_shape(self, dense.shape)
-        M = convert.dense_to_compressed(dense.T if self.format == "csc" else np.atleast_2d(dense))
+        M = convert.dense_to_compressed(dense.T if self._form.transposed else np.atleast_2d(dense))
         self._start(shape, data=read_values(M.data, dtype, False), indices=M.cols, indptr=M.indptr)
 
-    def _init_from_buffers(self: Any, data: Any, indices: Any, indptr: Any, shape: Any, dtype: Any, copy: bool) -> None:
-        data = read_values(data, dtype, copy)
-        indices, indptr = read_indices((indices, indptr), shape or (), copy, data)
+    def _init_from_buffers(
+        self,
+        values: ArrayLike,
+        minor: ArrayLike,
+        pointers: ArrayLike,
+        shape: Shape | None,
+        dtype: np.dtype | None,
+        copy: bool,
+    ) -> None:
+        data = read_values(values, dtype, copy)
+        indices, indptr = read_indices((minor, pointers), shape or (), copy, data)
         if not data.ndim == indices.ndim == indptr.ndim == 1:
             raise ValueError("data, indices, and indptr should be 1-D")
         if len(data) != len(indices):
@@ -105,10 +132,12 @@ class Compressed(Native, CompressedOrder):
         if shape is None:
             if not len(indices):
                 raise ValueError("unable to infer matrix dimensions")
-            shape = read_shape(self, (len(indptr) - 1, int(indices.max()) + 1)[:: 1 if self.format == "csr" else -1])
+            lengths = len(indptr) - 1, int(indices.max()) + 1
+            shape = read_shape(self, lengths[::-1] if self._form.transposed else lengths)
         self._start(shape, data=data, indices=indices, indptr=indptr)
-        order_of(self)
-        self.data, self.indices = _pruned(data, indptr), _pruned(indices, indptr)
+        if len(indptr) != stored(self).m + 1 or indptr[0] != 0 or not 0 <= (count := int(indptr[-1])) <= len(data):
+            order_of(self)  # it words the error
+        self.data, self.indices = _pruned(data, count), _pruned(indices, count)
 
     def _merge(self) -> None:
         twin = self._snapshot()

@@ -15,6 +15,13 @@ from ..structure.shape import broadcast_to, fold
 from .values import call
 
 
+def _lies_by_columns(ufunc: np.ufunc, A: Sparse, X: Buffer) -> bool:
+    """Whether scipy gives A + X or A - X in Fortran order. Compiled code downstream may insist on one order."""
+    if ufunc is np.subtract:
+        return A._form.transposed and not X.flags.c_contiguous
+    return A._form.transposed if A._form.compressed else X.flags.f_contiguous and not X.flags.c_contiguous
+
+
 def add_dense(
     ufunc: np.ufunc, A: Sparse, X: Buffer, reflected: bool = False, out: Buffer = None, accumulate: bool = False
 ) -> Buffer:
@@ -37,9 +44,7 @@ def add_dense(
             else:
                 spread(A, target, mode, None if in_place else source)
             return out
-    flags = source.flags
-    by_columns = flags.f_contiguous if flags.f_contiguous != flags.c_contiguous else A._form.transposed
-    result = backend(A.data).new_array(shape, dtype, by_columns)
+    result = backend(A.data).new_array(shape, dtype, _lies_by_columns(ufunc, A, source))
     spread(A, result, mode, source)
     return deliver(result, out, accumulate)
 
