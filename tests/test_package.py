@@ -16,7 +16,7 @@ LAYERS = [
     {"_arrays"},
     {"_api"},
     {"linalg", "csgraph"},
-    {"autodiff", "interop", "accelerate"},
+    {"autodiff", "interop", "_accelerate"},
 ]
 
 

@@ -42,7 +42,7 @@ class _Stack(threading.local):
 
 
 class Report:
-    """Times every sparse call. Each moment counts once, for the innermost call that spx served or else the outermost."""
+    """Times every sparse call. A moment counts once: for the innermost call on spx, or else the outermost call."""
 
     def __init__(self) -> None:
         self._rows: defaultdict[tuple[str, str], _Row] = defaultdict(_Row)
