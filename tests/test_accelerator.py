@@ -156,7 +156,8 @@ def test_functions_imported_earlier_are_reached_and_put_back(monkeypatch):
     monkeypatch.setattr(spx.linalg, "spsolve", lambda A, b: type(A))
     with spx.accelerate():
         assert module.spsolve(scipy.sparse.csc_array(DENSE), None) is spx.csc_array and module.kept is original
-        assert pickle.loads(pickle.dumps(module.spsolve)) is (stale := module.spsolve)
+        stale = module.spsolve
+        assert pickle.loads(pickle.dumps(stale)) is stale
     assert module.spsolve is original
     check(stale(scipy.sparse.csc_array(DENSE), DENSE[0]), [1.0, 0, 0], rtol=1e-12)
 

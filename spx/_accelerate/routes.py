@@ -23,7 +23,7 @@ class Route(NamedTuple):
 
 
 _COMPRESSED = "csr", "csc"
-_EXTREMES = {np.maximum: "max", np.minimum: "min", np.fmax: "nanmax", np.fmin: "nanmin"}
+_EXTREMES: dict[np.ufunc, str] = {np.maximum: "max", np.minimum: "min", np.fmax: "nanmax", np.fmin: "nanmin"}
 
 
 def _in_place(name: str) -> Callable[[Layout], None]:

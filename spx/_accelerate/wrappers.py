@@ -45,7 +45,7 @@ def inherited_or_own(cls: type, name: str) -> Function:
     return lambda self, *args, **options: getattr(super(cls, self), name)(*args, **options)
 
 
-def method(cls: type, name: str, route: Route) -> Function:
+def method(cls: ScipySparse, name: str, route: Route) -> Function:
     """The replacement for a method of one of scipy's classes."""
     ours, gate, by_scipy = OURS[cls], route.gate, inherited_or_own(cls, name)
     serve = route.serve if callable(route.serve) else getattr(ours, route.serve or name)
@@ -53,7 +53,7 @@ def method(cls: type, name: str, route: Route) -> Function:
     @functools.wraps(getattr(cls, name))
     def wrapper(self: ScipySparse, /, *args: object, **options: object) -> Result:
         reason: gates.Refusal = gates.SUBCLASS
-        if type(self) is cls and Switch.on:
+        if Switch.on and type(self) is cls:
             try:
                 reason = gates.SHAPES if len(self._shape) != 2 else gate(self, *args, **options)
                 if reason is None and len(self.data):
@@ -72,14 +72,14 @@ def method(cls: type, name: str, route: Route) -> Function:
     return wrapper
 
 
-def constructor(cls: type) -> Function:
+def constructor(cls: ScipySparse) -> Function:
     """The replacement for ``__init__``. Like scipy's it takes indices on trust, since programs fill them in later."""
     ours, by_scipy = OURS[cls], inherited_or_own(cls, "__init__")
 
-    @functools.wraps(cls.__init__)  # type: ignore[misc]
-    def wrapper(self: ScipySparse, /, *args: object, **options: object) -> None:
+    @functools.wraps(cls.__init__)
+    def wrapper(self: ScipySparse, /, *args: Result, **options: Result) -> None:
         reason: gates.Refusal = gates.SUBCLASS
-        if type(self) is cls and Switch.on:
+        if Switch.on and type(self) is cls:
             try:
                 if (reason := gates.construction(self, *args, **options)) is None:
                     twin = object.__new__(ours)

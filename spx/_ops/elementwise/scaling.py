@@ -1,6 +1,5 @@
 """Scaling rows and columns, in the operand's format."""
 
-
 import numpy as np
 from numpy.typing import ArrayLike
 
