@@ -311,6 +311,17 @@ def test_assignments():
     assert len(solved) > 50
 
 
+@pytest.mark.parametrize("forbidden", [1e18, 1e300, np.finfo(float).max])
+def test_assignments_with_a_huge_cost_for_forbidden_pairs(forbidden):
+    for rng in rounds(100):
+        shape = rng.choice([4, 12, 13], 2)
+        W, allowed = rng.integers(1, 50, shape), rng.random(shape) < rng.choice([0.2, 0.4])
+        best = scipy.optimize.linear_sum_assignment(np.where(allowed, W, 1e6))
+        pairs = ours.min_weight_full_bipartite_matching(spx.csr_array(np.where(allowed, W, forbidden)))
+        assert allowed[pairs].sum() == allowed[best].sum()
+        assert not allowed[best].all() or W[pairs].sum() == W[best].sum()
+
+
 def test_flows():
     for rng in rounds(150):
         B = random_graph(rng, ["small", "zeros", "equal"], sizes=(2, 5, 12, 40, 150)).tocoo()

@@ -224,6 +224,7 @@ def dense_weights(graph: GraphLike, directed: bool, overwrite: bool = False) -> 
     if is_dense(graph):
         values, null = dense_entries(graph)
         in_place = overwrite and values.dtype == FLOAT64 and values.flags.carray
+        require_memory(values.shape, 2 if in_place else 10)  # with the masks
         weights: Array = values if in_place else np.array(values, FLOAT64, order="C")
         weights[null | np.isnan(weights)] = np.inf
     else:
@@ -272,6 +273,7 @@ def floyd_warshall(
     distances = dense_weights(csgraph, directed, overwrite)
     if unweighted:
         distances[distances < np.inf] = 1
+    require_memory(distances.shape, 4 * return_predecessors)
     predecessors = np.empty(distances.shape, np.int32) if return_predecessors else None
     if not graphs(distances).close_paths(distances, predecessors):
         raise NegativeCycleError(_NEGATIVE_CYCLE)
