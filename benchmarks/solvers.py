@@ -15,11 +15,12 @@ import scipy.sparse as sp
 import scipy.sparse.linalg
 from scipy.sparse.linalg import LinearOperator
 from scipy.spatial import KDTree
+from threadpoolctl import ThreadpoolController
 
 from . import families, mkl, petsc, problems
-from .measure import Calls
+from .measure import Calls, resident_peak
 
-BASELINE, TOLERANCE = "scipy", 1e-3
+BASELINE, TOLERANCE, PEAK = "scipy", 1e-3, resident_peak
 RTOL, STEPS = 1e-8, 150  # of the linear systems; and of minres, which scipy stops by another rule
 
 # An input that is not listed gets every call that suits it.
@@ -204,8 +205,9 @@ def sweep_on_mkl(L: sp.csr_array, b: np.ndarray) -> np.ndarray:
 
 
 def with_mkl(given: Inputs) -> Calls:
-    """scipy's loops on MKL's optimised products."""
+    """scipy's loops on MKL's optimised products. OpenBLAS gets one thread, as its idle workers would slow MKL's."""
     mkl.runtime()
+    ThreadpoolController().select(internal_api="openblas").limit(limits=1)
     calls = scipys_calls(scipy.sparse.linalg, given, sp.csr_array, on_mkl)
     for name in "norm", "svds, centred operator", "cg, operator", "eigsh, shift", "lobpcg", "expm_multiply":
         calls.pop(name, None)

@@ -16,6 +16,7 @@ import spx
 from spx import linalg
 from spx._kernels.groups.solvers import solvers
 from spx.autodiff import check_grads, grad
+from spx.linalg._products import as_operator
 
 from support import Place, check, fetch, from_entries, property_test, put
 
@@ -317,3 +318,15 @@ def test_a_function_of_a_matrix_whose_krylov_space_may_end(values):
 def test_a_function_of_a_matrix_warns_if_it_falls_short():
     with pytest.warns(RuntimeWarning, match="did not converge"):
         linalg.funm_multiply_krylov(scipy.linalg.expm, poisson(6), np.ones(36), restart_every_m=2, max_restarts=1)
+
+
+@pytest.mark.parametrize("name", NATIVE)
+@pytest.mark.parametrize("format", ["csr", "csc"])
+def test_a_shuffled_system_is_renumbered(name, format):
+    n, above = 60_000, -1.0 if name in ("cg", "minres") else -0.5
+    shuffle, b = np.random.default_rng(0).permutation(n), np.arange(float(n))
+    A = spx.diags_array([-1.0, 3.0, above], offsets=[-1, 0, 1], shape=(n, n), format="csr")
+    A = A[shuffle][:, shuffle].asformat(format)
+    assert as_operator(A).renumbered is not None
+    x, info = getattr(linalg, name)(A, b, b / 2, rtol=1e-10)
+    assert info == 0 and residual(A, x, b) <= 1.01e-10

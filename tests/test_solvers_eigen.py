@@ -232,7 +232,7 @@ def test_a_large_null_space(dtype):
 
 @pytest.mark.parametrize("format", ["csr", "csc"])
 def test_a_shuffled_matrix_is_renumbered(format):
-    n = 20_000
+    n = 60_000
     diagonal, shuffle = np.append([9, -64], np.zeros(n - 2)), np.random.default_rng(0).permutation(n)
     A = spx.diags_array([np.full(n - 1, 1j), diagonal, np.full(n - 1, -1j)], offsets=[-1, 0, 1], format="csr")
     A = A[shuffle][:, shuffle].asformat(format)

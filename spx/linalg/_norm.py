@@ -15,6 +15,7 @@ from ._borrowed import guarded
 from ._eigen.search import Request
 from ._eigen.svds import singular_triplets
 from ._products import MatrixLike, as_operator, as_sparse
+from ._vectors import epsilon, working_dtype
 
 _scipys_onenormest = guarded(scipy.sparse.linalg.onenormest, inexact=True, iterative=True)
 
@@ -23,7 +24,8 @@ def _spectral_norm(A: Sparse) -> np.floating:
     A = compacted(compacted(native(A), 0)[0], 1)[0]  # empty lines change no singular value
     if min(A.shape) <= 1:
         return norms.norm(A, None, None)
-    return singular_triplets(as_operator(A), Request(1, "LA"))[0][0]
+    # The value's error is about the square of its vector's.
+    return singular_triplets(as_operator(A), Request(1, "LA", epsilon(working_dtype(A.dtype)) ** 0.75))[0][0]
 
 
 @overridable

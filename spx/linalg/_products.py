@@ -22,6 +22,7 @@ from .._kernels.groups.plans import plans
 from .._kernels.groups.solvers import solvers
 from .._ops.core.operand import Sparse, is_sparse, native
 from .._ops.matmul.prepared import Prepared
+from ._locality import gathered
 from ._operators import CenteredOperator, Plan
 from ._tuning import PATIENCE
 from ._vectors import HOST, contiguous, new_vector, working_dtype
@@ -63,6 +64,11 @@ class Operator(ABC):
     ) -> complex:
         """out = a A x + b y + c z. Returns <against, out>, or by default <out, out>. `out` must not be x."""
         return solvers(out).combine(out, a, self.product(x), b, y, c, z, against)
+
+    @property
+    def renumbered(self) -> tuple[Operator, Array] | None:
+        """A[order][:, order] and that order, if its products are so much quicker as to repay a copy."""
+        return None
 
     def apply_to_rows(self, out: Array, basis: Array) -> None:
         """out[i] = A @ basis[i]."""
@@ -109,6 +115,12 @@ class _Sparse(Operator):
     def apply_to_rows(self, out: Array, basis: Array) -> None:
         for target, source in zip(out, basis, strict=True):
             self.combine(target, 1, source)
+
+    @functools.cached_property
+    def renumbered(self) -> tuple[Operator, Array] | None:
+        # A caller's plan is laid out already, and one that is never to be laid out must not be copied either.
+        better = gathered(self._prepared.A) if self._prepared.patience == PATIENCE and not self._transposed else None
+        return better and (_Sparse(Prepared(better[0], 0), self.dtype), better[1])
 
     def adjoint(self) -> Operator:
         A = self._prepared.A

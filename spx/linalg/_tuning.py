@@ -9,6 +9,9 @@ NEAR = 2048
 LEAST_GATHERING = 8
 """The factor by which renumbering must shorten that distance, to repay a copy of the matrix."""
 
+LEAST_RENUMBERED = 50
+"""The `maxiter` below which a linear solve could not repay that."""
+
 EXTRA_BASIS = 16
 """Vectors in Lanczos's basis beyond ARPACK's number. scipy allocates as many again for its result."""
 

@@ -20,7 +20,7 @@ class Prepared:
     """
 
     def __init__(self, A: Sparse, patience: float = 0) -> None:
-        self.A = A
+        self.A, self.patience = A, patience
         self._waiting = [patience, patience]
         self._rows: dict[bool, Matrix] = {}
         self._slices: dict[bool, Slices | None] = {}

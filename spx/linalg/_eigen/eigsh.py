@@ -12,8 +12,7 @@ from scipy.sparse.linalg import ArpackNoConvergence
 from ..._kernels.api import Array
 from ..._ops.core.dispatch import overridable
 from .._borrowed import guarded
-from .._locality import gathered
-from .._products import MatrixLike, Operator, as_array, as_operator, as_sparse
+from .._products import MatrixLike, Operator, as_array, as_operator
 from .._vectors import copied, working_dtype
 from .pencil import Pencil
 from .results import find
@@ -152,10 +151,10 @@ def eigsh(
     _check_matrices(A, M)
     _check_mode(M is not None, sigma is not None, Minv is not None, OPinv is not None, mode)
     request = _request(n, k, {"LR": "LA", "SR": "SA"}.get(which, which) if is_complex else which, tol, ncv, maxiter)
-    like = _start(request, as_operator(A), M, v0, rng)
+    like = _start(request, matrix := as_operator(A), M, v0, rng)
     sigma, numbering = None if sigma is None else float(np.real(sigma)), None
-    if sigma is None and M is None and (sparse := as_sparse(A)) is not None and (better := gathered(sparse)):
-        A, numbering = better
+    if sigma is None and M is None and matrix.renumbered:
+        A, numbering = matrix.renumbered
         request.guess = None if request.guess is None else request.guess[numbering]
     pencil = Pencil(A, like, M, sigma, mode, Minv if sigma is None else OPinv, tol)
     values, rows, failure = find(pencil, request, check=OPinv is None)  # beside OPinv, A need only have a shape

@@ -17,7 +17,8 @@ def _check_residual(pencil: Pencil, values: Array, rows: Array, tol: float) -> N
     space, A, M = pencil.space, pencil.A, pencil.M
     y, weighted = sums = new_basis(2, space.size, rows)
     space.kernels.mix(sums, np.array([np.ones_like(values), values]), rows)
-    A_size, M_size = (float(abs(K.product(space.fixed) if K else space.fixed).max()) for K in (A, M))
+    A_size = 1 / space.factor if A is space.operator else float(abs(A.product(space.fixed)).max())
+    M_size = float(abs(M.product(space.fixed)).max()) if M else 1
     size = max(A_size, (abs(pencil.sigma or 0) + abs(values).max()) * M_size) * norm(y) * math.sqrt(len(values))
     residual = A.product(y).copy()
     residual -= M.product(weighted) if M else weighted

@@ -22,6 +22,7 @@ from .selection import best_first, limits, merits
 
 _ROUNDING = 10  # epsilons of the spectrum's scale, within which two values are tied
 _FLOOR = 0.01  # epsilons of that scale: an estimate of a residual keeps falling after the true one has stopped
+_FEWEST_STEPS = 5  # beyond two for each pair, before the first look
 _MOST_LOCKED = 3  # times k: beyond that, dominant pairs are too many to be worth locking
 _MOST_FRUITLESS = 5  # rounds; inside a spectrum, restarts can lead one past the best value
 _HARMLESS = 1e-2  # of the room beside a limit, the share that one unfinished Ritz vector may use up
@@ -125,7 +126,9 @@ class Search:
         missing, last_step = max(self.k - len(self.values), 1), self.steps + self.budget
         # A space that fits in the basis is spanned whole, which is exact.
         whole = lanczos.first + lanczos.capacity == self.space.size
-        steps = lanczos.capacity if whole else arpack_basis_size(missing)
+        # With a loose tolerance, programs count on the accuracy that ARPACK's first basis gives in any case.
+        loose = self.tol > math.sqrt(self.space.eps)
+        steps = lanczos.capacity if whole else arpack_basis_size(missing) if loose else 2 * missing + _FEWEST_STEPS
         while True:
             size = lanczos.capacity if whole else min(lanczos.capacity, self._basis_size())
             for _ in range(min(steps, size - lanczos.count, last_step - self.steps)):

@@ -78,6 +78,7 @@ def _cycle(
 
 
 def _solve(system: System, restart: int, report: Callable[[np.float64], object] | None, legacy: bool) -> SolveResult:
+    system.renumber()
     V = new_basis(restart + 1, len(system.x), system.x)
     cycles, stalled, least, caution = 0, 0, math.inf, 1.0
     while not system.is_solved():

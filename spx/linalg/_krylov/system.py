@@ -12,6 +12,7 @@ from scipy.sparse.linalg import LinearOperator
 from ..._arrays.layout import Public
 from ..._kernels.api import Array
 from .._products import MatrixLike, Operator, as_array, as_operator, blas_held
+from .._tuning import LEAST_RENUMBERED
 from .._vectors import contiguous, copied, new_vector, norm, safe_scale, working_dtype
 
 Guess: TypeAlias = ArrayLike | Literal["Mb"] | None
@@ -111,6 +112,7 @@ class System:
         self.maxiter = 10 * len(b) if maxiter is None else maxiter
         self.shift, self._callback = shift, callback
         self.calls_out = callback is not None or (self.M is not None and self.M.entries is None)
+        self._numbering: Array | None = None
         self.is_singular = False  # as a method may find
         self.iterations, self.r_norm, self._target = 0, math.inf, self.tolerance
 
@@ -129,6 +131,12 @@ class System:
         if guess is None or self.b_norm == 0:
             return new_vector(len(self.b), self.b, zeroed=True)
         return copied(guess, self.b.dtype) * self._scale
+
+    def renumber(self) -> None:
+        """Take the unknowns in an order that makes products quicker, if there is one and nobody else sees them."""
+        if self.M is None and self._callback is None and self.maxiter >= LEAST_RENUMBERED and self.A.renumbered:
+            self.A, self._numbering = self.A.renumbered
+            self.b, self.x = self.b[self._numbering], self.x[self._numbering]
 
     def vector(self) -> Array:
         """A new, unfilled one."""
@@ -162,6 +170,7 @@ class System:
         A recurrence's residual drifts from the true one. Starting afresh mends that, and most breakdowns too.
         """
         before, breakdown = math.inf, None
+        self.renumber()
         with blas_held(self.A, self.calls_out):
             while not self.is_solved():
                 if self.iterations >= self.maxiter or self.is_singular or not self.r_norm < _PROGRESS * before:
@@ -177,4 +186,6 @@ class System:
 
     def result(self, info: int) -> SolveResult:
         x = self.x if self._scale == 1 else self.x / self._scale
+        if self._numbering is not None:
+            x[self._numbering] = x.copy()
         return SolveResult._of(x, info, self.iterations, self.r_norm / self._scale)

@@ -15,7 +15,7 @@ from ..runtime.threads cimport run, team_size
 cnp.import_array()
 
 cdef enum:
-    AHEAD = 8192  # bytes
+    AHEAD = 8192  # bytes by which prefetching leads
 
 
 cdef struct Ends:
