@@ -1,5 +1,6 @@
 """spsolve, factorized, inv, splu and spilu: scipy's behaviour, whichever method is chosen."""
 
+import copy
 import warnings
 
 import numpy as np
@@ -190,6 +191,17 @@ def test_strided_and_read_only_buffers_and_damaged_ones(kind):
     for call in *calls, lambda: ours.spilu(A), lambda: ours.inv(A):
         with pytest.raises(ValueError, match=str(N)):
             call()
+
+
+def test_a_diagonal_matrix_divides_exactly():
+    values = np.arange(1.0, N)
+    check(ours.spsolve(sp.diags_array(values, format="csr"), values), np.ones(N - 1))
+
+
+@pytest.mark.parametrize("kind", ["definite", "indefinite", "lower"])
+def test_an_object_that_holds_a_solver_can_be_deep_copied(kind):
+    solve = ours.factorized(KINDS[kind][0].tocsc())
+    check(copy.deepcopy({"solve": solve})["solve"](np.ones(N)), solve(np.ones(N)))
 
 
 def test_lu_factors_pass_for_scipys():

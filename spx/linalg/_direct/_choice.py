@@ -1,7 +1,6 @@
 """The choice of a direct method from the matrix itself."""
 
 import numpy as np
-from numpy.linalg import LinAlgError
 from numpy.typing import ArrayLike
 
 from ..._kernels import Matrix
@@ -9,7 +8,7 @@ from ..._kernels.groups.factorisations import Breakdown
 from ..._kernels.groups.solvers import solvers
 from ..._ops.core.operand import stored
 from . import _tuning
-from ._cholesky import Cholesky, analyse
+from ._cholesky import Cholesky, NotPositiveDefinite, analyse
 from ._superlu import lu_inverse
 from ._systems import (
     EPSILON,
@@ -24,7 +23,7 @@ from ._systems import (
     symmetrised,
     system_from,
     system_of,
-)  # fmt: skip
+)
 
 # A pivot this near to its rounding errors may belong to a singular matrix, on which SuperLU's verdict is wanted.
 _DOUBTFUL_PIVOT = 100 * EPSILON
@@ -33,7 +32,7 @@ _HARMLESS_ASYMMETRY = 2 * EPSILON
 _HARMLESS_IMBALANCE = 4  # where unknowns are scaled more unevenly, the errors of large rows reach small ones
 
 
-def sweep(matrix: Matrix, lower: bool) -> Inverse:
+def _sweep(matrix: Matrix, lower: bool) -> Inverse:
     """The inverse of a triangular matrix with no zero on its diagonal."""
     kernels = solvers(matrix.data)
 
@@ -48,11 +47,21 @@ def sweep(matrix: Matrix, lower: bool) -> Inverse:
     return inverse
 
 
+def _quotient(diagonal: np.ndarray) -> Inverse:
+    def inverse(B: np.ndarray, transposed: bool) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            return B / diagonal
+
+    return inverse
+
+
 def _by_sweep(system: System, lasting: bool) -> Inverse | None:
     survey, matrix = system.survey, system.matrix
     if not (survey.lower or survey.upper):
         return None
-    inverse = sweep(stored(as_array(matrix).copy()) if lasting else matrix, survey.lower)
+    if survey.lower and survey.upper:  # a quotient is exact more often than the sweep's product with a reciprocal
+        return _quotient(matrix.data[:, None].copy())
+    inverse = _sweep(stored(as_array(matrix).copy()) if lasting else matrix, survey.lower)
     return flipped(inverse) if system.by_columns else inverse
 
 
@@ -69,7 +78,7 @@ def _refined(system: System, inverse: Inverse) -> Inverse:
 
 
 def _after_breakdown(system: System, order: np.ndarray, breakdown: Breakdown) -> Inverse | None:
-    """SuperLU in Cholesky's order, if only a large part of the matrix was found to be indefinite.
+    """SuperLU in Cholesky's order, if the breakdown came so late that the matrix is nearly definite.
 
     Then partial pivoting seldom leaves the diagonal, and the better order repays the time that the guess has cost.
     """
@@ -96,10 +105,9 @@ def _by_cholesky(system: System, lasting: bool) -> Inverse | None:
     layout = analyse(mirrored, "auto", lasting)
     try:
         inverse = Cholesky(mirrored, layout, survey.sign, _DOUBTFUL_PIVOT)._inverse
-    except LinAlgError as error:
-        breakdown = vars(error)["breakdown"]
+    except NotPositiveDefinite as error:
         error.__traceback__ = None  # which frees the factor
-        return _after_breakdown(system, layout.order, breakdown)
+        return _after_breakdown(system, layout.order, error.breakdown)
     if survey.asymmetry <= _HARMLESS_ASYMMETRY and survey.imbalance <= _HARMLESS_IMBALANCE:
         return inverse
     return _refined(system, inverse)

@@ -14,13 +14,26 @@ from scipy.sparse import issparse
 from ..._arrays.csr_csc import csc_array
 from ..._kernels import cpu
 from ..._kernels.cpu.runtime import blas
-from ..._kernels.groups.factorisations import Layout, factorisations
+from ..._kernels.groups.factorisations import Breakdown, Layout, factorisations
 from ..._ops.core.dispatch import overridable
 from . import _tuning
 from ._ordering import Ordering, ordered_tree
 from ._systems import EPSILON, MatrixLike, System, as_array, as_columns, by_parts, floating, symmetrised, system_of
 
 _SURELY_FITS = 1 << 28  # bytes
+
+
+class NotPositiveDefinite(LinAlgError):
+    """The error of a failed pivot."""
+
+    def __init__(self, row: int, breakdown: Breakdown) -> None:
+        super().__init__(row, breakdown)
+        self.row, self.breakdown = row, breakdown
+
+    def __str__(self) -> str:
+        pivot = self.breakdown.pivot
+        remark = ", which is zero to rounding" if pivot > 0 else ""
+        return f"the matrix is not positive definite: the pivot in row {self.row} is {pivot:.3g}{remark}"
 
 
 @contextmanager
@@ -79,12 +92,7 @@ class Cholesky:
         with _blas_for(layout.operations) as serial:
             self._values, breakdown = self._kernels.factorise(layout, matrix, sign, tolerance, serial)
         if breakdown:
-            error = LinAlgError(
-                f"the matrix is not positive definite: the pivot in row {layout.order[breakdown.column]} is "
-                f"{breakdown.pivot:.3g}{', which is zero to rounding' if breakdown.pivot > 0 else ''}"
-            )
-            vars(error)["breakdown"] = breakdown
-            raise error
+            raise NotPositiveDefinite(int(layout.order[breakdown.column]), breakdown)
 
     def __repr__(self) -> str:
         return f"<Cholesky factor of shape {self.shape} and dtype {self.dtype}, with {self._values.nbytes:,} bytes>"

@@ -44,7 +44,7 @@ class IncompleteFactors(LinearOperator):
         return self._sweeps(B.conj(), stored(self._upper), stored(self._lower), True).conj()
 
     def _rmatvec(self, b: np.ndarray) -> np.ndarray:
-        return self._rmatmat(b.reshape(-1, 1))
+        return self._rmatmat(b.reshape(-1, 1)).reshape(b.shape)
 
     def _with_diagonal(self, triangle: csr_array, scales: np.ndarray) -> csr_array:
         """(I + triangle) * scales, where `scales` is a row or a column."""

@@ -100,6 +100,10 @@ class LU:
     def __dir__(self) -> list[str]:
         return dir(self._factors)
 
+    def __deepcopy__(self, memo: object) -> "LU":
+        """A deep copy of scipy's `solve` method is the method itself, and so must work for this one."""
+        return self
+
     def __reduce_ex__(self, protocol: object) -> str:
         raise TypeError("cannot pickle 'SuperLU' object")
 

@@ -1,4 +1,4 @@
-"""Constants that choose between direct methods. `python -m benchmarks systems` measured them, on two x86-64 cores."""
+"""Constants that choose between direct methods, from the times of each step on benchmarks/problems.py, on two cores."""
 
 LEAST_SPECIAL = 48  # rows, below which SuperLU costs less than choosing and analysing
 LEAST_SPLIT = 1500  # rows, below which it costs less than taking out fixed unknowns

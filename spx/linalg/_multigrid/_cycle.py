@@ -30,6 +30,9 @@ class Multigrid(LinearOperator):
     def __reduce__(self) -> NoReturn:
         raise TypeError("a multigrid preconditioner cannot be pickled: pickle its matrix, and call amg again")
 
+    def __deepcopy__(self, memo: object) -> "Multigrid":
+        return self
+
     def _cycle(self, depth: int, b: np.ndarray) -> np.ndarray:
         """Smooth, correct from the next level, and smooth again, starting from zero."""
         level = self._levels[depth]

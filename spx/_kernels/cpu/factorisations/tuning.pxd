@@ -1,4 +1,5 @@
-# Constants that choose between methods. `python -m benchmarks systems` measured them, on two x86-64 cores.
+# Constants that choose between methods. They are estimates that did well in `python -m benchmarks systems` on two
+# x86-64 cores, and were not tuned one by one.
 
 cdef enum:
     # Orderings.
