@@ -1,6 +1,7 @@
 """scipy's rarer Krylov methods, held to the same meaning of success as spx's own."""
 
 import functools
+import inspect
 import math
 from collections.abc import Callable
 from typing import Any
@@ -31,10 +32,11 @@ def _verified(function: Method, checks_itself: bool = False) -> Method:
     One that `checks_itself` stops at NaN, and otherwise only on a true residual, provided that it makes an iteration.
     """
     run = guarded(function, by_products=True)
+    defaults = {name: parameter.default for name, parameter in inspect.signature(function).parameters.items()}
 
     @functools.wraps(function)
     def wrapper(A: MatrixLike, b: ArrayLike, x0: Guess = None, **options: Any) -> tuple[Array, int]:
-        settings = {**(function.__kwdefaults__ or {}), **options}
+        settings = defaults | options
         system = functools.partial(
             System, A, b, M=None, rtol=settings["rtol"], atol=settings["atol"], maxiter=settings["maxiter"]
         )
