@@ -14,6 +14,7 @@ from typing import Any
 from .measure import Measurement, measure
 
 SUITES = ["operations", "catalogue", "plans", "fits", "batches", "gradients", "analysis"]
+SUITES += ["solvers", "systems", "graphs", "programs"]
 
 
 def parse() -> argparse.Namespace:
@@ -74,6 +75,8 @@ def compare(call: str, found: dict[str, dict[str, Measurement]], suite: Any, rea
 
 def run_suite(name: str, options: argparse.Namespace) -> list[dict[str, Any]]:
     suite, cells = import_module(f"benchmarks.{name}"), []
+    if hasattr(suite, "run"):  # whole programs are timed from outside
+        return suite.run(options)
     libraries = [x for x in suite.LIBRARIES if x == "spx" or x in (options.libraries or suite.LIBRARIES)]
     if limit := in_own_process(suite.bandwidth) if hasattr(suite, "bandwidth") else 0:
         print(f"{name}: memory moves {limit / 1e9:.0f} GB/s")

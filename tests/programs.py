@@ -27,8 +27,7 @@ np.float64(2) * A; np.negative(A); np.multiply(A, 2); A.multiply(np.array([[2]])
 A.multiply(2); A.multiply(X); A.multiply(x); A.multiply(y[:, None]); A.multiply(x[None])
 A / (X * 0 + 2); A / (y[:, None] * 0 + 4); A + X; X + A; A - X; X - A; A + x; A.maximum(X); A.minimum(0); A.maximum(0)
 A.maximum(1); A.minimum(-1); A > 1; A < 0; A == 2; A != 0; A == 0; A >= 0; A < 2; A == X; X < A
-A + X.T.copy().T; A @ X.T.copy(); A - X.T.copy().T
- A == np.asmatrix(X)
+A + X.T.copy().T; A @ X.T.copy(); A - X.T.copy().T; A == np.asmatrix(X)
 A @ x; y @ A; A @ X.T; X.T @ A; A.dot(x); A @ np.asmatrix(X).T; np.asmatrix(X).T @ A; A @ x.tolist(); A @ x[:, None]
 A.astype(float); A.astype(np.float32); A.astype(complex); A.astype(A.dtype); A.astype(A.dtype, copy=False)
 A.astype(float, copy=False); A.toarray(); A.todense(); A.toarray(order="F"); A.diagonal(); A.diagonal(1); A.trace()

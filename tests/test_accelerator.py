@@ -68,7 +68,7 @@ def test_it_is_undone_when_the_last_call_is_and_adds_no_name():
 @pytest.mark.parametrize("format", FORMATS)
 def test_operations_run_on_spx_and_give_scipys_classes(format, kind, request):
     A = getattr(scipy.sparse, f"{format}_{kind}")(messy("coo").to_scipy())
-    left_to_scipy = {"A / A", "resize", "count_nonzero", "A[i, j] = c", "A[a:b] = c", "norm", "row norms"}
+    left_to_scipy = {"A / A", "resize", "count_nonzero", "A[i, j] = c", "A[a:b] = c", "diagonal", "trace"}
     calls = {name: call for name, call in applicable(A, False).items() if name not in left_to_scipy}
     expected = {name: call(scipy.sparse, A.copy()) for name, call in calls.items()}
     with spx.accelerate():

@@ -8,6 +8,7 @@ import numpy as np
 from .._arrays.base import Layout
 from .._arrays.mixins.ufunc_methods import ZERO_KEEPING_UFUNCS
 from .._kernels import backend
+from .._kernels.tuning import ACCELERATED_SCAN_ENTRIES
 from .._ops.core.operand import Result
 from . import gates
 from .views import hand_back
@@ -20,6 +21,10 @@ class Route(NamedTuple):
     serve: str | Callable[..., Result] = ""
     """The name of spx's method, if it is not the same; or a function of spx's view and the arguments."""
     formats: tuple[str, ...] = ("csr", "csc", "coo")
+    least_entries: int = 1
+    """An array that stores fewer is left to scipy."""
+    unless_flagged: bool = False
+    """Whether scipy's method has nothing to do on an array that is flagged as canonical."""
 
 
 _COMPRESSED = "csr", "csc"
@@ -76,10 +81,12 @@ METHODS = {
     "power": Route(gates.power),
     **dict.fromkeys(["sum", "mean"], Route(gates.total)),
     **dict.fromkeys(["argmax", "argmin"], Route(gates.position)),
-    "count_nonzero": Route(gates.count),
-    "diagonal": Route(gates.one_number),
+    "count_nonzero": Route(gates.count, least_entries=ACCELERATED_SCAN_ENTRIES),
+    "diagonal": Route(gates.one_number, least_entries=ACCELERATED_SCAN_ENTRIES),
     **dict.fromkeys(["copy", "nonzero"], Route(gates.always)),
-    **dict.fromkeys(["tocsr", "tocsc", "tocoo"], Route(gates.conversion)),
+    "tocsr": Route(gates.conversion, formats=("csc", "coo")),
+    "tocsc": Route(gates.conversion, formats=("csr", "coo")),
+    "tocoo": Route(gates.conversion, formats=_COMPRESSED),
     "astype": Route(gates.cast),
     "toarray": Route(gates.dense_copy),
     "transpose": Route(gates.transposition),
@@ -88,12 +95,12 @@ METHODS = {
     "__setitem__": Route(gates.assignment, formats=_COMPRESSED),
     "setdiag": Route(gates.diagonal_assignment),
     "__iter__": Route(gates.always, _rows, _COMPRESSED),
-    "sum_duplicates": Route(gates.merging, _in_place("sum_duplicates")),
-    "sort_indices": Route(gates.sorting, _in_place("sort_indices"), _COMPRESSED),
+    "sum_duplicates": Route(gates.merging, _in_place("sum_duplicates"), unless_flagged=True),
+    "sort_indices": Route(gates.sorting, _in_place("sort_indices"), _COMPRESSED, unless_flagged=True),
     "sorted_indices": Route(gates.always, formats=_COMPRESSED),
     "eliminate_zeros": Route(gates.always, _in_place("eliminate_zeros")),
     # Over all axes scipy's extremes are one call of NumPy's, which needs only the merging done for it.
-    "_deduped_data": Route(gates.merging, _merged_data),
+    "_deduped_data": Route(gates.merging, _merged_data, unless_flagged=True),
     "_min_or_max_axis": Route(gates.extreme, _extreme_along),
     # BSR, DIA, DOK and LIL convert to CSR and call these, and so does scipy for a list or a numpy.matrix.
     "_matmul_sparse": Route(gates.product, "__matmul__", _COMPRESSED),
@@ -114,4 +121,5 @@ CONSTRUCTION_FUNCTIONS: dict[str, Callable[..., gates.Refusal]] = {
 """The rest of scipy's, such as `diags_array`, spend their time in constructors and conversions."""
 
 ALGORITHM_PACKAGES = "scipy.sparse.linalg", "scipy.sparse.csgraph"
-NOT_ALGORITHMS = frozenset(["aslinearoperator", "use_solver"])
+NOT_ALGORITHMS = frozenset(["aslinearoperator", "matrix_power", "norm", "use_solver"])
+"""These do no work of their own, or only call methods."""

@@ -47,7 +47,7 @@ def inherited_or_own(cls: type, name: str) -> Function:
 
 def method(cls: ScipySparse, name: str, route: Route) -> Function:
     """The replacement for a method of one of scipy's classes."""
-    ours, gate, by_scipy = OURS[cls], route.gate, inherited_or_own(cls, name)
+    ours, gate, least_entries, own = OURS[cls], route.gate, route.least_entries, vars(cls).get(name)
     serve = route.serve if callable(route.serve) else getattr(ours, route.serve or name)
 
     @functools.wraps(getattr(cls, name))
@@ -55,8 +55,11 @@ def method(cls: ScipySparse, name: str, route: Route) -> Function:
         reason: gates.Refusal = gates.SUBCLASS
         if Switch.on and type(self) is cls:
             try:
-                reason = gates.SHAPES if len(self._shape) != 2 else gate(self, *args, **options)
-                if reason is None and len(self.data):
+                if len(self.data) < least_entries:
+                    reason = gates.QUICK
+                elif len(self._shape) != 2:
+                    reason = gates.SHAPES
+                elif (reason := gate(self, *args, **options)) is None:
                     twin = object.__new__(ours)  # `view`, written out: this is all that a small call costs
                     twin.__dict__ = self.__dict__
                     result = serve(twin, *args, **options)
@@ -66,10 +69,25 @@ def method(cls: ScipySparse, name: str, route: Route) -> Function:
                     raise
                 reason = _REFUSED
         if Switch.note:
-            Switch.note(reason or gates.EMPTY)
-        return by_scipy(self, *args, **options)
+            Switch.note(reason or _REFUSED)
+        return own(self, *args, **options) if own else getattr(super(cls, self), name)(*args, **options)
 
-    return wrapper
+    return _unless_flagged(cls, wrapper) if route.unless_flagged else wrapper
+
+
+def _unless_flagged(cls: type, wrapper: Function) -> Function:
+    """scipy answers these calls from a flag in a tenth of a microsecond, and makes them inside many others."""
+    flag = "has_canonical_format" if OURS[cls]._format == "coo" else "_has_canonical_format"
+    gives_data = wrapper.__name__ == "_deduped_data"
+
+    @functools.wraps(wrapper)
+    def shortcut(self: ScipySparse) -> Result:
+        state = self.__dict__
+        if state.get(flag) and state.get("_has_sorted_indices", True) and type(self) is cls:
+            return state["data"] if gives_data else None
+        return wrapper(self)
+
+    return shortcut
 
 
 def constructor(cls: ScipySparse) -> Function:
