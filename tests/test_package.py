@@ -1,6 +1,7 @@
 import ast
 import inspect
 import re
+from importlib import import_module
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -106,5 +107,43 @@ def test_the_test_of_layers_sees_every_kind_of_import(source):
     assert list(upward_imports(source, "spx._arrays.mixins.operators", "spx._arrays.mixins"))
 
 
-def test_public_names_have_docstrings():
-    assert not [name for name in spx.__all__ if not inspect.getdoc(getattr(spx, name))]
+def is_ours(value):
+    """Some public names are scipy's own objects, which spx does not document again."""
+    return value.__module__.partition(".")[0] == "spx"
+
+
+def public_members(cls):
+    """The methods and properties of a class, but for those of a built-in base, which have no source."""
+    for name in dir(cls):
+        member = getattr(cls, name, None)
+        is_routine = inspect.isfunction(member) or inspect.ismethod(member)
+        if not name.startswith("_") and (is_routine or isinstance(member, property)):
+            yield name, member
+
+
+def has_source(value):
+    try:
+        return bool(inspect.getsource(value.fget if isinstance(value, property) else value))
+    except (OSError, TypeError):
+        return False
+
+
+@pytest.mark.parametrize("module", ["spx"])
+def test_public_names_have_docstrings_examples_and_source(module):
+    """test_docs.py runs the examples."""
+    module, lacking = import_module(module), []
+    for name in module.__all__:
+        value = getattr(module, name)
+        assert inspect.getdoc(value), name
+        if not is_ours(value):
+            continue
+        if not has_source(value):
+            lacking.append(f"{name}: source")
+        if ">>>" not in inspect.getdoc(value):
+            lacking.append(f"{name}: example")
+        for key, member in public_members(value) if isinstance(value, type) else ():
+            if not inspect.getdoc(member):
+                lacking.append(f"{name}.{key}: docstring")
+            if not has_source(member):
+                lacking.append(f"{name}.{key}: source")
+    assert not lacking

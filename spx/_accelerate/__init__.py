@@ -21,7 +21,16 @@ _in_force: set[object] = set()
 
 
 class Acceleration:
-    """One call of `accelerate`. scipy is itself again once every such call has been undone."""
+    """One call of `accelerate`. scipy is itself again once every such call has been undone.
+
+    Examples
+    --------
+    >>> import spx
+    >>> acceleration = spx.accelerate()
+    >>> acceleration.undo()
+    >>> acceleration.active
+    False
+    """
 
     def __init__(self) -> None:
         self._token = os.urandom(8)  # not the object's identity, since Dask sends it back from a worker

@@ -1,8 +1,7 @@
 """The public functions that join sparse arrays or take parts of them."""
 
 import math
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import scipy.sparse
@@ -16,13 +15,13 @@ from .._ops.core.convert import cast_in_order, dense_to_coords, to_dense, with_v
 from .._ops.core.dense import plain_view
 from .._ops.core.dispatch import overridable
 from .._ops.core.dtypes import promote, supported
-from .._ops.core.operand import Sparse
+from .._ops.core.operand import Operand, Sparse
 from .._ops.indexing import extract
 from .._ops.structure import construct, shape
 from .creation import eye_array
 
 
-def _template(operands: Iterable[Any], array: bool = False) -> Any:
+def _template(operands: Iterable[Operand | None], array: bool = False) -> Sparse:
     """The operand whose class the result takes: the first spx one, unless that would lose array semantics."""
     sparse = [x for x in operands if issparse(x)]
     is_matrix = bool(FAMILIES[True]) and not (array or any(isinstance(x, scipy.sparse.sparray) for x in sparse))
@@ -44,7 +43,7 @@ def _with_zeros(dense: Buffer, template: Sparse) -> Sparse:
     return with_values(pattern, dense.astype(supported(dense.dtype)).ravel(), copy=False)
 
 
-def _operand(x: Any, template: Any) -> Any:
+def _operand(x: ScipySparse, template: Sparse) -> Sparse:
     if issparse(x):
         return _block(x)
     dense = x if is_device(x) else np.asarray(x)
@@ -52,11 +51,21 @@ def _operand(x: Any, template: Any) -> Any:
     return template._from_coords(dense.shape, *dense_to_coords(dense.astype(supported(dense.dtype), copy=False)))
 
 
-def _grid(rows: Any, format: str | None, dtype: DTypeLike | None, array: bool = False) -> Any:
+def _diagonal_block(x: ScipySparse, template: Sparse) -> Sparse:
+    if issparse(x):
+        return _block(x)
+    if getattr(x, "ndim", 0) == 2:
+        return _with_zeros(plain_view(x), template)
+    return _operand(np.atleast_2d(x), template)
+
+
+def _grid(
+    rows: Sequence[Sequence[Operand | None]], format: str | None, dtype: DTypeLike | None, array: bool = False
+) -> Sparse:
     if issparse(rows) or not all(isinstance(row, list | tuple | np.ndarray) for row in rows):
         raise ValueError("blocks must be 2-D")
     rows = [list(row) for row in rows]
-    blocks = [block for row in rows for block in row]
+    blocks: list[ScipySparse] = [block for row in rows for block in row]
     if len({len(row) for row in rows}) != 1 or not blocks:
         raise ValueError("blocks must be 2-D, with at least one block and as many in each row")
     template = _template(blocks, array)
@@ -69,7 +78,9 @@ def _grid(rows: Any, format: str | None, dtype: DTypeLike | None, array: bool = 
 
 
 @overridable
-def block_array(blocks: Any, *, format: str | None = None, dtype: DTypeLike | None = None) -> Any:
+def block_array(
+    blocks: Sequence[Sequence[Operand | None]], *, format: str | None = None, dtype: DTypeLike | None = None
+) -> Sparse:
     """Build a sparse array from a grid of blocks.
 
     Parameters
@@ -84,18 +95,37 @@ def block_array(blocks: Any, *, format: str | None = None, dtype: DTypeLike | No
     Returns
     -------
     sparse array
+
+    Examples
+    --------
+    >>> import spx
+    >>> A = spx.csr_array([[1, 2]])
+    >>> spx.block_array([[A, None], [None, spx.csr_array([[3]])]]).toarray()
+    array([[1, 2, 0],
+           [0, 0, 3]])
     """
     return _grid(blocks, format, dtype, array=True)
 
 
 @overridable
-def bmat(blocks: Any, format: str | None = None, dtype: DTypeLike | None = None) -> Any:
-    """As `block_array`, but the result is a matrix unless some block is a sparse array."""
+def bmat(
+    blocks: Sequence[Sequence[Operand | None]], format: str | None = None, dtype: DTypeLike | None = None
+) -> Sparse:
+    """As `block_array`, but the result is a matrix unless some block is a sparse array.
+
+    Examples
+    --------
+    >>> import spx
+    >>> A = spx.csr_array([[1, 2]])
+    >>> spx.bmat([[A, None], [None, A]]).toarray()
+    array([[1, 2, 0, 0],
+           [0, 0, 1, 2]])
+    """
     return _grid(blocks, format, dtype)
 
 
 @overridable
-def hstack(blocks: Any, format: str | None = None, dtype: DTypeLike | None = None) -> Any:
+def hstack(blocks: Iterable[Operand], format: str | None = None, dtype: DTypeLike | None = None) -> Sparse:
     """Join blocks side by side.
 
     Parameters
@@ -109,12 +139,19 @@ def hstack(blocks: Any, format: str | None = None, dtype: DTypeLike | None = Non
     -------
     sparse array or matrix
         A matrix unless some block is a sparse array.
+
+    Examples
+    --------
+    >>> import spx
+    >>> A = spx.csr_array([[1, 2]])
+    >>> spx.hstack([A, 10 * A]).toarray()
+    array([[ 1,  2, 10, 20]])
     """
     return _grid([list(blocks)], format, dtype)
 
 
 @overridable
-def vstack(blocks: Any, format: str | None = None, dtype: DTypeLike | None = None) -> Any:
+def vstack(blocks: Iterable[Operand], format: str | None = None, dtype: DTypeLike | None = None) -> Sparse:
     """Join blocks one above another.
 
     Parameters
@@ -128,12 +165,20 @@ def vstack(blocks: Any, format: str | None = None, dtype: DTypeLike | None = Non
     -------
     sparse array or matrix
         A matrix unless some block is a sparse array.
+
+    Examples
+    --------
+    >>> import spx
+    >>> A = spx.csr_array([[1, 2]])
+    >>> spx.vstack([A, 10 * A]).toarray()
+    array([[ 1,  2],
+           [10, 20]])
     """
     return _grid([[block] for block in blocks], format, dtype)
 
 
 @overridable
-def block_diag(mats: Any, format: str | None = None, dtype: DTypeLike | None = None) -> Any:
+def block_diag(mats: Iterable[Operand], format: str | None = None, dtype: DTypeLike | None = None) -> Sparse:
     """Place blocks along the diagonal.
 
     Parameters
@@ -149,24 +194,30 @@ def block_diag(mats: Any, format: str | None = None, dtype: DTypeLike | None = N
     -------
     sparse array or matrix
         A matrix unless some block is a sparse array.
+
+    Examples
+    --------
+    >>> import spx
+    >>> A = spx.csr_array([[1, 2]])
+    >>> spx.block_diag([A, [[3]]]).toarray()
+    array([[1, 2, 0],
+           [0, 0, 3]])
     """
     mats = list(mats)
     if not any(map(issparse, mats)):
         return adopt(scipy.sparse.block_diag(mats, dtype=dtype)).asformat(format)
     template = _template(mats)
-    blocks = [
-        _block(x)
-        if issparse(x)
-        else _with_zeros(plain_view(x), template)
-        if getattr(x, "ndim", 0) == 2
-        else _operand(np.atleast_2d(x), template)
-        for x in mats
-    ]
+    blocks = [_diagonal_block(x, template) for x in mats]
     return construct.block_diagonal(template, blocks, format, None if dtype is None else np.dtype(dtype))
 
 
+def _suits_blocks(A: Sparse, B: Sparse) -> bool:
+    """Whether scipy would give their Kronecker product as BSR: B, which makes each block, is at least half full."""
+    return A.device == "cpu" and A.ndim == B.ndim == 2 and A.nnz > 0 and 0 < math.prod(B.shape) <= 2 * B.nnz
+
+
 @overridable
-def kron(A: Any, B: Any, format: str | None = None) -> Any:
+def kron(A: Operand, B: Operand, format: str | None = None) -> Sparse:
     """Return the Kronecker product.
 
     Parameters
@@ -179,30 +230,31 @@ def kron(A: Any, B: Any, format: str | None = None) -> Any:
     -------
     sparse array or matrix
         A matrix unless an operand is a sparse array.
+
+    Examples
+    --------
+    >>> import spx
+    >>> A = spx.csr_array([[1, 2]])
+    >>> spx.kron(spx.eye_array(2, dtype=int), A).toarray()
+    array([[1, 2, 0, 0],
+           [0, 0, 1, 2]])
     """
     if not (issparse(A) or issparse(B)):
         return adopt(scipy.sparse.kron(A, B, format if format == "bsr" else format and "coo")).asformat(format)
     template = _template((A, B))
     given, A, B = A, _operand(A, template), _operand(B, template)
-    if (
-        format in (None, "bsr")
-        and A.device == "cpu"
-        and A.ndim == B.ndim == 2
-        and A.nnz
-        and 0 < math.prod(B.shape) <= 2 * B.nnz
-    ):
+    if format in (None, "bsr") and _suits_blocks(A, B):
         A = cast_in_order((own(given) if issparse(given) else A).tocsr(copy=True), promote(A.dtype, B.dtype))
-        if np.isfinite(A.data).all():
-            buffers = np.multiply.outer(A.data, to_dense(B, "C")), A.indices, A.indptr
-            result = FAMILIES[template._is_matrix]["bsr"](
-                buffers, shape=(A.shape[0] * B.shape[0], A.shape[1] * B.shape[1])
-            )
-            return template._adopt(result)
+        if np.isfinite(A.data).all():  # or the zeros in a block would become NaN
+            blocks = np.multiply.outer(A.data, to_dense(B, "C"))
+            size = A.shape[0] * B.shape[0], A.shape[1] * B.shape[1]
+            bsr = FAMILIES[template._is_matrix]["bsr"]
+            return template._adopt(bsr((blocks, A.indices, A.indptr), shape=size))
     return construct.kron(template, A, B).asformat(format)
 
 
 @overridable
-def kronsum(A: Any, B: Any, format: str | None = None) -> Any:
+def kronsum(A: Operand, B: Operand, format: str | None = None) -> Sparse:
     """Return the Kronecker sum ``kron(I, A) + kron(B, I)``.
 
     Parameters
@@ -216,6 +268,16 @@ def kronsum(A: Any, B: Any, format: str | None = None) -> Any:
     -------
     sparse array or matrix
         A matrix unless an operand is a sparse array.
+
+    Examples
+    --------
+    >>> import spx
+    >>> line = spx.csr_array([[0, 1], [1, 0]])  # two joined points
+    >>> spx.kronsum(line, line).toarray()  # a square
+    array([[0, 1, 1, 0],
+           [1, 0, 0, 1],
+           [1, 0, 0, 1],
+           [0, 1, 1, 0]])
     """
     if not (issparse(A) or issparse(B)):
         return adopt(scipy.sparse.kronsum(A, B)).asformat(format)
@@ -234,7 +296,7 @@ def kronsum(A: Any, B: Any, format: str | None = None) -> Any:
 
 
 @overridable
-def tril(A: Any, k: int = 0, format: str | None = None) -> Any:
+def tril(A: ScipySparse, k: int = 0, format: str | None = None) -> ScipySparse:
     """Return the entries on and below a diagonal.
 
     Parameters
@@ -248,6 +310,14 @@ def tril(A: Any, k: int = 0, format: str | None = None) -> Any:
     Returns
     -------
     sparse array or matrix
+
+    Examples
+    --------
+    >>> import spx
+    >>> A = spx.csr_array([[1, 2], [3, 4]])
+    >>> spx.tril(A).toarray()
+    array([[1, 0],
+           [3, 4]])
     """
     if not issparse(A):
         return adopt(scipy.sparse.tril(A, k)).asformat(format)
@@ -255,7 +325,7 @@ def tril(A: Any, k: int = 0, format: str | None = None) -> Any:
 
 
 @overridable
-def triu(A: Any, k: int = 0, format: str | None = None) -> Any:
+def triu(A: ScipySparse, k: int = 0, format: str | None = None) -> ScipySparse:
     """Return the entries on and above a diagonal.
 
     Parameters
@@ -269,6 +339,14 @@ def triu(A: Any, k: int = 0, format: str | None = None) -> Any:
     Returns
     -------
     sparse array or matrix
+
+    Examples
+    --------
+    >>> import spx
+    >>> A = spx.csr_array([[1, 2], [3, 4]])
+    >>> spx.triu(A, k=1).toarray()
+    array([[0, 2],
+           [0, 0]])
     """
     if not issparse(A):
         return adopt(scipy.sparse.triu(A, k)).asformat(format)
@@ -276,7 +354,7 @@ def triu(A: Any, k: int = 0, format: str | None = None) -> Any:
 
 
 @overridable
-def find(A: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def find(A: Operand) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the non-zero elements, in C order.
 
     Parameters
@@ -286,13 +364,20 @@ def find(A: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     Returns
     -------
     rows, columns, values : ndarray
+
+    Examples
+    --------
+    >>> import spx
+    >>> rows, columns, values = spx.find(spx.csr_array([[0, 7], [8, 0]]))
+    >>> rows.tolist(), columns.tolist(), values.tolist()
+    ([0, 1], [1, 0], [7, 8])
     """
     coords, values = extract.nonzeros(own(checked(A)) if issparse(A) else FAMILIES[False]["coo"](A))
     return coords[-2] if len(coords) > 1 else np.zeros_like(coords[0]), coords[-1], values
 
 
 @overridable
-def permute_dims(A: Any, axes: Any = None, copy: bool = False) -> Any:
+def permute_dims(A: ScipySparse, axes: Sequence[int] | None = None, copy: bool = False) -> Sparse:
     """Permute the axes of a sparse array.
 
     Parameters
@@ -307,6 +392,13 @@ def permute_dims(A: Any, axes: Any = None, copy: bool = False) -> Any:
     -------
     coo_array
         Or `A` in its own format, if no axis moves.
+
+    Examples
+    --------
+    >>> import spx
+    >>> A = spx.coo_array((2, 3, 4))
+    >>> spx.permute_dims(A, (2, 0, 1)).shape
+    (4, 2, 3)
     """
     A = checked(A)
     if axes is not None and len(axes) != A.ndim:
@@ -320,7 +412,7 @@ def permute_dims(A: Any, axes: Any = None, copy: bool = False) -> Any:
 
 
 @overridable
-def swapaxes(A: Any, axis1: int, axis2: int) -> Any:
+def swapaxes(A: ScipySparse, axis1: int, axis2: int) -> Sparse:
     """Return a copy of a sparse array with two axes exchanged.
 
     Parameters
@@ -331,6 +423,13 @@ def swapaxes(A: Any, axis1: int, axis2: int) -> Any:
     Returns
     -------
     coo_array
+
+    Examples
+    --------
+    >>> import spx
+    >>> A = spx.coo_array((2, 3, 4))
+    >>> spx.swapaxes(A, 0, 1).shape
+    (3, 2, 4)
     """
     axes = list(range(A.ndim))
     try:
@@ -341,7 +440,7 @@ def swapaxes(A: Any, axis1: int, axis2: int) -> Any:
 
 
 @overridable
-def matrix_transpose(A: Any) -> Any:
+def matrix_transpose(A: ScipySparse) -> Sparse:
     """Transpose the last two axes of a sparse array.
 
     Parameters
@@ -352,12 +451,19 @@ def matrix_transpose(A: Any) -> Any:
     -------
     sparse array
         A view where the format allows.
+
+    Examples
+    --------
+    >>> import spx
+    >>> A = spx.coo_array((2, 3, 4))
+    >>> spx.matrix_transpose(A).shape
+    (2, 4, 3)
     """
     return checked(A).mT
 
 
 @overridable
-def expand_dims(A: Any, /, *, axis: int = 0) -> Any:
+def expand_dims(A: ScipySparse, /, *, axis: int = 0) -> Sparse:
     """Return a copy of a sparse array with a new axis of length 1.
 
     Parameters
@@ -369,6 +475,13 @@ def expand_dims(A: Any, /, *, axis: int = 0) -> Any:
     Returns
     -------
     coo_array
+
+    Examples
+    --------
+    >>> import spx
+    >>> A = spx.csr_array([[1, 2], [3, 4]])
+    >>> spx.expand_dims(A, axis=1).shape
+    (2, 1, 2)
     """
     if not isinstance(axis, int | np.integer) or not -A.ndim - 1 <= axis <= A.ndim:
         raise ValueError(f"Invalid axis {axis} for N={A.ndim}. Must be an integer in [-N-1, N].")

@@ -1,11 +1,16 @@
 """NumPy's index arithmetic, on all threads."""
 
-from typing import Any
+from collections.abc import Sequence
 
+from numpy.typing import ArrayLike
+
+from .._kernels import Buffer
 from .._ops.indexing import ravel
 
 
-def ravel_multi_index(multi_index: Any, dims: Any, mode: Any = "raise", order: str = "C") -> Any:
+def ravel_multi_index(
+    multi_index: Sequence[ArrayLike], dims: Sequence[int], mode: str | Sequence[str] = "raise", order: str = "C"
+) -> Buffer:
     """Convert coordinates to flat indices, exactly as `numpy.ravel_multi_index` does.
 
     Parameters
@@ -21,11 +26,17 @@ def ravel_multi_index(multi_index: Any, dims: Any, mode: Any = "raise", order: s
     Returns
     -------
     ndarray of int64
+
+    Examples
+    --------
+    >>> import spx
+    >>> spx.ravel_multi_index(([0, 2], [1, 3]), (3, 4))
+    array([ 1, 11])
     """
     return ravel.ravel_multi_index(multi_index, dims, mode, order)
 
 
-def unravel_index(indices: Any, shape: Any, order: str = "C") -> Any:
+def unravel_index(indices: ArrayLike, shape: Sequence[int], order: str = "C") -> tuple[Buffer, ...]:
     """Convert flat indices to coordinates, exactly as `numpy.unravel_index` does.
 
     Parameters
@@ -38,5 +49,11 @@ def unravel_index(indices: Any, shape: Any, order: str = "C") -> Any:
     -------
     tuple of ndarray
         One int64 array for each axis, shaped like `indices`.
+
+    Examples
+    --------
+    >>> import spx
+    >>> spx.unravel_index([1, 11], (3, 4))
+    (array([0, 2]), array([1, 3]))
     """
     return ravel.unravel_index(indices, shape, order)

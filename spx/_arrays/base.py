@@ -39,6 +39,13 @@ FAMILIES: dict[bool, Family] = {False: {}, True: {}}
 COO_EXTRAS = ("unique_indices", "indices_sorted", "_sorted_by")
 """What spx may know of a COO array's order beyond scipy's flag."""
 _FORGOTTEN = frozenset(("_has_sorted_indices", "_has_canonical_format", *COO_EXTRAS))  # when the buffers change
+_PROPERTY_DOCS = {
+    "dtype": "The dtype of the elements.",
+    "ndim": "The number of axes.",
+    "shape": "The length of each axis, as a tuple.",
+    "row": "The row index of each entry: ``coords[-2]``, or zeros for a 1-D array.",
+    "col": "The column index of each entry: ``coords[-1]``.",
+}
 
 
 class SparseType(Public):
@@ -101,6 +108,14 @@ def _container(format: str) -> property:
     return property(lambda self: self._family[format])
 
 
+def _document_properties(cls: type) -> None:
+    """Give a class its own copy, with a docstring, of each property that scipy leaves without one."""
+    for name, doc in _PROPERTY_DOCS.items():
+        inherited = getattr(cls, name, None)
+        if isinstance(inherited, property) and not inherited.__doc__:
+            setattr(cls, name, property(inherited.fget, inherited.fset, inherited.fdel, doc))
+
+
 def _expects_init(cls: type[Layout]) -> bool:
     """Whether a subclass was written for scipy, which makes results by calling the constructor."""
     if cls.__sparse_finalize__ is not Layout.__sparse_finalize__ or cls.__init__ is cls._plain.__init__:
@@ -145,6 +160,7 @@ class Layout(Placed, _Operand):
         if not cls._family:
             cls._plain, cls._family = cls, FAMILIES[cls._is_matrix]
             cls._scipy_class = getattr(scipy.sparse, cls.__name__)
+            _document_properties(cls)
         elif sibling is None:
             cls._calls_init = _expects_init(cls)
             cls._family = dict(cls._family)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..._kernels import UNSORTED, Buffer, Matrix
 from .axes import Shape
@@ -34,7 +35,7 @@ class Sparse(Protocol):
     def _from_coords(self, shape: Shape, coords: Sequence[Buffer], data: Buffer, order: int = UNSORTED) -> Sparse:
         """A COO result in this operand's family."""
 
-    def _adopt(self, other: Any) -> Sparse:
+    def _adopt(self, other: object) -> Sparse:
         """Any sparse array's buffers, in this operand's family."""
 
     def _become(self, other: Sparse) -> None:
@@ -42,13 +43,19 @@ class Sparse(Protocol):
 
     def __getattr__(self, name: str) -> Any: ...
 
-    def __setattr__(self, name: str, value: Any) -> None: ...
+    def __setattr__(self, name: str, value: object) -> None: ...
 
     def __neg__(self) -> Sparse: ...
 
-    def __getitem__(self, key: Any) -> Any: ...
+    def __getitem__(self, key: object) -> Result: ...
 
-    def __add__(self, other: Any) -> Any: ...
+    def __add__(self, other: object) -> Result: ...
+
+    def __mul__(self, other: object) -> Result: ...
+
+
+Operand: TypeAlias = Sparse | ArrayLike
+"""A sparse array, a dense one or a scalar."""
 
 
 def native(A: Sparse) -> Sparse:
@@ -57,7 +64,7 @@ def native(A: Sparse) -> Sparse:
     return A if through is None else getattr(A, f"to{through}")()
 
 
-def is_sparse(value: Any) -> bool:
+def is_sparse(value: object) -> bool:
     """Whether `value` is an spx array of any format, BCOO included."""
     return hasattr(type(value), "_from_coords")
 
