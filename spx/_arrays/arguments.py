@@ -4,16 +4,17 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy.sparse import issparse
 
 from .._kernels import Buffer, backend, is_device, same_device
 from .._ops.core.axes import Shape, as_shape, check_shape
 from .._ops.core.dense import as_dense
 from .._ops.core.dtypes import supported
-from .._ops.core.operand import INT32_MAX, is_wide
+from .._ops.core.operand import INT32_MAX, Sparse, is_wide
 
 
-def beside(A: Any, given: Any) -> Buffer:
+def beside(A: Any, given: object) -> Buffer:
     """A dense operand for a sparse array, on its device."""
     dense = as_dense(given, A)
     return read_values(given if dense is None else np.asarray(dense, like=A.data), None, False)
@@ -27,13 +28,13 @@ def is_shape(given: tuple[Any, ...]) -> bool:
     )
 
 
-def read_shape(A: Any, given: Any) -> Shape:
+def read_shape(A: Sparse, given: object) -> Shape:
     dimensions = (2,) if A._is_matrix else A._form.ndims
     return check_shape(as_shape((given,)), dimensions)
 
 
-def read_values(given: Any, dtype: Any, copy: bool) -> Buffer:
-    values = given if is_device(given) else np.asarray(given, dtype)
+def read_values(given: object, dtype: DTypeLike | None, copy: bool) -> Buffer:
+    values: Buffer = given if is_device(given) else np.asarray(given, dtype)
     dtype = supported(dtype or values.dtype)
     return backend(values).copy(values, dtype) if copy or dtype != values.dtype else values
 
@@ -55,10 +56,10 @@ def read_indices(given: Sequence[Any], shape: Shape, copy: bool, data: Buffer) -
     return [backend(a).copy(a, dtype) if copy or a.dtype != dtype else a for a in arrays]
 
 
-def read_dense(A: Any, given: Any, dtype: Any) -> Buffer:
+def read_dense(A: Sparse, given: object, dtype: DTypeLike | None) -> Buffer:
     if np.isscalar(given) and not A._is_matrix:
         raise ValueError("scipy sparse array classes do not support instantiation from a scalar")
-    dense = given if is_device(given) else np.asarray(given)
+    dense: Buffer = given if is_device(given) else np.asarray(given)
     if dtype is not None and (dense.dtype.kind not in "biufc" or dense.dtype.char == "e"):
         dense = dense.astype(dtype)
     dense = dense.astype(supported(dense.dtype), copy=False)

@@ -3,9 +3,10 @@
 import re
 import sys
 from importlib import import_module
-from typing import Any
+from types import ModuleType
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 from .matrix import Buffer
 
@@ -16,7 +17,7 @@ class Device(str):
     number: int | None = None
 
 
-def is_device(value: Any) -> bool:
+def is_device(value: object) -> bool:
     cupy = sys.modules.get("cupy")
     return cupy is not None and isinstance(value, cupy.ndarray)
 
@@ -47,7 +48,7 @@ def to_host(buffer: Buffer) -> Buffer:
     return buffer.get() if is_device(buffer) else buffer
 
 
-def _cupy() -> Any:
+def _cupy() -> ModuleType:
     try:
         cupy = import_module("cupy")
     except ImportError as error:
@@ -61,7 +62,7 @@ def _cupy() -> Any:
     return cupy
 
 
-def move(buffer: Buffer, device: Any) -> Buffer:
+def move(buffer: Buffer, device: str) -> Buffer:
     """`buffer` on "cpu", "cuda" or "cuda:N": itself if it is there already."""
     if device == "cpu":
         return to_host(buffer)
@@ -76,12 +77,12 @@ def move(buffer: Buffer, device: Any) -> Buffer:
         return cupy.asarray(buffer if buffer.dtype.isnative else buffer.astype(buffer.dtype.newbyteorder("=")))
 
 
-def full(shape: Any, value: Any, dtype: Any = np.int64, *, like: Buffer) -> Buffer:
+def full(shape: int | tuple[int, ...], value: ArrayLike, dtype: DTypeLike = np.int64, *, like: Buffer) -> Buffer:
     """As NumPy's, which with `like` passes CuPy an argument that it refuses."""
     filled = np.empty(shape, dtype, like=like)
     filled[...] = value[()] if isinstance(value, np.ndarray) else value
     return filled
 
 
-def ones(shape: Any, dtype: Any = np.float64, *, like: Buffer) -> Buffer:
+def ones(shape: int | tuple[int, ...], dtype: DTypeLike = np.float64, *, like: Buffer) -> Buffer:
     return full(shape, 1, dtype, like=like)

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..._kernels import Buffer, Device, device_of, is_device, move
 from ..._kernels.devices import no_gpu_kernel
+from ..._ops.core.operand import Sparse
 
 # scipy's methods that never look inside a buffer, or only call ours.
 _HARMLESS = [
@@ -39,9 +40,9 @@ def require_host(A: Any, name: str) -> None:
         raise no_gpu_kernel(name)
 
 
-def _guarded(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
+def _guarded(name: str, method: Callable[..., object]) -> Callable[..., object]:
     @functools.wraps(method)
-    def wrapper(self: Any, *args: Any, **options: Any) -> Any:
+    def wrapper(self: Sparse, *args: object, **options: object) -> object:
         require_host(self, name)
         return method(self, *args, **options)
 
@@ -55,7 +56,7 @@ def guard_inherited(cls: type) -> None:
             setattr(cls, name, _guarded(name, method))
 
 
-def is_cupyx(given: Any) -> bool:
+def is_cupyx(given: object) -> bool:
     return type(given).__module__.startswith("cupyx.scipy.sparse")
 
 

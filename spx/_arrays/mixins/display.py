@@ -2,11 +2,11 @@
 
 import html
 import math
-from typing import Any
 
 import numpy as np
 
 from ..._kernels import Buffer, to_host
+from ..._ops.core.operand import Sparse
 
 _CELLS = 60  # along the longer side of the picture
 _PIXELS = 180
@@ -22,7 +22,7 @@ def _sample(count: int, like: Buffer) -> Buffer:
     return np.asarray(positions, like=like)
 
 
-def _places(A: Any) -> tuple[list[np.ndarray], tuple[int, ...]]:
+def _places(A: Sparse) -> tuple[list[np.ndarray], tuple[int, ...]]:
     """The coordinates of a sample of the entries, at a cost that does not grow with the array, and their bounds."""
     if A.format == "bcoo":
         shape, slots = A.shape[: A.ndim - A.n_dense], (*A.shape[: A.n_batch], A.nse)
@@ -38,7 +38,7 @@ def _places(A: Any) -> tuple[list[np.ndarray], tuple[int, ...]]:
     return [to_host(indices) for indices in coords], shape
 
 
-def _picture(A: Any) -> str:
+def _picture(A: Sparse) -> str:
     """An SVG in which darker cells hold more entries. Leading axes are stacked downwards."""
     coords, shape = _places(A)
     if not shape or 0 in shape:
@@ -67,7 +67,7 @@ def _size(count: float) -> str:
     return f"{count / 1000**unit:.3g} {('bytes', 'kB', 'MB', 'GB', 'TB')[unit]}"
 
 
-def as_html(A: Any) -> str | None:
+def as_html(A: Sparse) -> str | None:
     if A.format not in ("csr", "csc", "coo", "bcoo"):
         return None
     batched, cells = A.format == "bcoo", math.prod(A.shape)

@@ -27,7 +27,7 @@ def check_shape(shape: Shape, dimensions: Sequence[int]) -> Shape:
     return shape
 
 
-def as_axes(axes: Iterable[Any], ndim: int) -> Shape:
+def as_axes(axes: Iterable[object], ndim: int) -> Shape:
     """Distinct axes, counted from the front."""
     numbers = []
     for axis in axes:

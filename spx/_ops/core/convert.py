@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Literal
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ..._kernels import CANONICAL, SORTED, UNSORTED, Buffer, Matrix, backend, same_device
 from ..._kernels.tuning import PIECE_ENTRIES, PIECES
@@ -54,7 +55,7 @@ def copy(A: Sparse) -> Sparse:
     return B
 
 
-def astype(A: Sparse, dtype: Any, casting: str, always_copy: bool) -> Sparse:
+def astype(A: Sparse, dtype: DTypeLike, casting: str, always_copy: bool) -> Sparse:
     dtype = supported(dtype)
     if dtype == A.data.dtype:
         return A.copy() if always_copy else A
@@ -187,7 +188,7 @@ def new_dense(A: Sparse, order: str | None) -> Buffer:
     return kernels.to_dense(flat, False).reshape(shape, order="F" if fortran else "C")
 
 
-def to_dense(A: Sparse, order: Any = None, out: Buffer = None) -> Buffer:
+def to_dense(A: Sparse, order: Literal["C", "F"] | None = None, out: Buffer = None) -> Buffer:
     A = native(A)
     if out is None:
         return new_dense(A, order)

@@ -1,16 +1,16 @@
 """The dtypes of results."""
 
 from functools import cache
-from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 BOOL = np.dtype(bool)
 FLOAT64 = np.dtype(np.float64)
 _SUPPORTED = "?bBhHiIlLqQfdgFDG"
 
 
-def supported(dtype: Any) -> np.dtype:
+def supported(dtype: DTypeLike) -> np.dtype:
     """`dtype` in native byte order, if sparse arrays can hold it."""
     dtype = np.dtype(dtype)
     if dtype.char not in _SUPPORTED:
@@ -41,7 +41,7 @@ def loop_for(ufunc: np.ufunc, *operands: np.dtype | type) -> tuple[np.dtype, ...
     return tuple(map(promote, loop))
 
 
-def scalar_type(value: Any) -> np.dtype | type:
+def scalar_type(value: object) -> np.dtype | type:
     if type(value) in (int, float, complex):
         return type(value)
     return value.dtype if hasattr(value, "dtype") else np.asarray(value).dtype

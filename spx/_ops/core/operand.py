@@ -54,6 +54,8 @@ class Sparse(Protocol):
     def __mul__(self, other: object) -> Result: ...
 
 
+Scalar: TypeAlias = complex | np.generic | Buffer
+"""A Python or NumPy number, or an array with no axes."""
 Operand: TypeAlias = Sparse | ArrayLike
 """A sparse array, a dense one or a scalar."""
 

@@ -8,6 +8,7 @@ import operator
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy.sparse import issparse
 
 from ..._kernels import CANONICAL, Buffer, is_device, to_host
@@ -39,7 +40,7 @@ _OPERATORS = dict(
 _OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 
 
-def classify(A: Sparse, other: Any) -> tuple[str | None, Any]:
+def classify(A: Sparse, other: object) -> tuple[str | None, Any]:
     """Whether `other` is "sparse", "scalar" or "dense", and it in a form that operations read."""
     if issparse(other):
         return "sparse", native(A._adopt(other))
@@ -72,7 +73,7 @@ def _beside_dense(ufunc: np.ufunc, A: Sparse, given: Result, X: Buffer) -> Resul
     return _OPERATORS.get(ufunc, ufunc)(dense_result(A, to_dense(A)), given)
 
 
-def add_or_subtract(A: Sparse, other: Any, ufunc: np.ufunc, reflected: bool = False) -> Any:
+def add_or_subtract(A: Sparse, other: object, ufunc: np.ufunc, reflected: bool = False) -> Result:
     kind, other = classify(A, other)
     if kind == "sparse":
         if ufunc is np.subtract and A.dtype == other.dtype == bool:  # scipy gives where they differ
@@ -91,7 +92,7 @@ def add_or_subtract(A: Sparse, other: Any, ufunc: np.ufunc, reflected: bool = Fa
     return -A if reflected and ufunc is np.subtract else A.copy()
 
 
-def multiply(A: Sparse, other: Any, reflected: bool = False) -> Any:
+def multiply(A: Sparse, other: object, reflected: bool = False) -> Result:
     kind, other = classify(A, other)
     if kind is None:
         return NotImplemented
@@ -117,7 +118,7 @@ def scaled_dtype(ufunc: np.ufunc, dtype: np.dtype, other: Buffer) -> np.dtype:
     return promote(dtype, loop_for(ufunc, int, other.dtype)[2])
 
 
-def _scale(ufunc: np.ufunc, A: Sparse, other: Any, dtype: np.dtype) -> Any:
+def _scale(ufunc: np.ufunc, A: Sparse, other: Any, dtype: np.dtype) -> Result:
     """A * other or A / other for a scalar or dense operand."""
     if np.ndim(other) == 0:
         return values.scale(ufunc, A, other, dtype)
@@ -136,7 +137,7 @@ def _as_scipy_scales(A: Sparse) -> Sparse:
     return with_values(A, A.data) if B is A else B
 
 
-def divide(A: Sparse, other: Any, reflected: bool = False) -> Any:
+def divide(A: Sparse, other: object, reflected: bool = False) -> Result:
     kind, other = classify(A, other)
     if kind is None or (reflected and kind != "sparse"):
         return NotImplemented
@@ -152,7 +153,7 @@ def divide(A: Sparse, other: Any, reflected: bool = False) -> Any:
     return dense_result(A, combine_densely(np.divide, A, B, (dtype,) * 3))
 
 
-def extreme(A: Sparse, given: Any, ufunc: np.ufunc) -> Any:
+def extreme(A: Sparse, given: object, ufunc: np.ufunc) -> Result:
     """The elementwise maximum or minimum."""
     kind, other = classify(A, given)
     if kind is None:
@@ -170,7 +171,7 @@ def extreme(A: Sparse, given: Any, ufunc: np.ufunc) -> Any:
     return C if values.is_nonzero(C.data).all() else values.without_zeros(C, CANONICAL)
 
 
-def compare(A: Sparse, given: Any, ufunc: np.ufunc) -> Any:
+def compare(A: Sparse, given: object, ufunc: np.ufunc) -> Result:
     kind, other = classify(A, given)
     if kind is None:
         return NotImplemented
@@ -197,7 +198,7 @@ def compare(A: Sparse, given: Any, ufunc: np.ufunc) -> Any:
     return _sparsified(A, combine_densely(ufunc, A, other), format)
 
 
-def power(A: Sparse, exponent: Any, dtype: Any = None) -> Any:
+def power(A: Sparse, exponent: object, dtype: DTypeLike | None = None) -> Result:
     kind, exponent = classify(A, exponent)
     if kind != "scalar":
         raise NotImplementedError("input is not scalar: use numpy.power for an array of exponents")

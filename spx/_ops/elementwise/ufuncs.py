@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 
 from ..._kernels import CANONICAL, Buffer, is_device
@@ -12,7 +13,7 @@ from ..core.convert import to_dense
 from ..core.dense import check_out, deliver, dense_result, is_writable
 from ..core.dispatch import wrapper_for
 from ..core.dtypes import loop_for
-from ..core.operand import Sparse, is_sparse, native
+from ..core.operand import Result, Sparse, is_sparse, native
 from ..core.warn import warn_inefficient
 from ..matmul.products import matmul, matmul_into
 from . import values
@@ -33,7 +34,7 @@ def is_foreign_array(value: object) -> bool:
     return not (issparse(value) or is_device(value) or wrapper_for(value) or hasattr(value, "__pandas_priority__"))
 
 
-def keeps_zero(ufunc: np.ufunc, *operands: Any) -> bool:
+def keeps_zero(ufunc: np.ufunc, *operands: ArrayLike) -> bool:
     with np.errstate(all="ignore"):
         return not ufunc(*operands).any()
 
@@ -42,14 +43,14 @@ def _warn_dense(ufunc: np.ufunc) -> None:
     warn_inefficient(f"{ufunc.__name__} does not map zero to zero here, so its result is dense.")
 
 
-def unary(ufunc: np.ufunc, A: Sparse) -> Any:
+def unary(ufunc: np.ufunc, A: Sparse) -> Result:
     if keeps_zero(ufunc, np.zeros((), A.dtype)):
         return values.unary(ufunc, native(A))
     _warn_dense(ufunc)
     return ufunc(to_dense(A))
 
 
-def binary(ufunc: np.ufunc, A: Sparse, given: Any, reflected: bool) -> Any:
+def binary(ufunc: np.ufunc, A: Sparse, given: object, reflected: bool) -> Result:
     """ufunc(A, given) or ufunc(given, A). Those that are also operators behave as the operators do."""
     kind, other = classify(A, given)
     if kind is None:
@@ -78,7 +79,7 @@ def binary(ufunc: np.ufunc, A: Sparse, given: Any, reflected: bool) -> Any:
     return densely(ufunc, A, other, reflected)
 
 
-def add_into(ufunc: np.ufunc, A: Sparse, other: Any, reflected: bool, out: Buffer, accumulate: bool) -> Any:
+def add_into(ufunc: np.ufunc, A: Sparse, other: object, reflected: bool, out: Buffer, accumulate: bool) -> Result:
     """np.add or np.subtract, written or added to `out` if there is one."""
     kind, X = classify(A, other)
     if kind is None:
@@ -91,12 +92,12 @@ def add_into(ufunc: np.ufunc, A: Sparse, other: Any, reflected: bool, out: Buffe
     return result if out is not None else dense_result(A, result)
 
 
-def _into(result: Any, out: Buffer, accumulate: bool = False) -> Any:
+def _into(result: Result, out: Buffer, accumulate: bool = False) -> Result:
     check_out(out, result.shape, result.dtype, accumulate)
     return deliver(to_dense(result) if issparse(result) and out is not None else result, out, accumulate)
 
 
-def _augmented(ufunc: np.ufunc, X: Buffer, A: Sparse) -> Any:
+def _augmented(ufunc: np.ufunc, X: Buffer, A: Sparse) -> Result:
     """X += A and its kin give the plain operator's result, as in scipy. A sum that fits X is made in place."""
     if ufunc is np.matmul:
         return matmul(A, X, reflected=True)
@@ -108,7 +109,7 @@ def _augmented(ufunc: np.ufunc, X: Buffer, A: Sparse) -> Any:
     return binary(ufunc, A, X, reflected=True)
 
 
-def dispatch(A: Sparse, ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
+def dispatch(A: Sparse, ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]) -> Result:
     """NumPy's `__array_ufunc__`. What has no sparse meaning is refused, never densified."""
     if method == "reduce" and ufunc in _REDUCTIONS and inputs[0] is A:
         (out,) = options.pop("out", (None,))

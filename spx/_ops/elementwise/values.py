@@ -9,7 +9,7 @@ from ..core.canonical import coalesced, ready_for, unless_unmerged
 from ..core.convert import entries, map_merged, with_values
 from ..core.dense import is_writable
 from ..core.dtypes import BOOL, loop_for, scalar_type
-from ..core.operand import Sparse, one_row, stored
+from ..core.operand import Scalar, Sparse, one_row, stored
 
 
 def call(ufunc: np.ufunc, *operands: Any, loop: tuple[np.dtype, ...] | None = None, out: Buffer = None) -> Buffer:
@@ -44,13 +44,13 @@ def component(A: Sparse, name: str) -> Sparse:
     return with_values(A, np.zeros_like(data) if name == "imag" and data.dtype.kind != "c" else getattr(data, name))
 
 
-def scale(ufunc: np.ufunc, A: Sparse, scalar: Any, dtype: np.dtype) -> Sparse:
+def scale(ufunc: np.ufunc, A: Sparse, scalar: Scalar, dtype: np.dtype) -> Sparse:
     """A * scalar or A / scalar, in `dtype`."""
     B = unless_unmerged(A, ready_for(A, dtype) if _distributes(ufunc, scalar) else coalesced(A))
     return with_values(B, call(ufunc, entries(B), scalar, loop=(dtype,) * 3), copy=B is A)
 
 
-def scale_in_place(ufunc: np.ufunc, A: Sparse, scalar: Any) -> None:
+def scale_in_place(ufunc: np.ufunc, A: Sparse, scalar: Scalar) -> None:
     scalar, none = to_host(scalar), np.zeros(0, A.data.dtype)
     ufunc(none, scalar, out=none)  # NumPy's refusal of a lossy cast
     if not _distributes(ufunc, scalar) and (merged := unless_unmerged(A, coalesced(A))) is not A:
@@ -65,7 +65,7 @@ def _distributes(ufunc: np.ufunc, scalar: Any) -> bool:
     return bool(abs(scalar) != np.inf and (ufunc is np.multiply or scalar != 0))
 
 
-def with_scalar(ufunc: np.ufunc, A: Sparse, scalar: Any, reflected: bool = False) -> Sparse:
+def with_scalar(ufunc: np.ufunc, A: Sparse, scalar: Scalar, reflected: bool = False) -> Sparse:
     """ufunc(A, scalar) on A's pattern, in canonical order."""
     return map_merged(
         coalesced(A) if not A._form.compressed else A,
@@ -73,7 +73,7 @@ def with_scalar(ufunc: np.ufunc, A: Sparse, scalar: Any, reflected: bool = False
     )
 
 
-def where_true(ufunc: np.ufunc, A: Sparse, scalar: Any) -> Sparse:
+def where_true(ufunc: np.ufunc, A: Sparse, scalar: Scalar) -> Sparse:
     """The entries of a native array for which a comparison holds, as a boolean array."""
     A, kernels = coalesced(A), backend(A.data)
     loop = loop_for(ufunc, A.data.dtype, scalar_type(scalar))

@@ -18,7 +18,7 @@ from ..core.warn import warn_inefficient
 from ..elementwise.union import merge
 from ..structure.shape import ravel_axes, repeat_entries, reshape_coords
 from .index import is_pointwise, look_up, major_and_minor, match, pick_columns, points
-from .key import Key, parse
+from .key import Index, Key, parse
 
 _MISSING = -1
 _SCIPYS_FEW = 0.001  # of the entries: scipy inserts fewer new cells than this one by one
@@ -98,7 +98,9 @@ def _positions_within(M: Matrix, rows: Any, cols: Any) -> Buffer:
     return pick_columns(part.with_data(positions), cols if type(cols) in (int, range) else np.unique(cols)).data
 
 
-def _put(A: Sparse, rows: Buffer, cols: Buffer, data: Buffer, cleared: Any = None, warn: bool = True) -> None:
+def _put(
+    A: Sparse, rows: Buffer, cols: Buffer, data: Buffer, cleared: Sequence[Index] | None = None, warn: bool = True
+) -> None:
     """Zero the `cleared` region of a compressed array, then set cells: in place if all are stored."""
     M = original = stored(A)
     positions = look_up(M, rows, cols, positions=True)
@@ -130,7 +132,7 @@ def _replace(A: Sparse, removed: Buffer, coords: Sequence[Buffer], data: Buffer)
     A._become(A._from_coords(A.shape, joined, np.concatenate([A.data[keep], data])))
 
 
-def setitem(A: Sparse, given: Any, value: Any) -> None:
+def setitem(A: Sparse, given: object, value: Any) -> None:
     key, value = parse(given, A), _as_value(A, value)
     if 0 in value.shape and (issparse(value) or 0 in key.shape):
         return
@@ -148,9 +150,10 @@ def setitem(A: Sparse, given: Any, value: Any) -> None:
         dense = (to_dense(value) if issparse(value) else value).reshape(_fitted_shape(value.shape, key.shape))
         data = np.broadcast_to(dense, key.shape).ravel()
         if key.groups:
-            needed = _is_last(ordering_keys((rows, cols), stored(A)[4:])[0])
+            M = stored(A)
+            needed = _is_last(ordering_keys((rows, cols), (M.m, M.n))[0])
             if issparse(value) or dense.size == 1:  # zeros that were not listed one by one make no new entries
-                needed &= (data != 0) | (look_up(stored(A), rows, cols, positions=True) != _MISSING)
+                needed &= (data != 0) | (look_up(M, rows, cols, positions=True) != _MISSING)
             rows, cols, data = rows[needed], cols[needed], data[needed]
         _put(A, rows, cols, data)
 
@@ -164,7 +167,7 @@ def _rebuilds(A: Sparse, rows: Buffer, cols: Buffer) -> bool:
     return missing > 0 and missing >= _SCIPYS_FEW * A.nnz
 
 
-def setdiag(A: Sparse, given: Any, k: int) -> None:
+def setdiag(A: Sparse, given: object, k: int) -> None:
     """Zeros are stored too: scikit-learn sets a diagonal to make its zeros explicit."""
     if A.ndim != 2:
         error = ValueError if not A._form.compressed else NotImplementedError

@@ -7,15 +7,16 @@ import numpy as np
 
 from ..._kernels import CANONICAL, Buffer, Matrix, backend
 from ..._kernels.tuning import SCANS_PER_CHECK
+from ..core.axes import Shape
 from ..core.canonical import check_bounds, ordering_keys
 from ..core.convert import compressed, dense_to_compressed
 from ..core.dense import dense_result
-from ..core.operand import Sparse, is_wide, one_row, stored
+from ..core.operand import Result, Sparse, is_wide, one_row, stored
 from ..structure.shape import reshape, unravel
-from .key import Key, parse, wrap_index
+from .key import Index, Key, parse, wrap_index
 
 
-def getitem(A: Sparse, key: Any) -> Any:
+def getitem(A: Sparse, key: object) -> Result:
     if not A._form.compressed:
         return _index_coo(A, parse(key, A))
     if type(key) is int and len(A._shape) == 2 and not A._form.transposed:
@@ -25,7 +26,10 @@ def getitem(A: Sparse, key: Any) -> Any:
 
 
 def major_and_minor(A: Sparse, indices: list[Any]) -> list[Any]:
-    return [0, *indices] if len(indices) == 1 else indices[::-1] if A._form.transposed else indices
+    """One index for each of A's axes, as the row and column indices of `stored(A)`."""
+    if len(indices) == 1:
+        return [0, *indices]
+    return indices[::-1] if A._form.transposed else indices
 
 
 def is_pointwise(key: Key) -> bool:
@@ -45,11 +49,11 @@ def look_up(M: Matrix, rows: Buffer, cols: Buffer, positions: bool = False) -> B
     return kernels.look_up(M, rows, cols, canonical, positions)
 
 
-def pick_rows(M: Matrix, index: Any, copy: bool = True) -> Matrix:
+def pick_rows(M: Matrix, index: Index, copy: bool = True) -> Matrix:
     kernels = backend(M.data)
-    if type(index) is int:
+    if isinstance(index, int):
         index = range(index, index + 1)
-    if type(index) is not range:
+    if not isinstance(index, range):
         return kernels.take_rows(M, index.ravel())
     if index.step != 1 or not index:
         return kernels.take_rows(M, np.arange(index.start, index.stop, index.step, like=M.data))
@@ -57,14 +61,14 @@ def pick_rows(M: Matrix, index: Any, copy: bool = True) -> Matrix:
     return Matrix(M.indptr, None, kernels.copy(M.cols), kernels.copy(M.data), M.m, M.n) if copy else M
 
 
-def pick_columns(M: Matrix, index: Any) -> Matrix:
-    if type(index) is int:
+def pick_columns(M: Matrix, index: Index) -> Matrix:
+    if isinstance(index, int):
         index = range(index, index + 1)
     kernels = backend(M.data)
-    return kernels.select_range(M, index) if type(index) is range else kernels.take_columns(M, index.ravel())
+    return kernels.select_range(M, index) if isinstance(index, range) else kernels.take_columns(M, index.ravel())
 
 
-def submatrix(M: Matrix, rows: Any, cols: Any) -> Matrix:
+def submatrix(M: Matrix, rows: Index, cols: Index) -> Matrix:
     if type(cols) is range and cols == range(M.n):
         return pick_rows(M, rows)
     return pick_columns(pick_rows(M, rows, copy=False), cols)
@@ -76,7 +80,7 @@ def _is_reversed_row(A: Sparse, key: Key) -> bool:
     return not A._form.transposed and type(row) is int and type(cols) is range and cols.step < 0
 
 
-def _index_compressed(A: Sparse, key: Key) -> Any:
+def _index_compressed(A: Sparse, key: Key) -> Result:
     shape, M = key.shape, stored(A)
     if len(shape) > 2 and not key.groups and not A._is_matrix:  # only through None, as Dask asks
         return _index_coo(A.tocoo(), key)
@@ -90,15 +94,17 @@ def _index_compressed(A: Sparse, key: Key) -> Any:
             return found[()]
         if len(shape) == 1 and (key.groups or A._is_matrix):
             return dense_result(A, found)
-        format = A.format if len(shape) == 2 else "csr"
-        return A._from_matrix(format, shape, dense_to_compressed(found.T if format == "csc" else np.atleast_2d(found)))
+        M = dense_to_compressed(found.T if A._form.transposed and len(shape) == 2 else np.atleast_2d(found))
+        return A._from_matrix(A.format if len(shape) == 2 else "csr", shape, M)
     C = submatrix(M, *major_and_minor(A, key.indices))
     if _is_reversed_row(A, key):
         C = C._replace(cols=C.cols[::-1].copy(), data=C.data[::-1].copy())
-    natural = (C.n,) if A.ndim == 1 else (C.n, C.m) if A._form.transposed else (C.m, C.n)
+    natural: Shape = (C.n, C.m) if A._form.transposed else (C.m, C.n)  # before axes are dropped or added
+    if A.ndim == 1:
+        natural = (C.n,)
     result = A._from_matrix(A.format, natural, C)
     if len(key.groups) == 2 and key.groups[0].result_axes > key.groups[1].result_axes != []:
-        return result.T.asformat(A.format)
+        return result.T.asformat(A.format)  # the row indices run across the result, and the column indices down it
     if key.groups and key.slices and A.ndim == 2 and len(key.groups[0].result_axes) > 1:
         raise IndexError("index results in >2 dimensions")
     if natural == shape or (A._is_matrix and len(shape) == 1):
@@ -149,7 +155,7 @@ def match(A: Sparse, key: Key) -> tuple[Buffer, dict[int, Buffer]]:
     return positions, found
 
 
-def _index_coo(A: Sparse, key: Key) -> Any:
+def _index_coo(A: Sparse, key: Key) -> Result:
     positions, found = match(A, key)
     data = A.data[positions]
     if not key.shape:

@@ -1,7 +1,7 @@
 """Reading the key of `A[key]` under NumPy's rules, with no grid of indices."""
 
 import operator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.sparse import issparse
@@ -13,6 +13,10 @@ from ..core.operand import Sparse
 _INTEGERS = frozenset((int, np.int32, np.int64))
 
 
+Index: TypeAlias = int | range | Buffer
+"""What a key picks along one axis, all within bounds. An array is of int64."""
+
+
 class Group(NamedTuple):
     """Index arrays that pick positions together."""
 
@@ -22,7 +26,7 @@ class Group(NamedTuple):
 
 
 class Key(NamedTuple):
-    indices: list[Any]  # for each axis: an int, a range or an int64 array, all within bounds
+    indices: list[Any]  # an Index for each axis
     shape: Shape  # of the result
     slices: dict[int, int]  # the axis of the result that each sliced axis becomes
     groups: list[Group]  # one for each array if they form an outer product, and otherwise one for all
@@ -73,6 +77,15 @@ def _is_mask(item: Any) -> bool:
     return hasattr(item, "dtype") and item.dtype.kind == "b" and item.ndim > 0
 
 
+def _true_positions(mask: Any) -> list[Buffer]:
+    """The coordinates at which a dense or sparse mask is true, in C order."""
+    found = mask.tocoo().astype(bool).nonzero() if issparse(mask) else mask.nonzero()
+    if issparse(mask) and mask.format != "csr":  # the mask may be scipy's, which has no format record
+        order = np.lexsort(np.stack(found[::-1]))
+        found = [positions[order] for positions in found]
+    return [positions.astype(np.int64, copy=False) for positions in found]
+
+
 def _placed(item: Any, like: Buffer) -> Any:
     """As in CuPy, an index array on the host may index an array on a GPU."""
     if is_device(item) or issparse(item):
@@ -80,7 +93,7 @@ def _placed(item: Any, like: Buffer) -> Any:
     return np.asarray(item, like=like) if type(item) is np.ndarray and item.ndim and item.dtype.kind in "biuf" else item
 
 
-def parse(key: Any, A: Sparse) -> Key:
+def parse(key: object, A: Sparse) -> Key:
     shape, given = A.shape, key if isinstance(key, tuple) else (key,)
     if len(given) == len(shape) and _INTEGERS.issuperset(map(type, given)):  # loops over cells ask for little else
         return Key(list(map(wrap_index, map(int, given), shape)), (), {}, [])
@@ -90,7 +103,7 @@ def parse(key: Any, A: Sparse) -> Key:
     ellipses = sum(item is Ellipsis for item in items)
     if ellipses > 1:
         raise IndexError("an index can only have a single ellipsis")
-    used = sum(item.ndim if _is_mask(item) else item is not None and item is not Ellipsis for item in items)
+    used = sum(item.ndim if _is_mask(item) else 1 for item in items if item is not None and item is not Ellipsis)
     if used > len(shape):
         raise IndexError(f"Too many indices for array or tuple index out of range: {used} for a {len(shape)}-D array")
 
@@ -114,9 +127,7 @@ def parse(key: Any, A: Sparse) -> Key:
             elif not _is_mask(item):
                 indices.append(_wrap_array(item, shape[axis]))
             elif item.shape == shape[axis : axis + item.ndim]:
-                found = item.tocoo().astype(bool).nonzero() if issparse(item) else item.nonzero()
-                order = np.lexsort(np.stack(found[::-1])) if issparse(item) and item.format != "csr" else slice(None)
-                indices += [positions[order].astype(np.int64, copy=False) for positions in found]
+                indices += _true_positions(item)
             else:
                 raise IndexError(
                     f"bool index {place} has shape {item.shape} instead of {shape[axis : axis + item.ndim]}"
@@ -125,10 +136,16 @@ def parse(key: Any, A: Sparse) -> Key:
     arrays = {axis: index for axis, index in enumerate(indices) if type(index) not in (int, range)}
     if not arrays:
         return Key(indices, tuple(lengths), slices, [])
-    start = picked[0][1] if picked[-1][0] - picked[0][0] < len(picked) else 0
+    # NumPy's rule: the arrays' axes stay in place if the arrays and integers are adjacent, and otherwise come first.
+    (first_place, first_axis), (last_place, _) = picked[0], picked[-1]
+    start = first_axis if last_place - first_place < len(picked) else 0
     common, groups = _group_arrays(arrays, start)
-    slices = {axis: place + len(common) * (place >= start) for axis, place in slices.items()}
+    slices = {axis: place + len(common) if place >= start else place for axis, place in slices.items()}
     return Key(indices, (*lengths[:start], *common, *lengths[start:]), slices, groups)
+
+
+def _are_disjoint(spans: list[list[int]]) -> bool:
+    return sum(map(len, spans)) == len({axis for span in spans for axis in span})
 
 
 def _group_arrays(arrays: dict[int, Buffer], start: int) -> tuple[Shape, list[Group]]:
@@ -145,7 +162,7 @@ def _group_arrays(arrays: dict[int, Buffer], start: int) -> tuple[Shape, list[Gr
             f"shape mismatch: indexing arrays could not be broadcast together with shapes {listed}"
         ) from None
     spans = [[start + len(common) + k for k in range(-len(shape), 0) if shape[k] != 1] for shape in shapes]
-    if len(common) > 1 and sum(map(len, spans)) == len({k for span in spans for k in span}):
+    if len(common) > 1 and _are_disjoint(spans):  # an outer product
         return common, [
             Group([axis], [array.ravel()], span) for (axis, array), span in zip(arrays.items(), spans, strict=True)
         ]

@@ -12,7 +12,7 @@ from ..core.compact import compacted_factors, is_hollow
 from ..core.convert import can_write_directly, compressed, coordinates, to_dense
 from ..core.dense import as_dense, check_out, deliver, is_scalar, is_writable, plain_view
 from ..core.dtypes import promote
-from ..core.operand import Sparse, native, stored
+from ..core.operand import Result, Sparse, native, stored
 from ..elementwise.values import is_nonzero
 from .algebra import multiply_matrices
 from .contract import batched_matmul
@@ -36,7 +36,7 @@ def times_dense(A: Sparse, X: Buffer, transposed: bool = False, out: Buffer = No
     return kernel(stored(A), X, dtype if dtype.isnative else promote(dtype), out, accumulate)
 
 
-def sparse_dense(A: Sparse, X: Buffer) -> Any:
+def sparse_dense(A: Sparse, X: Buffer) -> Result:
     shape = A.shape
     if len(shape) > 2 or X.ndim > 2:
         return batched_matmul(A, X)
@@ -46,7 +46,7 @@ def sparse_dense(A: Sparse, X: Buffer) -> Any:
     return result if len(shape) == 2 else result[0]
 
 
-def dense_sparse(X: Buffer, A: Sparse) -> Any:
+def dense_sparse(X: Buffer, A: Sparse) -> Result:
     shape = A.shape
     if len(shape) > 2 or X.ndim > 2:
         return batched_matmul(X, A)
@@ -83,7 +83,7 @@ def _scaled(A: Sparse, B: Sparse, format: str, dtype: np.dtype) -> Matrix | None
     return M._replace(indptr=kernels.copy(M.indptr), cols=kernels.copy(M.cols))
 
 
-def sparse_sparse(A: Sparse, B: Sparse) -> Any:
+def sparse_sparse(A: Sparse, B: Sparse) -> Result:
     if A.ndim > 2 or B.ndim > 2:
         return batched_matmul(A, B)
     if A.shape[-1] != B.shape[0]:
@@ -111,7 +111,7 @@ def sparse_sparse(A: Sparse, B: Sparse) -> Any:
     return A._from_coords(shape, [backend(C.data).expand(C).rows if along_rows else C.cols], C.data)
 
 
-def matmul(A: Sparse, other: Any, reflected: bool = False) -> Any:
+def matmul(A: Sparse, other: object, reflected: bool = False) -> Result:
     """A @ other, or other @ A."""
     if issparse(other):
         B = native(A._adopt(other))
@@ -142,7 +142,7 @@ def _sparse_into(A: Sparse, B: Sparse, out: Buffer, accumulate: bool) -> Buffer:
     return out
 
 
-def matmul_into(A: Sparse, other: Any, reflected: bool, out: Buffer, accumulate: bool) -> Any:
+def matmul_into(A: Sparse, other: Any, reflected: bool, out: Buffer, accumulate: bool) -> Result:
     """As `matmul`, writing or adding to `out`: directly, where its layout allows."""
     X = None if issparse(other) else as_dense(other, A)
     if X is not None and type(X) is type(plain_view(out)) and A.ndim == 2 and 1 <= X.ndim <= 2:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -20,7 +19,7 @@ from ..elementwise.values import call, is_nonzero
 from ..structure.shape import ravel_axes, unravel
 
 
-def reduced_axes(A: Any, axis: Axis, exclude: bool = False) -> Shape:
+def reduced_axes(A: Sparse, axis: Axis, exclude: bool = False) -> Shape:
     ndim = len(A.shape)
     if axis is None:
         return tuple(range(ndim))

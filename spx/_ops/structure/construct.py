@@ -46,16 +46,16 @@ def assemble(
     for block in blocks:
         same_device(blocks[0].data, block.data)
     common = promote(*{block.data.dtype for block in blocks}) if blocks else np.dtype(float)
-    blocks, flip = [ready_in_order(block, common) for block in blocks], -1 if format == "csc" else 1
+    blocks = [ready_in_order(block, common) for block in blocks]
     if format == "coo":
         matrices = [_coordinate_form(block) if block._form.transposed else stored(block) for block in blocks]
     else:
         matrices = [compressed(block if block.ndim == 2 else block.reshape(1, -1), format) for block in blocks]
+    flip = -1 if format == "csc" else 1  # the kernel builds CSC as the transpose
     placed = [(M, corner[::flip]) for M, corner in zip(matrices, corners, strict=True) if M.m]
     m, n = shape[::flip]
-    M = backend(blocks[0].data if blocks else template.data).stack(
-        [M for M, _ in placed], [corner for _, corner in placed], m, n, common, format != "coo"
-    )
+    kernels = backend(blocks[0].data if blocks else template.data)
+    M = kernels.stack([M for M, _ in placed], [corner for _, corner in placed], m, n, common, format != "coo")
     result = template._from_matrix(format, shape, M)
     return cast_in_order(result, dtype)
 
@@ -77,7 +77,7 @@ def block_grid(template: Sparse, grid: Grid, format: str | None, dtype: np.dtype
     blocks = [block for block, _ in cells]
     direct = format if format in ("csr", "csc") else "coo"
     corners, shape = [corner for _, corner in cells], (tops[-1], lefts[-1])
-    if formats == {direct} != {"coo"}:
+    if direct != "coo" and formats == {direct}:
         joined = assemble(template, blocks, corners, shape, direct, None)
         return joined if dtype is None else joined.astype(dtype, copy=False)
     # scipy reaches any other format through COO, and so merges duplicates.
@@ -86,7 +86,10 @@ def block_grid(template: Sparse, grid: Grid, format: str | None, dtype: np.dtype
 
 
 def block_diagonal(template: Sparse, blocks: list[Sparse], format: str | None, dtype: np.dtype | None) -> Sparse:
-    corners = [(0, 0), *accumulate(map(_shape_2d, blocks), lambda a, b: (a[0] + b[0], a[1] + b[1]))]
+    corners = [(0, 0)]  # of each block, and last the shape
+    for height, width in map(_shape_2d, blocks):
+        top, left = corners[-1]
+        corners.append((top + height, left + width))
     direct = format if format in ("csr", "csc") else "coo"
     result = assemble(template, blocks, corners[:-1], corners[-1], direct, dtype)
     return result.asformat(format) if direct == "coo" else coalesced(result)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from ..core.operand import Sparse, is_wide, native, one_row, stored
 from ..core.slots import fold_elements, live_blocks
 
 
-def transpose(A: Sparse, axes: Any = None) -> Sparse:
+def transpose(A: Sparse, axes: Sequence[int] | None = None) -> Sparse:
     """A view with its axes permuted."""
     shape, form = A._shape, A._form
     if axes is not None and (form.compressed or A._is_matrix):
@@ -53,7 +52,7 @@ def carry_order(A: Sparse, B: Sparse, axes: Sequence[int], lengths: Shape) -> No
         B.indices_sorted = long_axes == sorted(long_axes)
 
 
-def infer_shape(given: Any, old: Shape) -> Shape:
+def infer_shape(given: object, old: Shape) -> Shape:
     """A new shape for the same elements, with a negative length worked out."""
     shape, size = as_shape(given), math.prod(old)
     unknown = [axis for axis, length in enumerate(shape) if length < 0]
@@ -83,7 +82,7 @@ def reshape_coords(coords: Sequence[Buffer], old: Shape, new: Shape, order: str 
     return result[::-1]
 
 
-def reshape(A: Sparse, given: Any, order: str = "C", copy: bool = False) -> Sparse:
+def reshape(A: Sparse, given: object, order: str = "C", copy: bool = False) -> Sparse:
     shape = check_shape(infer_shape(given, A.shape), (2,) if A._is_matrix else range(1, 65))
     if shape == A.shape:
         return A.copy() if copy else A
@@ -94,7 +93,7 @@ def reshape(A: Sparse, given: Any, order: str = "C", copy: bool = False) -> Spar
     return B
 
 
-def resize(A: Sparse, given: Any) -> Sparse:
+def resize(A: Sparse, given: object) -> Sparse:
     """The entries that fit a new shape. COO changes its number of axes through flat positions."""
     shape, kernels = as_shape(given), backend(A.data)
     if not A._form.compressed and max(len(shape), A.ndim) > 2:
