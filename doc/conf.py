@@ -5,7 +5,7 @@ import spx
 project = "spx"
 release = spx.__version__
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
-myst_heading_anchors = 2
+myst_heading_anchors = 3
 default_role = "code"
 autodoc_typehints = "none"
 autodoc_preserve_defaults = True
