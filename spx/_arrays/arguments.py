@@ -11,7 +11,7 @@ from .._kernels import Buffer, backend, is_device, same_device
 from .._ops.core.axes import Shape, as_shape, check_shape
 from .._ops.core.dense import as_dense
 from .._ops.core.dtypes import supported
-from .._ops.core.operand import INT32_MAX, Sparse, is_wide
+from .._ops.core.operand import INT32_MAX, AnyArray, Sparse, is_wide
 
 
 def beside(A: Any, given: object) -> Buffer:
@@ -33,8 +33,8 @@ def read_shape(A: Sparse, given: object) -> Shape:
     return check_shape(as_shape((given,)), dimensions)
 
 
-def read_values(given: object, dtype: DTypeLike | None, copy: bool) -> Buffer:
-    values: Buffer = given if is_device(given) else np.asarray(given, dtype)
+def read_values(given: AnyArray, dtype: DTypeLike | None, copy: bool) -> Buffer:
+    values = given if is_device(given) else np.asarray(given, dtype)
     dtype = supported(dtype or values.dtype)
     return backend(values).copy(values, dtype) if copy or dtype != values.dtype else values
 
@@ -56,10 +56,10 @@ def read_indices(given: Sequence[Any], shape: Shape, copy: bool, data: Buffer) -
     return [backend(a).copy(a, dtype) if copy or a.dtype != dtype else a for a in arrays]
 
 
-def read_dense(A: Sparse, given: object, dtype: DTypeLike | None) -> Buffer:
+def read_dense(A: Sparse, given: AnyArray, dtype: DTypeLike | None) -> Buffer:
     if np.isscalar(given) and not A._is_matrix:
         raise ValueError("scipy sparse array classes do not support instantiation from a scalar")
-    dense: Buffer = given if is_device(given) else np.asarray(given)
+    dense = given if is_device(given) else np.asarray(given)
     if dtype is not None and (dense.dtype.kind not in "biufc" or dense.dtype.char == "e"):
         dense = dense.astype(dtype)
     dense = dense.astype(supported(dense.dtype), copy=False)

@@ -30,7 +30,7 @@ def _view_columns(A: Sparse) -> Matrix:
     return new_tuple(Matrix, (A.indptr, None, A.indices, A.data, n, m))
 
 
-def _build(M: Matrix, ndim: int) -> dict[str, Buffer]:
+def _build(M: Matrix, ndim: int) -> dict[str, object]:
     return {"data": M.data, "indices": M.cols, "indptr": M.indptr}
 
 

@@ -10,15 +10,14 @@ Unless a kernel says otherwise:
 """
 
 from collections.abc import Sequence
-from typing import Any, Protocol, TypeAlias
+from typing import Protocol, TypeAlias
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
-from .matrix import Matrix
+from .matrix import Buffer, Matrix
 
-Array: TypeAlias = NDArray[Any]
-"""A dense array of the back end's own kind. CuPy's has no type hints, and is described by NumPy's."""
+Array: TypeAlias = Buffer
 
 Loop: TypeAlias = tuple[np.dtype, ...]
 """The dtypes of a ufunc's operands, and then of its result."""

@@ -4,6 +4,7 @@ import re
 import sys
 from importlib import import_module
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -22,13 +23,13 @@ def is_device(value: object) -> bool:
     return cupy is not None and isinstance(value, cupy.ndarray)
 
 
-def device_of(buffer: Buffer) -> Device:
+def device_of(buffer: Any) -> Device:
     device = Device("cuda" if is_device(buffer) else "cpu")
     device.number = buffer.device.id if device == "cuda" else None
     return device
 
 
-def same_device(first: Buffer, second: Buffer) -> None:
+def same_device(first: Any, second: Any) -> None:
     if type(first) is not np.ndarray or type(second) is not np.ndarray:
         if type(first) is type(second) and is_device(first) and first.device.id == second.device.id:
             return
@@ -44,7 +45,7 @@ def no_gpu_kernel(what: str) -> TypeError:
     return TypeError(f"{what} has no GPU kernel, and spx moves nothing by itself: use A.to_device('cpu') first")
 
 
-def to_host(buffer: Buffer) -> Buffer:
+def to_host(buffer: Any) -> Buffer:
     return buffer.get() if is_device(buffer) else buffer
 
 
@@ -77,7 +78,7 @@ def move(buffer: Buffer, device: str) -> Buffer:
         return cupy.asarray(buffer if buffer.dtype.isnative else buffer.astype(buffer.dtype.newbyteorder("=")))
 
 
-def full(shape: int | tuple[int, ...], value: ArrayLike, dtype: DTypeLike = np.int64, *, like: Buffer) -> Buffer:
+def full(shape: int | tuple[int, ...], value: ArrayLike, dtype: DTypeLike = np.int64, *, like: Buffer | None) -> Buffer:
     """As NumPy's, which with `like` passes CuPy an argument that it refuses."""
     filled = np.empty(shape, dtype, like=like)
     filled[...] = value[()] if isinstance(value, np.ndarray) else value

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple, TypeAlias
 
+from numpy.typing import NDArray
+
 from .tuning import HUGE_AXIS_FLOOR, HUGE_AXIS_RATIO
 
-Buffer: TypeAlias = Any
-"""An array that belongs to one of the back ends."""
+Buffer: TypeAlias = NDArray[Any]
+"""A dense array of a back end's own kind. CuPy's has no type hints, and is described by NumPy's."""
 
 # What the `order` kernel finds, weakest first.
 UNSORTED, SORTED, CANONICAL = range(3)
@@ -22,10 +24,11 @@ class Matrix(NamedTuple):
     """Buffers and sizes of an m x n matrix, which may be unsorted and hold duplicates.
 
     Exactly one of `indptr` (the compressed form) and `rows` (the coordinate form) is None.
+    They are typed `| Any` so that code which knows the form need not test for that.
     """
 
-    indptr: Buffer
-    rows: Buffer
+    indptr: Buffer | Any
+    rows: Buffer | Any
     cols: Buffer
     data: Buffer
     m: int

@@ -21,9 +21,8 @@ from dask.array import core, dispatch, reductions, routines
 from .._api.creation import asarray
 from .._arrays.base import Layout
 from .._arrays.mixins.operators import MatrixSemantics
-from .._kernels import Buffer
 from .._ops.core.axes import Axis
-from .._ops.core.operand import Sparse, is_sparse
+from .._ops.core.operand import AnyArray, Sparse, is_sparse
 from .._ops.matmul.axes import TensordotAxes, tensordot_axes
 from .._ops.matmul.products import mismatch
 
@@ -34,12 +33,12 @@ Builder: TypeAlias = Callable[..., da.Array]
 # Steps that run on chunks.
 
 
-def _as_array(chunk: Chunk) -> Buffer:
+def _as_array(chunk: Chunk) -> AnyArray:
     """A chunk on which NumPy's functions and `*` do what Dask expects, as they do not on a matrix."""
     return asarray(chunk) if isinstance(chunk, MatrixSemantics) else chunk
 
 
-def _like(template: Buffer, result: Chunk) -> Chunk:
+def _like(template: AnyArray, result: Chunk) -> Chunk:
     """The way back from `_as_array`: what was made from a matrix is a matrix, if it can be."""
     return template._adopt(result) if is_sparse(template) and template._is_matrix and is_sparse(result) else result
 

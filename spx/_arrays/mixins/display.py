@@ -26,8 +26,8 @@ def _places(A: Sparse) -> tuple[list[np.ndarray], tuple[int, ...]]:
     """The coordinates of a sample of the entries, at a cost that does not grow with the array, and their bounds."""
     if A.format == "bcoo":
         shape, slots = A.shape[: A.ndim - A.n_dense], (*A.shape[: A.n_batch], A.nse)
-        chosen = np.unravel_index(_sample(math.prod(slots), A.data), [max(n, 1) for n in slots])
-        coords = [*chosen[:-1], *np.broadcast_to(A.indices, (*slots, A.n_sparse))[tuple(chosen)].T]
+        places = np.unravel_index(_sample(math.prod(slots), A.data), [max(n, 1) for n in slots])
+        coords = [*places[:-1], *np.broadcast_to(A.indices, (*slots, A.n_sparse))[tuple(places)].T]
     elif A.format == "coo":
         shape, chosen = A.shape, _sample(A.nnz, A.data)
         coords = [indices[chosen] for indices in A.coords]

@@ -1,6 +1,6 @@
 """What CSR, CSC and COO share: the methods that spx's kernels serve in all three."""
 
-from typing import Self
+from typing import Self, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -9,7 +9,7 @@ from ..._kernels import CANONICAL
 from ..._ops.core import convert
 from ..._ops.core.dense import is_scalar
 from ..._ops.core.dispatch import TRACED, builds_traced, by_rule, is_traced, wrapper_for
-from ..._ops.core.operand import Result, Sparse
+from ..._ops.core.operand import Result, Scalar, Sparse
 from ..._ops.elementwise import binary, scaling, values
 from ..._ops.matmul import selective
 from ..._ops.matmul.products import sparse_dense
@@ -23,7 +23,7 @@ from .reductions import Reductions
 from .ufunc_methods import UfuncMethods
 
 
-def _scales_in_place(other: object) -> bool:
+def _scales_in_place(other: object) -> TypeGuard[Scalar]:
     if is_traced(other) and getattr(other, "shape", None) == ():
         raise TypeError("a concrete array cannot take traced values in place: write A = A * s, or A = A / s")
     return is_scalar(other)

@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 from ..._kernels import Buffer
 from ..core.axes import broadcast_shapes
 from ..core.dtypes import loop_for, promote, scalar_type, supported
-from ..core.operand import Sparse, is_sparse
+from ..core.operand import AnyArray, Sparse, is_sparse
 from ..core.slots import fill_slots, fold_slots, live_blocks
 from ..elementwise.values import call
 from .layout import lift, lower, with_data
@@ -30,7 +30,7 @@ def astype(A: Sparse, dtype: DTypeLike) -> Sparse:
     return with_data(B, B.data.astype(dtype, copy=B is A))
 
 
-def scale_data(ufunc: np.ufunc, A: Sparse, X: Buffer) -> Buffer:
+def scale_data(ufunc: np.ufunc, A: Sparse, X: AnyArray) -> Buffer:
     """The data of A * X or A / X, slot by slot, for an X that broadcasts to A's shape."""
     loop = loop_for(ufunc, A.dtype, scalar_type(X))
     if np.ndim(X) == 0:
@@ -53,7 +53,7 @@ def scale(ufunc: np.ufunc, A: Sparse, X: Buffer) -> Sparse:
     return with_data(A, data)
 
 
-def through_coo(function: Callable[..., Buffer], *operands: Buffer) -> Sparse | Buffer:
+def through_coo(function: Callable[..., AnyArray], *operands: AnyArray) -> AnyArray:
     """What `function` gives for the operands as COO, with a sparse result as BCOO again."""
     sparse = [x for x in operands if is_sparse(x)]
     result = function(*(lower(x) if is_sparse(x) else x for x in operands))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
@@ -111,6 +112,7 @@ def without_zeros(A: Sparse) -> Sparse:
     """A with padding in place of the slots that hold only zeros."""
     own, sparse = A.indices.shape[:-2], split(A).sparse
     shared = [axis for axis, length in enumerate(own) if length == 1]
-    used = A.data.any(axis=tuple(range(len(own) + 1, A.data.ndim))).any(axis=tuple(shared), keepdims=True)
+    nonzero = cast("Buffer", A.data.any(axis=tuple(range(len(own) + 1, A.data.ndim))))
+    used = cast("Buffer", nonzero.any(axis=tuple(shared), keepdims=True))
     indices = np.where(used[..., None], A.indices, np.asarray(sparse, A.indices.dtype, like=A.indices))
     return A._from_slots(A.data, indices, A.shape, A.indices_sorted, A.unique_indices)

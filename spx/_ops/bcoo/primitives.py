@@ -1,13 +1,14 @@
 """Where a BCOO array meets a dense one, and products."""
 
 import math
+from typing import cast
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from ..._kernels import CANONICAL, Buffer, Matrix, backend, same_device
 from ..core.dtypes import promote, supported
-from ..core.operand import Sparse, is_sparse, is_wide, one_row
+from ..core.operand import AnyArray, Sparse, is_sparse, is_wide, one_row
 from ..core.slots import fill_slots, fold_slots, live_blocks, pattern_only, split
 from ..matmul import contract
 from ..matmul.axes import Contraction
@@ -40,7 +41,7 @@ def fromdense(
     check_layout(X.ndim, n_batch, n_dense)
     X, kernels, sparse = X.astype(supported(X.dtype), copy=False), backend(X), X.shape[n_batch : X.ndim - n_dense]
     cube = X.reshape(math.prod(X.shape[:n_batch]), math.prod(sparse), math.prod(X.shape[X.ndim - n_dense :]))
-    M = kernels.from_dense(cube[..., 0] if cube.shape[2] == 1 else cube.any(axis=2))
+    M = kernels.from_dense(cube[..., 0] if cube.shape[2] == 1 else cast("Buffer", cube.any(axis=2)))
     blocks = M.data[:, None] if cube.shape[2] == 1 else cube[kernels.expand(M).rows, M.cols]
     data, indices = pack(M.indptr, unravel(M.cols, sparse, is_wide((), *sparse)), blocks, sparse, nse, index_dtype)
     return from_packed(template, data, indices, X.shape, n_batch, True, True)
@@ -80,7 +81,7 @@ def extract(A: Sparse, X: Buffer, assume_unique: bool) -> Sparse:
     return with_data(A, data if unique else only_first(A, data))
 
 
-def ready_for(A: Sparse | Buffer, dtype: np.dtype) -> Sparse | Buffer:
+def ready_for(A: AnyArray, dtype: np.dtype) -> AnyArray:
     """An operand whose entries can be cast one by one: duplicates add up in their own dtype."""
     if not is_sparse(A) or A.dtype == dtype or (A.dtype.kind in "fc" and dtype.kind in "fc"):
         return A
@@ -88,7 +89,7 @@ def ready_for(A: Sparse | Buffer, dtype: np.dtype) -> Sparse | Buffer:
     return with_data(A, A.data.astype(dtype))
 
 
-def dot_general(A: Sparse | Buffer, B: Sparse | Buffer, plan: Contraction) -> Sparse | Buffer:
+def dot_general(A: AnyArray, B: AnyArray, plan: Contraction) -> AnyArray:
     """A contraction whose result, if both operands are sparse, keeps their leading batch axes."""
     dtype = promote(A.dtype, B.dtype)
     C = contract.dot_general(ready_for(A, dtype), ready_for(B, dtype), plan)
@@ -100,7 +101,7 @@ def dot_general(A: Sparse | Buffer, B: Sparse | Buffer, plan: Contraction) -> Sp
     return lift(A, C, layout_from(sources)[0], 0)
 
 
-def matmul(A: Sparse | Buffer, B: Sparse | Buffer) -> Sparse | Buffer:
+def matmul(A: AnyArray, B: AnyArray) -> AnyArray:
     dtype = promote(A.dtype, B.dtype)
     C = contract.batched_matmul(ready_for(A, dtype), ready_for(B, dtype))
     if not is_sparse(C):

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._kernels import Buffer
 from ..core.axes import Shape, as_axes, check_shape
-from ..core.operand import Sparse
+from ..core.operand import AnyArray, Sparse
 from ..core.slots import split
 from ..indexing import index
 from ..indexing.key import Key, parse
@@ -95,7 +95,7 @@ def concatenate(arrays: Sequence[Sparse], axis: int) -> Sparse:
     return lift(arrays[0], C, min(A.n_batch for A in arrays), min(A.n_dense for A in arrays))
 
 
-def getitem(A: Sparse, given: object) -> Sparse | Buffer:
+def getitem(A: Sparse, given: object) -> AnyArray:
     key, (batch, _, _) = parse(given, A), split(A)
     rest = range(len(batch), A.ndim)
     whole = all(key.slices.get(axis) == len(key.shape) - A.ndim + axis for axis in rest)

@@ -157,7 +157,7 @@ def dense_to_compressed(dense: Buffer) -> Matrix:
     return kernels.from_dense(dense)
 
 
-def spread(A: Sparse, out: Buffer, mode: str, source: Buffer = None) -> None:
+def spread(A: Sparse, out: Buffer, mode: str, source: Buffer | None = None) -> None:
     """The `spread` kernel for any native array. Beyond 2-D, `out` is contiguous."""
     kernels = backend(A.data)
     if len(A.shape) > 2:
@@ -188,7 +188,7 @@ def new_dense(A: Sparse, order: str | None) -> Buffer:
     return kernels.to_dense(flat, False).reshape(shape, order="F" if fortran else "C")
 
 
-def to_dense(A: Sparse, order: Literal["C", "F"] | None = None, out: Buffer = None) -> Buffer:
+def to_dense(A: Sparse, order: Literal["C", "F"] | None = None, out: Buffer | None = None) -> Buffer:
     A = native(A)
     if out is None:
         return new_dense(A, order)

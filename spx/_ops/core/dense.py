@@ -46,7 +46,7 @@ def dense_result(A: Sparse, array: Buffer) -> Buffer:
     return array.view(np.matrix) if A._is_matrix and array.ndim <= 2 and not is_device(array) else array
 
 
-def check_out(out: Buffer, shape: Shape, dtype: np.dtype, accumulate: bool, casting: Any = "same_kind") -> None:
+def check_out(out: Buffer | None, shape: Shape, dtype: np.dtype, accumulate: bool, casting: Any = "same_kind") -> None:
     if out is None:
         if accumulate:
             raise ValueError("accumulate=True needs an `out` to add into")

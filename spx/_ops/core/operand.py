@@ -18,6 +18,8 @@ new_tuple = tuple.__new__  # skips a named tuple's constructor, which is a tenth
 
 Result: TypeAlias = Any
 """What an operator gives: by its operands a sparse array, a dense one, a scalar or NotImplemented."""
+AnyArray: TypeAlias = Any
+"""A sparse, dense or traced array, where only a test at run time tells which."""
 
 
 class Sparse(Protocol):

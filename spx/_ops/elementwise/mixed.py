@@ -10,7 +10,7 @@ from ..core.canonical import coalesced, order_of, ready_for, unless_unmerged
 from ..core.convert import can_write_directly, coordinates, entries, spread, to_dense
 from ..core.dense import check_out, deliver, plain_view
 from ..core.dtypes import loop_for
-from ..core.operand import Sparse, stored
+from ..core.operand import AnyArray, Sparse, stored
 from ..structure.shape import broadcast_to, fold
 from .values import call
 
@@ -23,7 +23,7 @@ def _lies_by_columns(ufunc: np.ufunc, A: Sparse, X: Buffer) -> bool:
 
 
 def add_dense(
-    ufunc: np.ufunc, A: Sparse, X: Buffer, reflected: bool = False, out: Buffer = None, accumulate: bool = False
+    ufunc: np.ufunc, A: Sparse, X: Buffer, reflected: bool = False, out: Buffer | None = None, accumulate: bool = False
 ) -> Buffer:
     """A + X or A - X (X - A if `reflected`) as a dense array, in one pass."""
     shape, dtype = broadcast_shapes(A.shape, X.shape), loop_for(ufunc, A.data.dtype, X.dtype)[2]
@@ -81,7 +81,7 @@ def on_pattern(ufunc: np.ufunc, A: Sparse, X: Buffer, loop: tuple[np.dtype, ...]
     return result
 
 
-def densely(ufunc: np.ufunc, A: Sparse, X: Buffer, reflected: bool = False) -> Buffer:
+def densely(ufunc: np.ufunc, A: Sparse, X: AnyArray, reflected: bool = False) -> Buffer:
     """ufunc(A, X) for an operation whose result is dense by nature."""
     broadcast_shapes(A.shape, np.shape(X))
     dense = to_dense(A, "F" if np.ndim(X) and X.flags.f_contiguous and not X.flags.c_contiguous else "C")

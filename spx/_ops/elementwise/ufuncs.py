@@ -79,7 +79,9 @@ def binary(ufunc: np.ufunc, A: Sparse, given: object, reflected: bool) -> Result
     return densely(ufunc, A, other, reflected)
 
 
-def add_into(ufunc: np.ufunc, A: Sparse, other: object, reflected: bool, out: Buffer, accumulate: bool) -> Result:
+def add_into(
+    ufunc: np.ufunc, A: Sparse, other: object, reflected: bool, out: Buffer | None, accumulate: bool
+) -> Result:
     """np.add or np.subtract, written or added to `out` if there is one."""
     kind, X = classify(A, other)
     if kind is None:
@@ -92,7 +94,7 @@ def add_into(ufunc: np.ufunc, A: Sparse, other: object, reflected: bool, out: Bu
     return result if out is not None else dense_result(A, result)
 
 
-def _into(result: Result, out: Buffer, accumulate: bool = False) -> Result:
+def _into(result: Result, out: Buffer | None, accumulate: bool = False) -> Result:
     check_out(out, result.shape, result.dtype, accumulate)
     return deliver(to_dense(result) if issparse(result) and out is not None else result, out, accumulate)
 

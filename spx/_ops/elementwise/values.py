@@ -12,7 +12,9 @@ from ..core.dtypes import BOOL, loop_for, scalar_type
 from ..core.operand import Scalar, Sparse, one_row, stored
 
 
-def call(ufunc: np.ufunc, *operands: Any, loop: tuple[np.dtype, ...] | None = None, out: Buffer = None) -> Buffer:
+def call(
+    ufunc: np.ufunc, *operands: Any, loop: tuple[np.dtype, ...] | None = None, out: Buffer | None = None
+) -> Buffer:
     """A ufunc of equal-shaped buffers and scalars, on all threads."""
     loop = loop or loop_for(ufunc, *map(scalar_type, operands))
     arrays = [x if type(x) is np.ndarray or is_device(x) else np.asarray(x, loop[k]) for k, x in enumerate(operands)]

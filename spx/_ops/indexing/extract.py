@@ -26,7 +26,7 @@ def diagonal(A: Sparse, k: int) -> Buffer:
     return out[0]
 
 
-def trace(A: Sparse, k: int) -> Buffer:
+def trace(A: Sparse, k: int) -> np.generic:
     if A.ndim == 2 and not A._form.compressed:
         return band(A, k, k, None).sum()
     elements = diagonal(A, k)

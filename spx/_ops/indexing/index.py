@@ -1,6 +1,6 @@
 """`A[key]`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -89,7 +89,8 @@ def _index_compressed(A: Sparse, key: Key) -> Result:
             f"Indexing that leads to >2D is not supported by {A.format} format. Try converting to COO format"
         )
     if is_pointwise(key):
-        found = look_up(M, *points(A, key)).reshape(shape)
+        rows, cols = points(A, key)
+        found = look_up(M, rows, cols).reshape(shape)
         if not shape:
             return found[()]
         if len(shape) == 1 and (key.groups or A._is_matrix):
@@ -121,7 +122,7 @@ def match(A: Sparse, key: Key) -> tuple[Buffer, dict[int, Buffer]]:
     An entry appears once for each time that it is selected.
     """
     A.nnz  # noqa: B018 - raises if the buffers differ in length
-    positions: Buffer = None
+    positions: Buffer | None = None
     found: dict[int, Buffer] = {}
     whole = [axis for axis in key.slices if key.indices[axis] == range(A.shape[axis])]
     steps: list[tuple[list[int], Any, list[int]]] = [
@@ -129,7 +130,8 @@ def match(A: Sparse, key: Key) -> tuple[Buffer, dict[int, Buffer]]:
         for axis, index in enumerate(key.indices)
         if type(index) in (int, range) and axis not in whole
     ]
-    for axes, index, result_axes in (*steps, *key.groups):
+    steps += key.groups
+    for axes, index, result_axes in steps:
         coords = [A.coords[axis] if positions is None else A.coords[axis][positions] for axis in axes]
         keys, bound = coords[0], A.shape[axes[0]]
         if len(axes) > 1:
@@ -138,12 +140,14 @@ def match(A: Sparse, key: Key) -> tuple[Buffer, dict[int, Buffer]]:
             keys, index = keys[: len(coords[0])], keys[len(coords[0]) :]
         elif type(index) is list:
             index = index[0]
+        places: Sequence[Buffer] = ()
         if type(index) is int:
             check_bounds([keys], (bound,))
-            hits, places = np.flatnonzero(keys == index), ()
+            hits = np.flatnonzero(keys == index)
         else:
             numbers = np.arange(len(keys), dtype=np.int64 if is_wide((), len(keys)) else np.int32, like=keys)
-            _, _, flat, hits, _, _ = pick_columns(one_row(keys, numbers, bound), index)
+            picked = pick_columns(one_row(keys, numbers, bound), index)
+            hits, flat = picked.data, picked.cols
             places = unravel(flat, tuple(key.shape[axis] for axis in result_axes), is_wide(A.coords, *key.shape))
         positions = hits if positions is None else positions[hits]
         found = {axis: indices[hits] for axis, indices in found.items()} | dict(zip(result_axes, places, strict=True))

@@ -10,7 +10,7 @@ from ..core.canonical import canonical_rows, check_bounds, ready_for
 from ..core.compact import compact_indices
 from ..core.convert import coordinates, dense_to_coords
 from ..core.dtypes import accumulator_dtype, promote
-from ..core.operand import Sparse, is_sparse, is_wide, native, stored
+from ..core.operand import AnyArray, Sparse, is_sparse, is_wide, native, stored
 from ..core.slots import fill_slots, fold_elements
 from ..reduce.sums import sparse_sums
 from ..structure.shape import fold, permute, reshape, unravel
@@ -61,10 +61,10 @@ class Algebra:
     def is_sparse(self, x: object) -> bool:
         return is_sparse(x)
 
-    def permute(self, x: Sparse | Buffer, axes: Sequence[int]) -> Sparse | Buffer:
+    def permute(self, x: AnyArray, axes: Sequence[int]) -> AnyArray:
         return permute(x.tocoo(), axes) if is_sparse(x) else x.transpose(tuple(axes))
 
-    def reshape(self, x: Sparse | Buffer, shape: Shape) -> Sparse | Buffer:
+    def reshape(self, x: AnyArray, shape: Shape) -> AnyArray:
         return reshape(x, (shape,)) if is_sparse(x) else x.reshape(shape)
 
     def sparse_times_dense(self, A: Sparse, X: Buffer, plan: Contraction) -> Buffer:
@@ -77,7 +77,7 @@ class Algebra:
             return kernel(stored(A), X, working).astype(dtype, copy=False)
         return kernels.spmm(fold(A, roles.outer, roles.inner), X, working).astype(dtype, copy=False)
 
-    def sparse_times_sparse(self, A: Sparse, B: Sparse, plan: Contraction) -> Sparse | Buffer:
+    def sparse_times_sparse(self, A: Sparse, B: Sparse, plan: Contraction) -> AnyArray:
         """The whole contraction, as COO; or as a dense array, if it has no axes."""
         same_device(A.data, B.data)
         dtype, shape, used_rows = promote(A.dtype, B.dtype), plan.shape, None
@@ -110,7 +110,7 @@ class Algebra:
         M = Matrix(None, rows, cols, cols, len(U), len(V))
         return fill_slots(P, live, backend(U).sddmm(M, U, V, promote(U.dtype, V.dtype)))
 
-    def sum(self, x: Buffer, axes: Shape) -> Sparse | Buffer:
+    def sum(self, x: AnyArray, axes: Shape) -> AnyArray:
         """The sums over some axes, in the operand's dtype. A sparse operand stays so while it has an axis."""
         if is_sparse(x):
             return sparse_sums(native(x), axes)

@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 
 from ..._kernels import Buffer
-from ..core.operand import Sparse
+from ..core.operand import AnyArray, Sparse
 from .algebra import ACCURATE, FAST, Algebra
 from .axes import Contraction, TensordotAxes, contraction, matmul_axes, tensordot_axes
 
@@ -18,7 +18,7 @@ def _folded(X: Buffer, algebra: Algebra, *groups: Sequence[int]) -> Buffer:
     return algebra.reshape(algebra.permute(X, [axis for group in groups for axis in group]), lengths)
 
 
-def dot_general(A: Sparse | Buffer, B: Sparse | Buffer, plan: Contraction, algebra: Algebra = FAST) -> Sparse | Buffer:
+def dot_general(A: AnyArray, B: AnyArray, plan: Contraction, algebra: Algebra = FAST) -> AnyArray:
     """The contraction of two arrays. It is COO if both are sparse and it has any axis, and otherwise dense."""
     left, right = plan
     if algebra.is_sparse(A):
@@ -42,19 +42,17 @@ def dot_general_sampled(P: Sparse, A: Buffer, B: Buffer, plan: Contraction, alge
     return algebra.sample(P, U, V, plan)
 
 
-def batched_matmul(A: Sparse | Buffer, B: Sparse | Buffer, algebra: Algebra = FAST) -> Sparse | Buffer:
+def batched_matmul(A: AnyArray, B: AnyArray, algebra: Algebra = FAST) -> AnyArray:
     """A @ B under NumPy's rules."""
     plan, axes, shape = matmul_axes(tuple(A.shape), tuple(B.shape))
     return algebra.reshape(algebra.permute(dot_general(A, B, plan, algebra), axes), shape)
 
 
-def tensordot(
-    A: Sparse | Buffer, B: Sparse | Buffer, axes: TensordotAxes, algebra: Algebra = ACCURATE
-) -> Sparse | Buffer:
+def tensordot(A: AnyArray, B: AnyArray, axes: TensordotAxes, algebra: Algebra = ACCURATE) -> AnyArray:
     return dot_general(A, B, contraction(tuple(A.shape), tuple(B.shape), tensordot_axes(A.ndim, B.ndim, axes)), algebra)
 
 
-def dot(A: Sparse | Buffer, B: Sparse | Buffer, algebra: Algebra = FAST) -> Sparse | Buffer:
+def dot(A: AnyArray, B: AnyArray, algebra: Algebra = FAST) -> AnyArray:
     """NumPy's `dot` beyond two dimensions."""
     if A.shape[-1] != B.shape[-2:][0]:
         raise ValueError(f"shapes {A.shape} and {B.shape} are not aligned for n-D dot")

@@ -7,15 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._kernels import Buffer
-from ..core.operand import Sparse
+from ..core.operand import AnyArray
 from .algebra import ACCURATE, Algebra
 from .axes import contraction
 from .contract import dot_general
 
 
 class Term(NamedTuple):
-    array: Buffer  # or a sparse array
+    array: AnyArray
     labels: str
 
 
@@ -79,7 +78,7 @@ def _summed(algebra: Algebra, term: Term, needed: str) -> Term:
     return Term(algebra.sum(term.array, axes), "".join(label for label in term.labels if label in needed))
 
 
-def einsum(subscripts: str, operands: Sequence[Sparse | Buffer], algebra: Algebra = ACCURATE) -> Sparse | Buffer:
+def einsum(subscripts: str, operands: Sequence[AnyArray], algebra: Algebra = ACCURATE) -> AnyArray:
     inputs, output = parse(subscripts, [x.ndim for x in operands])
     sizes: dict[str, int] = {}
     for labels, x in zip(inputs, operands, strict=True):

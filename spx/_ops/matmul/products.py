@@ -25,7 +25,9 @@ def mismatch(left: Shape, right: Shape) -> ValueError:
     )
 
 
-def times_dense(A: Sparse, X: Buffer, transposed: bool = False, out: Buffer = None, accumulate: bool = False) -> Buffer:
+def times_dense(
+    A: Sparse, X: Buffer, transposed: bool = False, out: Buffer | None = None, accumulate: bool = False
+) -> Buffer:
     """A @ X or A.T @ X, for a native 2-D A and a 1-D or 2-D X of the right height."""
     dtype = A.data.dtype
     if X.dtype is not dtype:
@@ -142,10 +144,10 @@ def _sparse_into(A: Sparse, B: Sparse, out: Buffer, accumulate: bool) -> Buffer:
     return out
 
 
-def matmul_into(A: Sparse, other: Any, reflected: bool, out: Buffer, accumulate: bool) -> Result:
+def matmul_into(A: Sparse, other: Any, reflected: bool, out: Buffer | None, accumulate: bool) -> Result:
     """As `matmul`, writing or adding to `out`: directly, where its layout allows."""
     X = None if issparse(other) else as_dense(other, A)
-    if X is not None and type(X) is type(plain_view(out)) and A.ndim == 2 and 1 <= X.ndim <= 2:
+    if X is not None and out is not None and type(X) is type(plain_view(out)) and A.ndim == 2 and 1 <= X.ndim <= 2:
         A, (X, target) = native(A), (X.T, plain_view(out).T) if reflected else (X, plain_view(out))
         m, n = A.shape[::-1] if reflected else A.shape
         fits = X.shape[0] == n and target.shape == (m, *X.shape[1:]) and out.dtype == promote(A.dtype, X.dtype)

@@ -13,7 +13,7 @@ from ..core.compact import compacted, compacted_factors, uncompacted
 from ..core.convert import compressed, with_values
 from ..core.dense import as_dense
 from ..core.dtypes import loop_for, promote
-from ..core.operand import Sparse, is_wide, native, stored
+from ..core.operand import AnyArray, Sparse, is_wide, native, stored
 from .products import mismatch
 
 
@@ -30,7 +30,7 @@ def sddmm(P: Sparse, U: Buffer, V: Buffer) -> Sparse:
     return with_values(C, values, copy=C is P, order=CANONICAL)
 
 
-def gram(A: Sparse, given: Buffer) -> Buffer:
+def gram(A: Sparse, given: AnyArray) -> Buffer:
     """As a rule only the upper triangle is computed: entry (i, j) meets its row from itself on."""
     weights = None if given is None else as_dense(given, A)
     if A.ndim != 2 or (given is not None and (weights is None or weights.shape != A.shape[:1])):

@@ -55,7 +55,14 @@ def _squares(A: Sparse, axes: Shape, count: float) -> Buffer:
 
 
 def variance(
-    A: Sparse, axis: Axis, dtype: DTypeLike | None, out: Buffer, ddof: float, keepdims: bool, exclude: bool, root: bool
+    A: Sparse,
+    axis: Axis,
+    dtype: DTypeLike | None,
+    out: Buffer | None,
+    ddof: float,
+    keepdims: bool,
+    exclude: bool,
+    root: bool,
 ) -> Buffer:
     def flat(A: Sparse, axes: Shape) -> Buffer:
         count = float(math.prod(A.shape[k] for k in axes))

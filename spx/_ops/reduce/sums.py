@@ -82,26 +82,26 @@ def sparse_result(A: Sparse, flat: Buffer, used: Buffer | None, shape: Shape) ->
     return A._from_coords(shape, unravel(positions, shape, is_wide((), *shape)), found.data, CANONICAL)
 
 
-def finish(A: Sparse, flat: Buffer, shape: Shape, out: Buffer = None, accumulate: bool = False) -> Buffer:
+def finish(A: Sparse, flat: Buffer, shape: Shape, out: Buffer | None = None, accumulate: bool = False) -> Buffer:
     """Shape a flat dense reduction, and hand it over."""
     if out is not None:
         return deliver(flat.reshape(out.shape), out, accumulate)
     return dense_result(A, flat.reshape(shape)) if shape else flat[0]
 
 
-def check_reduction_out(A: Sparse, out: Buffer, shape: Shape, dtype: np.dtype, accumulate: bool) -> None:
+def check_reduction_out(A: Sparse, out: Buffer | None, shape: Shape, dtype: np.dtype, accumulate: bool) -> None:
     check_out(out, (1, 1) if A._is_matrix and not shape else shape, dtype, accumulate, "unsafe")
 
 
 def total(
-    A: Sparse, axis: Axis, dtype: DTypeLike | None, out: Buffer, keepdims: bool, exclude: bool, accumulate: bool
+    A: Sparse, axis: Axis, dtype: DTypeLike | None, out: Buffer | None, keepdims: bool, exclude: bool, accumulate: bool
 ) -> Buffer:
     A, axes = native(A), reduced_axes(A, axis, exclude)
     own, shape = A.data.dtype, reduced_shape(A, axes, keepdims)
     wanted = sum_dtype(own) if dtype is None else np.dtype(dtype)
     if out is not None or accumulate:
         check_reduction_out(A, out, shape, wanted, accumulate)
-        if dtype is None and wanted.kind in "fc" and out.dtype.kind in "fc":
+        if out is not None and dtype is None and wanted.kind in "fc" and out.dtype.kind in "fc":
             wanted = promote(wanted, out.dtype)
     working = promote(wanted)
     if dtype is not None and not np.can_cast(own, working, "same_kind"):
@@ -111,7 +111,7 @@ def total(
 
 
 def mean(
-    A: Sparse, axis: Axis, dtype: DTypeLike | None, out: Buffer, keepdims: bool, exclude: bool, accumulate: bool
+    A: Sparse, axis: Axis, dtype: DTypeLike | None, out: Buffer | None, keepdims: bool, exclude: bool, accumulate: bool
 ) -> Buffer:
     A, axes = native(A), reduced_axes(A, axis, exclude)
     shape, default = reduced_shape(A, axes, keepdims), mean_dtype(A.data.dtype)
@@ -124,7 +124,12 @@ def mean(
 
 
 def summarise(
-    function: Callable[[Sparse, Shape], Buffer], A: Sparse, axis: Axis, out: Buffer, keepdims: bool, exclude: bool
+    function: Callable[[Sparse, Shape], Buffer],
+    A: Sparse,
+    axis: Axis,
+    out: Buffer | None,
+    keepdims: bool,
+    exclude: bool,
 ) -> Buffer:
     """A dense reduction, from a function of a native array and axes that gives it flat."""
     A, axes = native(A), reduced_axes(A, axis, exclude)
@@ -157,7 +162,7 @@ def nonzero_counts(A: Sparse, axes: Shape) -> Buffer:
     return flat_sums(with_values(A, marks, copy=False), axes, np.dtype(np.intp))
 
 
-def count_nonzero(A: Sparse, axis: Axis) -> Buffer:
+def count_nonzero(A: Sparse, axis: Axis) -> Buffer | np.intp:
     axes = reduced_axes(A, axis)
     if len(axes) == A.ndim:
         return np.count_nonzero(is_nonzero(entries(coalesced(native(A)))))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -74,7 +75,7 @@ def reshape_coords(coords: Sequence[Buffer], old: Shape, new: Shape, order: str 
         return kernels.reshape_coords(coords, old, new, wide)
     # Positions pass 64 bits: Python's integers are slow, but exact.
     check_bounds(coords, old)
-    flat: Buffer = sum(indices.astype(object) * math.prod(old[axis + 1 :]) for axis, indices in enumerate(coords))
+    flat: Any = sum(indices.astype(object) * math.prod(old[axis + 1 :]) for axis, indices in enumerate(coords))
     result = []
     for length in reversed(new):
         result.append((flat % length).astype(np.int64 if wide else np.int32))

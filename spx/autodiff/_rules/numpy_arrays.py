@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.typing import DTypeLike
 
-from ..._kernels import Buffer, is_device
+from ..._kernels import is_device
 from ..._kernels.devices import full
 from ..._ops.core.axes import Axis, Shape, as_shape
 from ..._ops.matmul.axes import matmul_axes
@@ -246,7 +246,7 @@ def concatenate(arrays: Sequence[Any], axis: int = 0) -> Array:
 
 @known(np.full_like)
 def full_like(x: Array, value: complex) -> Array:
-    beneath: Buffer = x
+    beneath: Any = x
     while isinstance(beneath, Tracer):
         beneath = getattr(beneath, "primal", getattr(beneath, "value", None))
     return full(x.shape, value, x.dtype, like=beneath if is_device(beneath) else None)

@@ -22,7 +22,7 @@ from ..._ops.core.canonical import (
 from ..._ops.core.convert import coordinates, with_values
 from ..._ops.core.dense import plain_view
 from ..._ops.core.dtypes import FLOAT64, promote
-from ..._ops.core.operand import Sparse, is_sparse, one_row, stored
+from ..._ops.core.operand import AnyArray, Sparse, is_sparse, one_row, stored
 from ..._ops.structure import shape
 from .._core.frameworks import PLAIN, Array, cast, copy, dtype_of, framework_of, reshape, shape_of, together
 from .sparse import Pattern, gather
@@ -190,11 +190,11 @@ def moved(function: Callable[..., Any], *operands: Operand | Array) -> Any:
     return Operand(result, data) if is_sparse(result) else data
 
 
-def _values(x: Sparse | Buffer) -> Buffer:
+def _values(x: AnyArray) -> Buffer:
     return x.data if is_sparse(x) else np.asarray(x) if np.isscalar(x) else plain_view(x)
 
 
-def _numbers_for(x: Operand | Array, first: int) -> Buffer:
+def _numbers_for(x: Operand | Array, first: int) -> AnyArray:
     """Every element of a traced dense array is an entry, as a zero has a derivative too. A constant's zeros are not."""
     if isinstance(x, Operand):
         return _numbered(x.pattern, first)

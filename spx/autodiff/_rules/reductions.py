@@ -16,7 +16,7 @@ from ..._ops.core.canonical import check_bounds, renumber
 from ..._ops.core.convert import coordinates
 from ..._ops.core.dense import plain_view
 from ..._ops.core.dtypes import mean_dtype, real_dtype, sum_dtype
-from ..._ops.core.operand import Sparse, is_sparse, is_wide, stored
+from ..._ops.core.operand import AnyArray, Sparse, is_sparse, is_wide, stored
 from ..._ops.elementwise import scaling
 from ..._ops.matmul.axes import free_axes
 from ..._ops.reduce.norms import vector_norms
@@ -84,7 +84,7 @@ def _snapshot_of_lines(lines: Lines) -> Lines:
     return Lines(snapshot_of_pattern(lines.pattern), lines.axes)
 
 
-def _reduction(name: str, reduce: Callable[..., Sparse | Buffer], **rules: list[Callable[..., Array]]) -> Primitive:
+def _reduction(name: str, reduce: Callable[..., AnyArray], **rules: list[Callable[..., Array]]) -> Primitive:
     """A primitive from the values of some lines to one number for each, by `reduce(A, axes, dtype, **options)`."""
 
     def result(values: Spec, *, lines: Lines, dtype: np.dtype, **options: object) -> Spec:

@@ -46,7 +46,7 @@ class System:
         return latest[1]
 
 
-def _solve_result(values: Spec, B: Spec, *, system: System, transposed: bool) -> Spec:
+def _solve_result(values: Spec | Buffer, B: Spec | Buffer, *, system: System, transposed: bool) -> Spec:
     batch = broadcast_shapes(values.shape[:-1], B.shape[:-2])
     return Spec((*batch, *B.shape[-2:]), promote(values.dtype, B.dtype, np.dtype(np.float32)))
 

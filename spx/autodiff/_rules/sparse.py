@@ -121,7 +121,7 @@ def _working_dtype(out: Spec, accurate: bool) -> np.dtype:
     return accumulator_dtype(out.dtype) if accurate else out.dtype
 
 
-def _spmm_result(values: Spec, X: Spec, *, pattern: Pattern, accurate: bool = False) -> Spec:
+def _spmm_result(values: Spec | Buffer, X: Spec | Buffer, *, pattern: Pattern, accurate: bool = False) -> Spec:
     batch = broadcast_shapes(values.shape[:-1], X.shape[:-2])
     return Spec((*batch, pattern.shape[0], X.shape[-1]), promote(values.dtype, X.dtype))
 
@@ -138,7 +138,7 @@ def _spmm(values: Buffer, X: Buffer, *, pattern: Pattern, accurate: bool = False
     return kernels.spmm(M, as_rows(X), working).astype(out.dtype, copy=False).reshape(out.shape)
 
 
-def _sddmm_result(U: Spec, V: Spec, *, pattern: Pattern) -> Spec:
+def _sddmm_result(U: Spec | Buffer, V: Spec | Buffer, *, pattern: Pattern) -> Spec:
     return Spec((*broadcast_shapes(U.shape[:-2], V.shape[:-2]), pattern.nnz), promote(U.dtype, V.dtype))
 
 
@@ -153,7 +153,7 @@ def _sddmm(U: Buffer, V: Buffer, *, pattern: Pattern) -> Buffer:
 
 
 def _spgemm_result(
-    a: Spec, b: Spec, *, pattern: Pattern, left: Pattern, right: Pattern, accurate: bool = False
+    a: Spec | Buffer, b: Spec | Buffer, *, pattern: Pattern, left: Pattern, right: Pattern, accurate: bool = False
 ) -> Spec:
     return Spec((*broadcast_shapes(a.shape[:-1], b.shape[:-1]), pattern.nnz), promote(a.dtype, b.dtype))
 

@@ -100,8 +100,8 @@ def widened(matrix: Matrix) -> Matrix:
 
 
 def with_indices(M: Matrix, dtype: np.dtype) -> Matrix:
-    indptr, rows, cols = (None if buffer is None else plain(buffer, dtype) for buffer in M[:3])
-    return Matrix(indptr, rows, cols, *M[3:])
+    indptr, rows = (None if buffer is None else plain(buffer, dtype) for buffer in (M.indptr, M.rows))
+    return Matrix(indptr, rows, plain(M.cols, dtype), M.data, M.m, M.n)
 
 
 def new_matrix(m: int, n: int, entries: int, indices: np.dtype, dtype: np.dtype, compressed: bool) -> Matrix:
