@@ -5,6 +5,7 @@ VENV ?= .venv
 SETUP ?=
 ARGS ?=
 CUDA ?= cuda13
+SUITES ?= scipy sklearn pyamg networkx anndata scikit-fem
 
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 python := $(VENV)/bin/python
@@ -12,7 +13,7 @@ install := $(python) -m pip install --quiet
 editable = --no-build-isolation -Cbuild-dir=$(VENV)/meson $(SETUP) --editable
 sources := $(shell find spx -type d -not -name __pycache__)
 
-.PHONY: build demo test test-all test-cuda test-gpu test-checked lint docs bench dist clean
+.PHONY: build demo test test-all test-cuda test-gpu test-checked test-clients test-sklearn lint docs bench dist clean
 
 build: $(VENV)/built
 
@@ -42,6 +43,14 @@ test-checked:
 	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONMALLOC=malloc \
 	.venv-checked/bin/python -m pytest -q -n auto --capture=sys -m "not capped" $(ARGS)
+
+# Other libraries' own tests under the accelerator. A test counts against spx only if it does not fail without it.
+test-clients: build $(VENV)/group-clients
+	$(python) tests/client_suites.py $(SUITES) -- $(ARGS)
+
+# scikit-learn's own tests, given spx's classes wherever they try each of scipy's.
+test-sklearn: build $(VENV)/group-clients
+	$(python) tests/client_suites.py sklearn-containers -- $(ARGS)
 
 lint: $(VENV)/group-build $(VENV)/group-lint
 	ruff check .
