@@ -103,6 +103,11 @@ def test_what_scipy_refuses_is_refused_in_its_words():
             call()
 
 
+def test_a_zero_in_a_divisor_warns_even_where_nothing_is_stored(accelerated):
+    with pytest.warns(RuntimeWarning, match="divide by zero"):
+        check((scipy.sparse.csr_array(DENSE) / DENSE).toarray(), np.sign(DENSE))
+
+
 @pytest.mark.usefixtures("accelerated")
 def test_indices_may_be_filled_in_after_construction_but_are_never_followed_out_of_range():
     A = scipy.sparse.csr_array((np.ones(2), np.int32([2**30, -7]), np.int32([0, 2])), shape=(1, 3))

@@ -106,7 +106,8 @@ def reflected_star(A: ScipySparse, other: Result) -> Refusal:
 
 
 def quotient(A: ScipySparse, other: Result) -> Refusal:
-    return OPERAND if _is_number(other) and other == 0 else _scales(A, other)
+    """scipy warns of any zero in a divisor, even where the array stores nothing."""
+    return _scales(A, other) or (None if (other.all() if type(other) is np.ndarray else other) else OPERAND)
 
 
 def addition(A: ScipySparse, other: Result) -> Refusal:
