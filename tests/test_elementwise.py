@@ -5,7 +5,20 @@ import pytest
 
 import spx
 
-from support import DTYPES, FLOATS, FORMATS, INTEGERS, REALS, check, fetch, last_bits, meaning, property_test, put
+from support import (
+    DTYPES,
+    FLOATS,
+    FORMATS,
+    INTEGERS,
+    REALS,
+    check,
+    fetch,
+    last_bits,
+    meaning,
+    messy,
+    property_test,
+    put,
+)
 
 NUMBERS = [dtype for dtype in DTYPES if dtype.kind != "b"]
 COMPARISONS = [operator.eq, operator.ne, operator.lt, operator.gt, operator.le, operator.ge]
@@ -155,3 +168,16 @@ def test_augmented_dense_operand_is_written_in_place():
     X += spx.eye_array(2, format="csr")
     assert X is same
     check(X, [[2.0, 1], [1, 2]])
+
+
+@pytest.mark.parametrize("format", ["csr", "csc"])
+@pytest.mark.parametrize("special", [0.0, np.inf])
+def test_a_large_unsorted_factor_is_masked_by_a_small_one(format, special, threads):
+    large, small = messy(format, n=300, count=20_000), messy(format, n=300, count=900, seed=1)
+    large.data[5] += special
+    with np.errstate(invalid="ignore"):
+        expected = meaning(large) * meaning(small)
+        check(large.multiply(small), expected), check(small.multiply(large), expected)
+    large.indices[7] = 300
+    with pytest.raises(ValueError, match="indices must be"):
+        large.multiply(small)

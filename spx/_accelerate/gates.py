@@ -18,6 +18,7 @@ OPERAND = "an operand of another kind"
 SHAPES = "these shapes"
 OPTION = "an option"
 EMPTY = "an empty operand"
+BLOCKS = "blocks larger than 1 x 1"
 QUICK = "nothing to gain"
 
 _NUMBERS = frozenset((bool, int, float, complex, *(np.dtype(code).type for code in "?bBhHiIlLqQfdgFDG")))
@@ -80,6 +81,8 @@ def one_number(A: ScipySparse, k: int = 0) -> Refusal:
 
 
 def product(A: ScipySparse, other: Result) -> Refusal:
+    if A._format == "bsr" and not A.blocksize == (1, 1) == getattr(other, "blocksize", (1, 1)):
+        return BLOCKS
     if type(other) is np.ndarray:
         is_plain = other.ndim in (1, 2) and other.dtype.type in _NUMBERS
         return OPERAND if not is_plain else SHAPES if A._format == "coo" and 1 in A._shape else None
@@ -153,7 +156,7 @@ def count(A: ScipySparse, axis: object = None) -> Refusal:
 
 
 def _index(part: Result) -> Refusal:
-    if type(part) is slice or type(part) in _INTEGERS:
+    if type(part) is slice or part is Ellipsis or type(part) in _INTEGERS:
         return None
     if type(part) is np.ndarray:
         if part.dtype.kind not in "biu" or not part.ndim:
@@ -203,7 +206,7 @@ def construction(
     if dtype is not None and not np.dtype(dtype).isnative:
         return OPTION
     if type(arg1) is tuple:
-        return None if type(arg1[0]) in _INTEGERS or type(arg1[0]) is list or _is_dense(arg1[0]) else OPERAND
+        return None if type(arg1[0]) in _INTEGERS or type(arg1[0]) in (list, tuple) or _is_dense(arg1[0]) else OPERAND
     if type(arg1) not in OURS and not _is_dense(arg1):
         return OPERAND
     return None if shape is None and arg1.ndim == 2 and arg1.size else SHAPES

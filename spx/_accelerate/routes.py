@@ -67,7 +67,7 @@ def _rows(A: Layout) -> Iterator[Result]:
 
 
 METHODS = {
-    "__matmul__": Route(gates.product),
+    "__matmul__": Route(gates.product, formats=("csr", "csc", "coo", "bsr")),
     "__rmatmul__": Route(gates.reflected_product),
     "__mul__": Route(gates.star),
     "__rmul__": Route(gates.reflected_star),

@@ -278,7 +278,7 @@ class Layout(Placed, _Operand):
 
     def _narrow_indices(self) -> None:
         """scipy's matrix classes hold int32 indices whenever those suffice."""
-        compressed = self._form.compressed
+        compressed = "indptr" in self._form.buffers
         first = self.indices if compressed else self.coords[0]
         if first.itemsize == 4 or max(*self._shape, len(first) if compressed else 0) > INT32_MAX:
             return

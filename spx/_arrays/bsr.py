@@ -25,6 +25,11 @@ def _order_of_blocks(A: Sparse) -> int:
     return backend(data).order(Matrix(indptr, None, indices, indices, m // height, n // width))
 
 
+def _as_csr(A: Sparse) -> Sparse:
+    """A view of an array whose blocks are 1 x 1."""
+    return A._from_matrix("csr", A._shape, Matrix(A.indptr, None, A.indices, A.data.reshape(-1), *A._shape))
+
+
 def _merged_copy(A: Sparse) -> ScipySparse:
     """Made by scipy on buffers of its own, with no stale flag to mislead it."""
     copy = A.to_scipy(copy=True)
@@ -80,6 +85,18 @@ class Blocked(Inherited, CompressedOrder):
         product = super().multiply(other)
         is_row = scipy.sparse.issparse(other) and other.shape == (1, self.shape[1]) != self.shape
         return product.tobsr((self.blocksize[0], 1)) if is_row else product  # scipy multiplies by a diagonal
+
+    def __matmul__(self, other: Result) -> Result:
+        """Blocks of one element, which multigrid codes make for scalar problems, are CSR's entries."""
+        is_sparse = scipy.sparse.issparse(other)
+        takes_csr = (is_sparse and other.ndim == 2) or (type(other) is np.ndarray and other.ndim in (1, 2))
+        if not (takes_csr and self.blocksize == (1, 1) == getattr(other, "blocksize", (1, 1))):
+            return super().__matmul__(other)
+        if not is_sparse:
+            return _as_csr(self._snapshot()) @ other
+        C = _as_csr(self._snapshot()) @ (_as_csr(own(other)) if other.format == "bsr" else other)
+        buffers = {"data": C.data.reshape(-1, 1, 1), "indices": C.indices, "indptr": C.indptr}
+        return self._reconstructed(self._new(self._family["bsr"], C.shape, buffers))
 
     def _merged(self) -> Sparse:
         self._tidy()

@@ -19,6 +19,7 @@ LONG_BATCH_ENTRIES = 4096  # mean, from which a BCOO batch is sorted in buckets:
 MEANS_PER_VARIANCE = 6  # in time, for each cell of the result: group_reduce in `analysis`
 PIECES = 64  # into which a whole array's entries are cut, for threads to reduce: max and norm in `catalogue`
 PIECE_ENTRIES = 2048  # at least, in each of those
+MASKED_ENTRIES = 2000  # from which an unsorted factor is cut to the other's pattern before it is sorted: `programs`
 ACCELERATED_SCAN_ENTRIES = 4000  # below which the accelerator leaves diagonal and count_nonzero to scipy: `catalogue`
 
 # CUDA, tuned on an H100 with the `gpu` suite.

@@ -4,16 +4,30 @@ import math
 
 import numpy as np
 
-from ..._kernels import CANONICAL, UNSORTED, Buffer, Matrix, backend, is_huge
+from ..._kernels import CANONICAL, UNSORTED, Buffer, Matrix, backend, is_device, is_huge
 from ..._kernels.devices import full
+from ..._kernels.groups.masks import masks
+from ..._kernels.tuning import MASKED_ENTRIES
 from ..core.axes import Shape, broadcast_shapes
 from ..core.canonical import canonical_rows, coalesced, ordering_keys
 from ..core.convert import compressed, coordinates, entries, spread, with_values
-from ..core.dtypes import loop_for
+from ..core.dtypes import BOOL, loop_for
 from ..core.operand import Sparse, is_wide, one_row
 from ..matmul.products import sparse_sparse
 from ..structure.shape import broadcast_to, ravel_axes, reshape
 from .values import call, without_zeros
+
+
+def _cut_to(M: Matrix, other: Matrix) -> Matrix:
+    """A factor of an elementwise product without the entries that meet a zero, if that leaves much less to sort."""
+    count = len(M.data)
+    if count < max(MASKED_ENTRIES, 2 * len(other.data)) or is_huge(M.n, count) or is_device(M.data):
+        return M
+    M = backend(M.data).normalised(M)
+    if M.data.dtype.kind in "fc" and not call(np.isfinite, M.data).all():  # zero times infinity is NaN
+        return M
+    within = masks(M.data).within_pattern(M, other)
+    return backend(M.data).select_where(M.with_data(within), np.not_equal, np.zeros((), BOOL), (BOOL,) * 3, M.data)
 
 
 def merge(ufunc: np.ufunc, left: Matrix, right: Matrix, loop: tuple[np.dtype, ...], keep_zeros: bool) -> Matrix:
@@ -35,6 +49,8 @@ def merge(ufunc: np.ufunc, left: Matrix, right: Matrix, loop: tuple[np.dtype, ..
         return result if keep_zeros else kernels.drop_zeros(result)
     merged = kernels.merge(left, right, ufunc, loop, keep_zeros)
     if merged is None:
+        if ufunc is np.multiply and not keep_zeros:
+            left, right = _cut_to(left, right), _cut_to(right, left)
         merged = kernels.merge(canonical_rows(left), canonical_rows(right), ufunc, loop, keep_zeros)
     if merged is None:
         raise ValueError("the array's buffers were changed while it was being read")

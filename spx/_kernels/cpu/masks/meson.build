@@ -1,0 +1,1 @@
+portable += ['masks/within']
