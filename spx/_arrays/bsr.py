@@ -10,6 +10,7 @@ from .._ops.core.dense import is_scalar
 from .._ops.core.dtypes import supported
 from .._ops.core.format import Format
 from .._ops.core.operand import Result, Sparse
+from .._ops.matmul.products import matmul
 from .base import ScipySparse, own
 from .csr_csc import Compressed
 from .mixins.inherited import Inherited, documented_as
@@ -93,8 +94,8 @@ class Blocked(Inherited, CompressedOrder):
         if not (takes_csr and self.blocksize == (1, 1) == getattr(other, "blocksize", (1, 1))):
             return super().__matmul__(other)
         if not is_sparse:
-            return _as_csr(self._snapshot()) @ other
-        C = _as_csr(self._snapshot()) @ (_as_csr(own(other)) if other.format == "bsr" else other)
+            return matmul(_as_csr(self._snapshot()), other)
+        C = matmul(_as_csr(self._snapshot()), _as_csr(own(other)) if other.format == "bsr" else other)
         buffers = {"data": C.data.reshape(-1, 1, 1), "indices": C.indices, "indptr": C.indptr}
         return self._reconstructed(self._new(self._family["bsr"], C.shape, buffers))
 
