@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike
 from scipy.sparse import issparse
 
 from .._arrays.arguments import read_values
@@ -22,7 +22,7 @@ from .._ops.bcoo.windows import ConvolutionAxes, GatherAxes, Padding
 from .._ops.core.axes import Shape, as_axes, as_shape
 from .._ops.core.dispatch import overridable
 from .._ops.core.dtypes import promote
-from .._ops.core.operand import Sparse
+from .._ops.core.operand import Result, Sparse
 from .._ops.matmul import contract
 from .._ops.matmul.axes import DimensionNumbers, read_dimension_numbers
 
@@ -55,7 +55,7 @@ def _operands(lhs: Any, rhs: Any, dtype: DTypeLike | None) -> list[Any]:
 
 
 @overridable
-def bcoo_todense(mat: SparseLike) -> NDArray[Any]:
+def bcoo_todense(mat: SparseLike) -> Buffer:
     """Return the dense array that `mat` means: duplicates add up, and padding is ignored.
 
     Parameters
@@ -150,7 +150,7 @@ def bcoo_dot_general(
     precision: object = None,
     preferred_element_type: DTypeLike | None = None,
     out_sharding: object = None,
-) -> Any:
+) -> Result:
     """Contract two arrays over any of their axes.
 
     Parameters
@@ -183,7 +183,7 @@ def bcoo_dot_general(
 @overridable
 def bcoo_dot_general_sampled(
     A: ArrayLike, B: ArrayLike, indices: ArrayLike, *, dimension_numbers: DimensionNumbers
-) -> NDArray[Any]:
+) -> Buffer:
     """Compute a product of dense arrays only at the given indices.
 
     Parameters
@@ -601,7 +601,7 @@ def bcoo_update_layout(
 
 
 @overridable
-def bcoo_multiply_dense(sp_mat: SparseLike, v: ArrayLike) -> NDArray[Any]:
+def bcoo_multiply_dense(sp_mat: SparseLike, v: ArrayLike) -> Buffer:
     """Multiply each slot by the element of a dense array at its place.
 
     Parameters

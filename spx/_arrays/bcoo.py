@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, Concatenate, Literal, NoReturn, ParamSpec, Protocol, Self, TypeAlias, cast
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike
 from scipy.sparse import issparse
 
 from .._kernels import UNSORTED, Buffer
@@ -19,7 +19,7 @@ from .._ops.core.dense import as_dense
 from .._ops.core.dispatch import FOREIGN, builds_traced, by_rule, overridable, wrapper_for
 from .._ops.core.dtypes import supported
 from .._ops.core.format import Format
-from .._ops.core.operand import Sparse
+from .._ops.core.operand import Result, Sparse
 from .._ops.core.warn import warn_inefficient
 from .._ops.elementwise import ufuncs
 from .._ops.elementwise.values import call
@@ -65,8 +65,8 @@ class SparseEfficiencyError(ValueError, metaclass=Public):
     """
 
 
-def _operator(name: str, ufunc: np.ufunc, reflected: bool = False) -> Callable[[bcoo_array, object], Any]:
-    def method(self: bcoo_array, other: object) -> Any:
+def _operator(name: str, ufunc: np.ufunc, reflected: bool = False) -> Callable[[bcoo_array, object], Result]:
+    def method(self: bcoo_array, other: object) -> Result:
         if not isinstance(other, bcoo_array) and (wrap := wrapper_for(other)):
             return getattr(wrap(self), name)(other)
         return self.__array_ufunc__(ufunc, "__call__", *((other, self) if reflected else (self, other)))
@@ -427,7 +427,7 @@ class bcoo_array(Reductions, CoordinateFlags, Placed, metaclass=Public):
         """
         return self.with_data(self.data.conj().copy())
 
-    def todense(self) -> NDArray[Any]:
+    def todense(self) -> Buffer:
         """Return the dense array that this one means.
 
         Returns
@@ -671,7 +671,7 @@ class bcoo_array(Reductions, CoordinateFlags, Placed, metaclass=Public):
         """
         return self._derive(shape.reshape, new_shape, order)
 
-    def __getitem__(self, key: object) -> Any:
+    def __getitem__(self, key: object) -> Result:
         return self._derive(shape.getitem, key)
 
     def __len__(self) -> int:
@@ -679,7 +679,7 @@ class bcoo_array(Reductions, CoordinateFlags, Placed, metaclass=Public):
             raise TypeError("len() of unsized object")
         return self.shape[0]
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[Result]:
         return (self[k] for k in range(len(self)))
 
     def __bool__(self) -> bool:
@@ -690,7 +690,7 @@ class bcoo_array(Reductions, CoordinateFlags, Placed, metaclass=Public):
     def __array__(self, *args: object, **options: object) -> NoReturn:
         raise TypeError("a bcoo_array does not become dense by itself: call its todense()")
 
-    def __array_ufunc__(self: Any, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+    def __array_ufunc__(self: Any, ufunc: np.ufunc, method: str, *inputs: Any, **options: object) -> Result:
         if method != "__call__":
             return ufuncs.dispatch(self, ufunc, method, inputs, options)
         operands: list[Any] = [

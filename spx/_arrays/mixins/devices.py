@@ -60,7 +60,7 @@ def is_cupyx(given: object) -> bool:
     return type(given).__module__.startswith("cupyx.scipy.sparse")
 
 
-def cupyx_arguments(given: Any) -> tuple[str, tuple[Any, ...], tuple[int, ...]]:
+def cupyx_arguments(given: Any) -> tuple[str, tuple[object, ...], tuple[int, ...]]:
     """The format of one of CuPy's sparse arrays, its buffers as a constructor takes them, and its shape."""
     given = given if given.format in ("csr", "csc", "coo") else given.tocoo()
     if given.format == "coo":

@@ -49,7 +49,9 @@ def classify(A: Sparse, other: object) -> tuple[str | None, Any]:
     if np.isscalar(other):
         return "scalar", other
     X = as_dense(other, A)
-    return (None, other) if X is None else ("scalar", to_host(X)[()]) if is_scalar(X) else ("dense", X)
+    if X is None:
+        return None, other
+    return ("scalar", to_host(X)[()]) if is_scalar(X) else ("dense", X)
 
 
 def _compressed(A: Sparse) -> Sparse:

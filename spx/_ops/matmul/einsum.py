@@ -22,10 +22,8 @@ def parse(subscripts: str, ndims: Sequence[int]) -> tuple[list[str], str]:
     """A label for each axis of each operand, and for each of the result."""
     left, arrow, right = subscripts.replace(" ", "").partition("->")
     inputs, spare = left.split(","), [letter for letter in string.ascii_letters if letter not in subscripts]
-    if len(inputs) != len(ndims) or not set(subscripts.replace("...", "").replace("->", "", 1)) <= {
-        *string.ascii_letters,
-        *", ",
-    }:
+    characters = set(subscripts.replace("...", "").replace("->", "", 1))
+    if len(inputs) != len(ndims) or not characters <= set(string.ascii_letters + ", "):
         raise ValueError(
             f"subscripts {subscripts!r} must be letters, in one group for each of the {len(ndims)} operands"
         )
@@ -78,14 +76,21 @@ def _summed(algebra: Algebra, term: Term, needed: str) -> Term:
     return Term(algebra.sum(term.array, axes), "".join(label for label in term.labels if label in needed))
 
 
-def einsum(subscripts: str, operands: Sequence[AnyArray], algebra: Algebra = ACCURATE) -> AnyArray:
-    inputs, output = parse(subscripts, [x.ndim for x in operands])
+def _sizes(inputs: Sequence[str], operands: Sequence[AnyArray]) -> dict[str, int]:
+    """The length that each label stands for. An axis of length 1 broadcasts."""
     sizes: dict[str, int] = {}
     for labels, x in zip(inputs, operands, strict=True):
         for label, length in zip(labels, x.shape, strict=True):
-            if 1 != length != sizes.setdefault(label, 1) != 1:
-                raise ValueError(f"label {label!r} stands for axes of lengths {sizes[label]} and {length}")
-            sizes[label] = length if length != 1 else sizes.get(label, 1)
+            known = sizes.get(label, 1)
+            if length != known and 1 not in (length, known):
+                raise ValueError(f"label {label!r} stands for axes of lengths {known} and {length}")
+            sizes[label] = known if length == 1 else length
+    return sizes
+
+
+def einsum(subscripts: str, operands: Sequence[AnyArray], algebra: Algebra = ACCURATE) -> AnyArray:
+    inputs, output = parse(subscripts, [x.ndim for x in operands])
+    sizes = _sizes(inputs, operands)
     sparse = [labels for labels, x in zip(inputs, operands, strict=True) if algebra.is_sparse(x)]
     if not sparse:
         raise TypeError("spx.einsum needs a sparse operand; for dense ones use numpy.einsum")
@@ -94,7 +99,8 @@ def einsum(subscripts: str, operands: Sequence[AnyArray], algebra: Algebra = ACC
     terms = sorted(map(Term, operands, inputs), key=lambda term: not algebra.is_sparse(term.array))
     current, *rest = (_prepared(algebra, term, sizes) for term in terms)
     while rest:
-        term = rest.pop(max(range(len(rest)), key=lambda k: len(set(rest[k].labels) & set(current.labels))))
+        shared = [len(set(other.labels) & set(current.labels)) for other in rest]
+        term = rest.pop(shared.index(max(shared)))
         needed = output + "".join(other.labels for other in rest)
         current, term = (
             _summed(algebra, current, needed + term.labels),
@@ -103,9 +109,8 @@ def einsum(subscripts: str, operands: Sequence[AnyArray], algebra: Algebra = ACC
         if algebra.is_sparse(current.array) and term.labels and not algebra.is_sparse(term.array):
             # A dense operand gives a dense result, unless the last one is sparse or this one would be the larger.
             cells = math.prod(sizes[label] for label in set(current.labels + term.labels) & set(needed))
-            entries = math.prod(current.array.data.shape) * math.prod(
-                sizes[k] for k in set(term.labels) - set(current.labels)
-            )
+            repeats = math.prod(sizes[label] for label in set(term.labels) - set(current.labels))
+            entries = math.prod(current.array.data.shape) * repeats
             if stays_sparse or (rest and cells > entries):
                 term = Term(algebra.sparsify(template, term.array), term.labels)
         scalar = next((t.array for t in (term, current) if not t.labels), None)

@@ -12,7 +12,7 @@ from ..core.canonical import without_duplicates
 from ..core.compact import compacted
 from ..core.convert import entries, in_pieces, with_values
 from ..core.dtypes import FLOAT64, promote, real_dtype, sum_dtype
-from ..core.operand import Sparse, native, stored
+from ..core.operand import Result, Sparse, native, stored
 from ..elementwise.values import call
 from .extremes import lines
 from .sums import flat_sums, follows_pointers, nonzero_counts, reduced_axes
@@ -60,7 +60,7 @@ def vector_norms(A: Sparse, p: float, axes: Shape) -> Buffer:
     return sums.astype(real_dtype(dtype), copy=False) if dtype.kind in "fc" else sums
 
 
-def norm(A: Sparse, order: Any, axis: Any) -> Any:
+def norm(A: Sparse, order: Any, axis: Any) -> Result:
     """Any norm but the spectral one."""
     A, axes = without_duplicates(native(A))[0], reduced_axes(A, axis)
     if order in _FROBENIUS and (axis is None or len(axes) == A.ndim == 2):

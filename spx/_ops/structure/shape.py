@@ -47,7 +47,8 @@ def permute(A: Sparse, axes: Sequence[int]) -> Sparse:
 
 def carry_order(A: Sparse, B: Sparse, axes: Sequence[int], lengths: Shape) -> None:
     """Tell B, whose axes are A's permuted, by which of them its entries are sorted."""
-    if old := range(len(lengths)) if A.indices_sorted else A._sorted_by:
+    old = range(len(lengths)) if A.indices_sorted else A._sorted_by
+    if old:
         B._sorted_by = tuple([axes.index(axis) for axis in old])
         long_axes = [axis for axis in B._sorted_by if lengths[axes[axis]] > 1]
         B.indices_sorted = long_axes == sorted(long_axes)
@@ -60,7 +61,8 @@ def infer_shape(given: object, old: Shape) -> Shape:
     if len(unknown) > 1:
         raise ValueError("can only specify one unknown dimension")
     known = math.prod(length for length in shape if length >= 0)
-    if (known == 0 or size % known) if unknown else known != size:
+    fits = (known > 0 and size % known == 0) if unknown else known == size
+    if not fits:
         raise ValueError(f"cannot reshape array of size {size} into shape {shape}")
     return tuple(size // known if length < 0 else length for length in shape)
 
@@ -105,7 +107,10 @@ def resize(A: Sparse, given: object) -> Sparse:
         M = kernels.select_range(M, range(min(M.n, math.prod(shape))))
         return A._from_coords(shape, reshape_coords((M.cols,), (math.prod(shape),), shape), M.data)
     M = stored(A)
-    m, n = (1, *shape) if len(shape) == 1 else shape[::-1] if A._form.transposed else shape
+    if len(shape) == 1:
+        m, n = 1, shape[0]
+    else:
+        m, n = shape[::-1] if A._form.transposed else shape
     if M.indptr is None:
         M = kernels.select_range(M.swapped(), range(min(m, M.m))).swapped() if m < M.m else M
     elif m != M.m:
@@ -113,7 +118,9 @@ def resize(A: Sparse, given: object) -> Sparse:
         M = M._replace(indptr=np.pad(M.indptr, (0, m - M.m), mode="edge"), m=m)
     if n < M.n:
         M = kernels.select_range(M, range(n))
-    return A._from_matrix(A.format, shape, (kernels.widened(M) if is_wide((), m, n) else M)._replace(m=m, n=n))
+    if is_wide((), m, n):
+        M = kernels.widened(M)
+    return A._from_matrix(A.format, shape, M._replace(m=m, n=n))
 
 
 def broadcast_to(A: Sparse, shape: Shape) -> Sparse:
@@ -126,7 +133,9 @@ def broadcast_to(A: Sparse, shape: Shape) -> Sparse:
 
 
 def repeat_entries(coords: Sequence[Buffer], data: Buffer, old: Shape, new: Shape) -> tuple[list[Buffer], Buffer]:
-    dtype, missing = np.int64 if is_wide(coords, *new) else np.int32, len(new) - len(old)
+    """The entries of an array of shape `old` after broadcasting it to `new`."""
+    dtype = np.int64 if is_wide(coords, *new) else np.int32
+    missing = len(new) - len(old)
     result = [np.zeros(len(data), dtype, like=data)] * missing + [indices.astype(dtype) for indices in coords]
     for axis, (had, length) in enumerate(zip((1,) * missing + old, new, strict=True)):
         if had != length and len(data):
