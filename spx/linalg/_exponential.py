@@ -23,6 +23,8 @@ from ._vectors import RandomVectors, epsilon, new_basis, new_vector, norm, unit_
 
 _POWERS = 8  # products that estimate the spectral radius
 _RING = 4  # terms that are added up in one pass
+_LOST_DIGITS = 0.25  # the share of the digits that a step may lose to cancellation
+_CAUTION = 0.9  # as the estimate of the radius is a little low
 _MOST_STEPS = 1e9
 
 _scipys_expm_multiply = guarded(scipy.sparse.linalg.expm_multiply, inexact=True)
@@ -50,8 +52,8 @@ class _Propagator:
         radius = _radius(A, shift, RandomVectors(len(B), like).draw())
         if not math.isfinite(radius):
             raise ValueError("the matrix holds NaN or infinity, or is too large to exponentiate")
-        self.most_cancellation = self.eps**-0.25
-        self.longest_step = 0.9 * math.log(self.most_cancellation) / radius if radius else math.inf
+        self.most_cancellation = self.eps**-_LOST_DIGITS
+        self.longest_step = _CAUTION * math.log(self.most_cancellation) / radius if radius else math.inf
         self.terms, self.x, self.sum = new_basis(_RING, B.size, like), *new_basis(2, B.size, like)
         self.sum[...], self.t, self.exponent = B.reshape(-1), 0.0, 0
         self._accept(unit_scale(self.sum))

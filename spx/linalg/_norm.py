@@ -17,6 +17,8 @@ from ._eigen.svds import singular_triplets
 from ._products import MatrixLike, as_operator, as_sparse
 from ._vectors import epsilon, working_dtype
 
+_NORM_DIGITS = 0.75  # the share that a singular vector needs: its value's error is about the square of its own
+
 _scipys_onenormest = guarded(scipy.sparse.linalg.onenormest, inexact=True, iterative=True)
 
 
@@ -24,8 +26,7 @@ def _spectral_norm(A: Sparse) -> np.floating:
     A = compacted(compacted(native(A), 0)[0], 1)[0]  # empty lines change no singular value
     if min(A.shape) <= 1:
         return norms.norm(A, None, None)
-    # The value's error is about the square of its vector's.
-    return singular_triplets(as_operator(A), Request(1, "LA", epsilon(working_dtype(A.dtype)) ** 0.75))[0][0]
+    return singular_triplets(as_operator(A), Request(1, "LA", epsilon(working_dtype(A.dtype)) ** _NORM_DIGITS))[0][0]
 
 
 @overridable

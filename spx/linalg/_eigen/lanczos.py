@@ -182,7 +182,8 @@ class Lanczos:
             for start in range(self._exact, len(V), _GRAM_ROWS):
                 stop = start + _GRAM_ROWS
                 parts[:stop, start:stop] = kernels.inner(V[:stop], V[start:stop])
-            weights = weights - np.einsum("ij,kj->ik", weights, np.triu(parts, 1))
+            with serial_blas():
+                weights = weights - weights @ np.triu(parts, 1).T
         kernels.mix(V[: len(weights)], weights, V)
 
     def restart(self, ritz: Ritz, kept: Array) -> None:

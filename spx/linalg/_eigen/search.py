@@ -23,6 +23,8 @@ from .selection import best_first, limits, merits
 _ROUNDING = 10  # epsilons of the spectrum's scale, within which two values are tied
 _FLOOR = 0.01  # epsilons of that scale: an estimate of a residual keeps falling after the true one has stopped
 _FEWEST_STEPS = 5  # beyond two for each pair, before the first look
+_DWARFING = 0.25  # power of epsilon: past such a ratio of two values, the lesser loses too many digits
+_NEARLY_SINGULAR = 0.4  # and past this one, a solve's errors show in the greater's vector
 _MOST_LOCKED = 3  # times k: beyond that, dominant pairs are too many to be worth locking
 _MOST_FRUITLESS = 5  # rounds; inside a spectrum, restarts can lead one past the best value
 _HARMLESS = 1e-2  # of the room beside a limit, the share that one unfinished Ritz vector may use up
@@ -66,7 +68,7 @@ class Search:
         self.tol = max(request.tol, space.eps)
         ncv = min(request.ncv or arpack_basis_size(self.k), space.size)
         self.usual_size = min(2 * ncv, arpack_basis_size(self.k) + _tuning.EXTRA_BASIS)
-        if request.maxiter == 1:  # programs ask for that to see a failure, so it gets no more room than ARPACK's
+        if request.maxiter == 1:  # programs count on a single restart falling as short as ARPACK's does
             self.usual_size = ncv
         self.capacity = max(ncv, self.usual_size)
         self.budget = ncv + (request.maxiter or 10 * space.size) * (ncv - self.k)
@@ -174,13 +176,13 @@ class Search:
         """A few converged Ritz pairs whose values dwarf the rest, if some of the rest are wanted."""
         order, eps = best_first(ritz.values, "LM")[: self.k + 1 if self.space.noise else None], self.space.eps
         sizes = abs(ritz.values[order])
-        gaps = np.flatnonzero(sizes[1:] < eps**0.25 * sizes[:-1])
+        gaps = np.flatnonzero(sizes[1:] < eps**_DWARFING * sizes[:-1])
         if not gaps.size or len(self.values) > _MOST_LOCKED * self.k:
             return order[:0]
         dominant, (least, rest) = order[: gaps[0] + 1], sizes[gaps[0] :][:2]
         is_noise = rest < _ROUNDING * self.space.noise * sizes[0]
         suffice = abs(merits(np.append(self.values, ritz.values), self.which, self.k)).min() > least / 2
-        if suffice and not self.space.noise and rest < eps**0.4 * least:  # they need polishing all the same
+        if suffice and not self.space.noise and rest < eps**_NEARLY_SINGULAR * least:  # they need polishing all the same
             suffice = False
         return order[:0] if is_noise or suffice or not self._converged(ritz)[dominant].all() else dominant
 

@@ -24,6 +24,8 @@ from .search import Request
 
 Triplets: TypeAlias = tuple[Array | None, Array, Array | None]
 
+_MOST_OVERLAP = 1.5  # of a unit row with all, itself included. That bounds the Gram matrix's condition by 3.
+
 _scipys_svds = guarded(scipy.sparse.linalg.svds, by_products=True)
 
 
@@ -71,7 +73,7 @@ def _orthogonalise_images(images: Array) -> tuple[Array, Array]:
     kernels = solvers(images)
     gram = kernels.inner(images, images)
     lengths = np.sqrt(gram.diagonal().real)
-    independent = lengths.all() and abs(gram / lengths / lengths[:, None]).sum(axis=0).max() < 1.5
+    independent = lengths.all() and abs(gram / lengths / lengths[:, None]).sum(axis=0).max() < _MOST_OVERLAP
     R = np.linalg.cholesky(gram).conj().T if independent else to_host(images).T
     left, values, right = np.linalg.svd(R, full_matrices=False)
     signs = np.sign(right[range(len(right)), abs(right).argmax(axis=1)])  # the search's own are kept

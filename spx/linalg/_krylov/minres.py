@@ -12,6 +12,9 @@ from .._vectors import epsilon, new_vector
 from .rotations import rotation
 from .system import Callback, Guess, SolveResult, System, operators
 
+# Powers of epsilon, a little above the least that rounding lets these two measures of a null vector reach.
+_NULL_IMAGE, _NULL_QUOTIENT = 0.35, 0.8
+
 
 def _preconditioned_norm(M: Operator, z: Array, u: Array, rounding: float) -> float:
     """z = M u. Returns the root of <u, z>."""
@@ -42,7 +45,7 @@ def _iterate(system: System) -> None:
         far, near, pivot = next_far, c * next_near + s * alpha, s * next_near - c * alpha
         next_far, next_near = s * beta, -c * beta
         # These are |A r| / |r| and r's Rayleigh quotient. Once r is a null vector, x could only grow without bound.
-        if math.hypot(pivot, next_near) <= eps**0.35 * A_norm and abs(c * pivot) <= eps**0.8 * A_norm:
+        if math.hypot(pivot, next_near) <= eps**_NULL_IMAGE * A_norm and abs(c * pivot) <= eps**_NULL_QUOTIENT * A_norm:
             system.is_singular = True
             return
         c, s, gamma = rotation(pivot, beta)
