@@ -91,7 +91,7 @@ def inverse_of(A: MatrixLike, M: MatrixLike | None, shift: complex, dtype: np.dt
     elif isinstance(K, np.ndarray):
         solve = functools.partial(lu_solve, lu_factor(np.asarray(K)), check_finite=False)
     else:
-        solve = factorize(K.tocsc()).solve
+        solve = factorize(K).solve
     return LinearOperator(A.shape, lambda b: solve(b.astype(dtype, copy=False)), dtype=dtype)
 
 

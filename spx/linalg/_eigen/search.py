@@ -182,7 +182,9 @@ class Search:
         dominant, (least, rest) = order[: gaps[0] + 1], sizes[gaps[0] :][:2]
         is_noise = rest < _ROUNDING * self.space.noise * sizes[0]
         suffice = abs(merits(np.append(self.values, ritz.values), self.which, self.k)).min() > least / 2
-        if suffice and not self.space.noise and rest < eps**_NEARLY_SINGULAR * least:  # they need polishing all the same
+        if (
+            suffice and not self.space.noise and rest < eps**_NEARLY_SINGULAR * least
+        ):  # they need polishing all the same
             suffice = False
         return order[:0] if is_noise or suffice or not self._converged(ritz)[dominant].all() else dominant
 
