@@ -28,6 +28,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--index-dtype", default="int32")
     parser.add_argument("--rounds", type=int, default=1, help="time the libraries in turn so often, and keep the best")
     parser.add_argument("--no-spare", action="store_true", help="let spx keep no freed memory, as on a first call")
+    parser.add_argument("--inside", action="store_true", help="for programs: time only their sparse calls")
     parser.add_argument("--chart", type=Path, help="draw the ratios here, as SVG or PNG")
     parser.add_argument("--json", type=Path, help="write every cell here")
     return parser.parse_args()

@@ -61,6 +61,19 @@ def _compare(program: str, libraries: list[str], folder: str, rounds: int) -> di
     return {"suite": "programs", "call": program, "input": "", "seconds": seconds, "disagree": wrong}
 
 
+def _inside(program: str, folder: str) -> tuple[float, float]:
+    """The seconds that a program spends in sparse arrays on scipy, and on spx."""
+    script, seconds = Path(__file__).with_name("_time_in_arrays.py"), {}
+    for library in "scipy", "spx":
+        command = [sys.executable, "-P", str(script), library, str(script.with_name(f"{program}.py")), folder]
+        printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        seconds[library] = [float(number) for number in printed.split()[-2:]]
+    (slow, slow_algorithms), (fast, fast_algorithms) = seconds.values()
+    algorithms = f"algorithms {slow_algorithms:.2f} s to {fast_algorithms:.2f} s"
+    print(f"  {program:14}arrays {slow:.2f} s to {fast:.2f} s; {algorithms}", flush=True)
+    return slow, fast
+
+
 def run(options: argparse.Namespace) -> list[dict[str, object]]:
     libraries = ["scipy", "spx"]
     if find_spec("fastscipy") and "fastscipy" in (options.libraries or LAUNCHERS):
@@ -69,7 +82,12 @@ def run(options: argparse.Namespace) -> list[dict[str, object]]:
     with tempfile.TemporaryDirectory() as scratch:
         if not options.inputs:
             _inputs.write(Path(scratch))
-        cells = [_compare(name, libraries, (options.inputs or [scratch])[0], options.rounds) for name in programs]
+        folder = (options.inputs or [scratch])[0]
+        if options.inside:
+            gains = [slow / fast for slow, fast in (_inside(name, folder) for name in programs)]
+            print(f"programs: the time in arrays falls {statistics.geometric_mean(gains):.2f}x")
+            return []
+        cells = [_compare(name, libraries, folder, options.rounds) for name in programs]
     for library in libraries[1:] if cells else ():
         gains = [cell["seconds"]["scipy"] / cell["seconds"][library] for cell in cells]
         mean = statistics.geometric_mean(gains)

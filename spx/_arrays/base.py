@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Concatenate, ParamSpec, Self, TypeAlias, TypeVar
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, TypeVar, TypeVarTuple
 
 import numpy as np
 import scipy.sparse
@@ -29,7 +30,7 @@ Family: TypeAlias = dict[str, type["Layout"]]
 """The classes that results take, by format."""
 ScipySparse: TypeAlias = Any
 """Any of scipy's arrays and matrices, spx's among them. scipy ships no type hints."""
-Arguments = ParamSpec("Arguments")
+Arguments = TypeVarTuple("Arguments")
 Result = TypeVar("Result")
 
 FORMATS = ("csr", "csc", "coo", "bsr", "dia", "dok", "lil")
@@ -144,6 +145,11 @@ class Layout(Placed, _Operand):
     _calls_init: ClassVar[bool] = False
     _source: Layout | None = None
     """In the snapshot of a subclass's instance, that instance."""
+    _allocate = classmethod(object.__new__)
+
+    # scipy's own are Python functions, and an operation on a small array reads them many times.
+    shape = property(attrgetter("_shape"), doc="The lengths of the axes.")
+    format = property(attrgetter("_format"), doc="The name of the storage format, such as ``'csr'``.")
 
     _csr_container, _csc_container, _coo_container, _bsr_container, _dia_container, _dok_container, _lil_container = (
         map(_container, FORMATS)
@@ -184,10 +190,6 @@ class Layout(Placed, _Operand):
             The operand that `self` was made from. It may be of another class or format.
         """
 
-    @classmethod
-    def _allocate(cls) -> Self:
-        return object.__new__(cls)
-
     def _snapshot(self) -> Layout:
         """A private twin of spx's own class, on the same buffers.
 
@@ -200,15 +202,10 @@ class Layout(Placed, _Operand):
             twin._family, twin._source = self._family, self
         return twin
 
-    def _apply(
-        self,
-        operation: Callable[Concatenate[Sparse, Arguments], Result],
-        *args: Arguments.args,
-        **options: Arguments.kwargs,
-    ) -> Result:
+    def _apply(self, operation: Callable[[Sparse, *Arguments], Result], *args: *Arguments) -> Result:
         """Run an operation on this array's snapshot, and hand back its result."""
         twin = self._snapshot()
-        result: Any = operation(twin, *args, **options)
+        result: Any = operation(twin, *args)
         if result is twin:
             result = self
         elif self._calls_init:

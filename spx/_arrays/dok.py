@@ -1,7 +1,5 @@
 """DOK: scipy's code, guarded where it would give another value."""
 
-from typing import Self
-
 import numpy as np
 import scipy.sparse
 from numpy.typing import DTypeLike
@@ -17,9 +15,7 @@ class Keyed(Inherited):
 
     _form = Format("dok", ("_dict", "dtype"), lambda A: None, (1, 2), through="csr")
 
-    @classmethod
-    def _allocate(cls) -> Self:
-        return cls._scipy_class.__new__(cls)  # it derives from dict
+    _allocate = classmethod(dict.__new__)  # scipy's class derives from dict
 
     def __setitem__(self, key: object, value: Result) -> None:
         if getattr(value, "format", None) == "coo" and value.ndim > 2:  # scipy would fold it wrongly

@@ -1,11 +1,14 @@
 """What CSR, CSC and COO share: the methods that spx's kernels serve in all three."""
 
+from functools import partial
+from operator import attrgetter
 from typing import Self, TypeGuard
 
 import numpy as np
+import scipy.sparse
 from numpy.typing import ArrayLike, DTypeLike
 
-from ..._kernels import CANONICAL
+from ..._kernels import CANONICAL, UNSORTED
 from ..._ops.core import convert
 from ..._ops.core.dense import is_scalar
 from ..._ops.core.dispatch import TRACED, builds_traced, by_rule, is_traced, wrapper_for
@@ -30,6 +33,8 @@ def _scales_in_place(other: object) -> TypeGuard[Scalar]:
 
 
 class Native(Operators, UfuncMethods, Conversions, Indexing, Ordered, Reductions):
+    dtype = property(attrgetter("data.dtype"), scipy.sparse.csr_array.dtype.fset, doc="The dtype of the values.")
+
     def __init_subclass__(cls, **options: type) -> None:
         super().__init_subclass__(**options)
         if "_plain" in cls.__dict__:
@@ -153,7 +158,8 @@ class Native(Operators, UfuncMethods, Conversions, Indexing, Ordered, Reductions
         data = beside(self, values)
         if data.shape != (self.nnz,):
             raise ValueError(f"the array stores {self.nnz} entries, but the values have shape {data.shape}")
-        result = self._apply(convert.with_values, data, copy=self._form.compressed and self._order() != CANONICAL)
+        scipy_would_sort = self._form.compressed and self._order() != CANONICAL
+        result = self._apply(partial(convert.with_values, copy=scipy_would_sort), data)
         result._lend_pattern()
         return result
 
@@ -257,6 +263,6 @@ class Native(Operators, UfuncMethods, Conversions, Indexing, Ordered, Reductions
         twin = self._snapshot()
         # scipy's COO always takes new buffers here, and programs rely on that before they edit the values.
         if not (self._form.compressed and values.is_nonzero(convert.entries(twin)).all()):
-            self._become(values.without_zeros(twin, twin._order()))
+            self._become(values.without_zeros(twin, UNSORTED))
             if not self._form.compressed:
                 self.has_canonical_format = twin.has_canonical_format

@@ -1,6 +1,7 @@
 """Arithmetic and comparisons, for every format."""
 
 from collections.abc import Callable
+from operator import attrgetter
 
 import numpy as np
 from scipy.sparse import issparse
@@ -52,6 +53,8 @@ def _sum(name: str, ufunc: np.ufunc, their_turn: str) -> Operator:
     add = _binary(name, binary.add_or_subtract, ufunc)
 
     def method(self: Layout, other: object) -> Result:
+        if type(other) is np.ndarray or isinstance(other, Layout):
+            return add(self, other)
         has_a_turn = ufuncs.is_foreign_array(other) and hasattr(other, their_turn)
         result = getattr(other, their_turn)(self) if has_a_turn else NotImplemented
         return add(self, other) if result is NotImplemented else result
@@ -215,4 +218,4 @@ class MatrixSemantics(Layout, metaclass=SparseType):
         """
         self._become(self.reshape(shape).asformat(self.format))
 
-    shape = property(lambda self: self._shape, set_shape, doc="Shape of the matrix.")
+    shape = property(attrgetter("_shape"), set_shape, doc="Shape of the matrix.")

@@ -15,7 +15,10 @@ RULES: dict[Callable[..., object], Callable[..., Any]] = {}
 
 def wrapper_for(value: object) -> Callable[[Any], Any] | None:
     """If `value` is of a kind that scipy's formats cannot meet, what makes one of them able to."""
-    return next((wrap for kind, wrap in FOREIGN.items() if isinstance(value, kind)), None)
+    for kind, wrap in FOREIGN.items():
+        if isinstance(value, kind):
+            return wrap
+    return None
 
 
 def is_traced(value: object) -> bool:

@@ -5,7 +5,7 @@ import operator
 import numpy as np
 
 from ..._kernels import CANONICAL, UNSORTED, Buffer, backend, is_huge
-from ..core.canonical import coalesced, in_c_order, order_of
+from ..core.canonical import coalesced, in_c_order, order_of, sort_coords
 from ..core.convert import coordinates
 from ..core.dtypes import accumulator_dtype, sum_dtype
 from ..core.operand import Sparse, native, one_row, stored
@@ -55,6 +55,7 @@ def nonzeros(A: Sparse) -> tuple[tuple[Buffer, ...], Buffer]:
 def stored_nonzeros(A: Sparse) -> tuple[Buffer, ...]:
     """The coordinates of the non-zero entries in scipy's order: as stored, but for CSC row by row."""
     if A._form.transposed:
-        A = in_c_order(A) if is_huge(A.shape[0], A.data.size) else A.tocsr()
+        huge = is_huge(A.shape[0], A.data.size)
+        A = A._from_coords(A.shape, *sort_coords(*coordinates(A), A.shape, merge=False)) if huge else A.tocsr()
     order_of(A)
     return coordinates(without_zeros(A, UNSORTED))[0]
