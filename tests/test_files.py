@@ -285,6 +285,7 @@ def test_a_pickled_subclass_of_an_earlier_release_opens():
     check(A, DENSE)
 
 
+@pytest.mark.skipif(not scipy.__version__.startswith("1.17"), reason="it holds operators of scipy 1.17's own too")
 def test_pickled_operators_of_an_earlier_release_open():
     centred = DENSE - DENSE.mean(axis=0)
     expected = {"plan": DENSE, "plan.T": DENSE.T, "centred": centred, "centred.T": centred.T, "wrapped": DENSE}

@@ -53,11 +53,12 @@ def test_solvers_hold_blas_to_one_thread_only_for_a_sparse_matrix():
     """)
 
 
-def test_algorithms_see_checked_merged_operands_and_change_nothing():
+def test_algorithms_see_checked_operands_and_leave_them_as_scipys_do():
     A = from_entries("csr", (2, 2), ([0, 0, 0, 1], [1, 0, 1, 1]), np.array([1.0, 2, 3, 4]))
-    check(spx.linalg.spsolve(A, np.array([6.0, 4])), [1.0, 1], rtol=1e-12)
     assert spx.csgraph.dijkstra(A)[0, 1] == 1  # parallel edges
     assert A.indices.tolist() == [1, 0, 1, 1]
+    check(spx.linalg.spsolve(A, np.array([6.0, 4])), [1.0, 1], rtol=1e-12)
+    assert A.indices.tolist() == [0, 1, 1]
     A.indices[0] = 10**6
     with pytest.raises(ValueError, match="1000000"):
         spx.csgraph.connected_components(A)

@@ -145,7 +145,7 @@ class Layout(Placed, _Operand):
     _calls_init: ClassVar[bool] = False
     _source: Layout | None = None
     """In the snapshot of a subclass's instance, that instance."""
-    _allocate = classmethod(object.__new__)
+    _allocate: ClassVar[Callable[..., Any]] = classmethod(object.__new__)  # type: ignore[assignment]
 
     # scipy's own are Python functions, and an operation on a small array reads them many times.
     shape = property(attrgetter("_shape"), doc="The lengths of the axes.")

@@ -15,7 +15,8 @@ class Keyed(Inherited):
 
     _form = Format("dok", ("_dict", "dtype"), lambda A: None, (1, 2), through="csr")
 
-    _allocate = classmethod(dict.__new__)  # scipy's class derives from dict
+    # scipy's class derives from dict.
+    _allocate = classmethod(dict.__new__)  # type: ignore[assignment]
 
     def __setitem__(self, key: object, value: Result) -> None:
         if getattr(value, "format", None) == "coo" and value.ndim > 2:  # scipy would fold it wrongly

@@ -17,6 +17,8 @@ from ._eigen.svds import singular_triplets
 from ._products import MatrixLike, as_operator, as_sparse
 from ._vectors import epsilon, working_dtype
 
+_SCIPY_WIDENS = np.lib.NumpyVersion(scipy.__version__) >= "1.18.0.dev0"  # it then gives most real norms in float64
+
 _NORM_DIGITS = 0.75  # the share that a singular vector needs: its value's error is about the square of its own
 
 _scipys_onenormest = guarded(scipy.sparse.linalg.onenormest, inexact=True, iterative=True)
@@ -61,7 +63,10 @@ def norm(x: sparray, ord: float | str | None = None, axis: int | tuple[int, int]
         raise TypeError("input is not sparse. use numpy.linalg.norm")
     if ord == 2 and len(reduced_axes(A, axis)) == A.ndim == 2:
         return _spectral_norm(A)
-    return norms.norm(A, ord, axis)
+    result = norms.norm(A, ord, axis)
+    is_frobenius = ord in (None, "fro", "f") and (axis is None or isinstance(axis, tuple))
+    widens = _SCIPY_WIDENS and ord != 0 and not is_frobenius and np.can_cast(A.dtype, np.float64)
+    return result.astype(np.float64) if widens else result
 
 
 @overridable

@@ -108,6 +108,11 @@ class CenteredOperator(LinearOperator, metaclass=Public):
             raise ValueError(f"a mean of shape {self.mean.shape} does not fit the columns of shape {self.A.shape}")
         super().__init__(np.result_type(self.A.dtype, self.mean.dtype), self.A.shape)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """scipy's part of the state differs between its releases, so it is made anew."""
+        vars(self).update(state)
+        LinearOperator.__init__(self, state["dtype"], state["shape"])
+
     def _matmat(self, X: np.ndarray) -> np.ndarray:
         return self.A @ X - self.mean[None] @ X
 

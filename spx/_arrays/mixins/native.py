@@ -59,7 +59,7 @@ class Native(Operators, UfuncMethods, Conversions, Indexing, Ordered, Reductions
 
     def __round__(self, ndigits: int = 0) -> Sparse:
         self._tidy()
-        return self._apply(convert.map_merged, lambda data: np.around(data, ndigits))
+        return self._apply(lambda A: convert.map_merged(A, lambda data: np.around(data, ndigits)))
 
     def __imul__(self, other: object) -> Self:
         if not _scales_in_place(other):

@@ -11,7 +11,7 @@ from scipy.sparse._sputils import convert_pydata_sparse_to_scipy, is_pydata_spma
 from scipy.sparse.linalg import MatrixRankWarning
 
 from ..._api.construct import hstack
-from ..._arrays.base import own
+from ..._arrays.base import Layout, own
 from ..._arrays.csr_csc import csc_array
 from ..._arrays.mixins.devices import require_host
 from ..._ops.core.dispatch import overridable
@@ -33,6 +33,8 @@ def _compressed(A: MatrixLike, formats: tuple[str, ...], complaint: str) -> Matr
     if not issparse(A):
         A = convert_pydata_sparse_to_scipy(A, formats[0], accept_fv=0)
     if issparse(A) and A.format in formats:
+        if isinstance(A, Layout):
+            A._tidy()  # as scipy leaves it
         return A
     A = csc_array(A)
     warn_inefficient(complaint)
