@@ -16,7 +16,7 @@ class Keyed(Inherited):
     _form = Format("dok", ("_dict", "dtype"), lambda A: None, (1, 2), through="csr")
 
     # scipy's class derives from dict.
-    _allocate = classmethod(dict.__new__)  # type: ignore[assignment]
+    _allocate = classmethod(dict.__new__)  # type: ignore[var-annotated]
 
     def __setitem__(self, key: object, value: Result) -> None:
         if getattr(value, "format", None) == "coo" and value.ndim > 2:  # scipy would fold it wrongly

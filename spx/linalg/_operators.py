@@ -110,7 +110,7 @@ class CenteredOperator(LinearOperator, metaclass=Public):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """scipy's part of the state differs between its releases, so it is made anew."""
-        vars(self).update(state)
+        self.__dict__.update(state)
         LinearOperator.__init__(self, state["dtype"], state["shape"])
 
     def _matmat(self, X: np.ndarray) -> np.ndarray:
