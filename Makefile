@@ -5,7 +5,7 @@ VENV ?= .venv
 SETUP ?=
 ARGS ?=
 CUDA ?= cuda13
-SUITES ?= scipy sklearn pyamg networkx anndata scikit-fem
+SUITES ?= scipy sklearn sklearn-inside pyamg networkx anndata cvxpy scikit-fem
 
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 python := $(VENV)/bin/python

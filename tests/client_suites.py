@@ -31,6 +31,10 @@ FORMATS = "csr", "csc", "coo", "lil", "dok", "bsr", "dia"
 DIFFERENCES = [
     # They replace scipy's private helpers for index types, and check that those are called.
     "sparse/tests/test_64bit.py::Test64BitTools::*",
+    # It compares the `base` of two buffers. scipy's are always views, where those that spx has made own their memory.
+    "feature_extraction/tests/test_text.py::test_tfidf_transformer_copy*",
+    # It numbers a mesh's edges by the order of the columns in a sparse product, which scipy leaves arbitrary.
+    "gallery/tests/test_fem.py::TestQuadratic::test_quadratic",
 ]
 
 
@@ -72,6 +76,23 @@ OFFLINE = "not openml and not fetch"
 SUITES = {
     "scipy": Suite("scipy", ("sparse/**/tests/test_*.py",), NOT_SLOW),
     "sklearn": Suite("sklearn", EVERY_TEST, ("-k", f"({SPARSE}) and {OFFLINE}")),
+    # Given dense data, these estimators build sparse arrays themselves, or call `linalg` and `csgraph`.
+    "sklearn-inside": Suite(
+        "sklearn",
+        (
+            "cluster/tests/test_bicluster.py",
+            "cluster/tests/test_hierarchical.py",
+            "cluster/tests/test_spectral.py",
+            "decomposition/tests/test_kernel_pca.py",
+            "decomposition/tests/test_truncated_svd.py",
+            "feature_extraction/tests/test_*.py",
+            "manifold/tests/test_isomap.py",
+            "manifold/tests/test_locally_linear.py",
+            "manifold/tests/test_spectral_embedding.py",
+            "semi_supervised/tests/test_label_propagation.py",
+        ),
+        ("-k", f"not ({SPARSE}) and {OFFLINE}"),
+    ),
     "sklearn-containers": Suite("sklearn", EVERY_TEST, ("-k", OFFLINE), mentioning="_CONTAINERS", containers=True),
     "pyamg": Suite("pyamg", EVERY_TEST),
     "networkx": Suite("networkx", EVERY_TEST, mentioning="scipy"),
@@ -86,6 +107,25 @@ SUITES = {
             f"({SPARSE}) and not distributed and not gpu",
         ),
         locate=sdist,
+    ),
+    "cvxpy": Suite(
+        "cvxpy",
+        tuple(
+            f"tests/test_{name}.py"
+            for name in (
+                "attributes",
+                "coeff_extractor",
+                "complex",
+                "constant",
+                "expressions",
+                "interfaces",
+                "lin_ops",
+                "linalg_utils",
+                "matrices",
+                "python_backends",
+                "quad_form",
+            )
+        ),
     ),
     # Neither its wheel nor its sdist has the tests, which leaves the examples in its docstrings.
     "scikit-fem": Suite("skfem", ("**/*.py",), ("--doctest-modules",), mentioning=">>>"),
