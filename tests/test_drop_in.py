@@ -265,6 +265,18 @@ def test_classes_have_source_and_are_pickled_by_their_public_names(name):
     assert pickle.loads(stored)[0] is type(pickle.loads(stored)[1]) is cls
 
 
+@pytest.mark.skipif(not hasattr(spx, "csr_matrix"), reason="this scipy has no matrix classes")
+@pytest.mark.parametrize("library", [scipy.sparse, spx], ids=["accelerated", "spx"])
+def test_a_matrix_shares_int32_indices_that_come_beside_wider_ones(library):
+    data, indices = np.ones(2), np.int32([0, 1])
+    with spx.accelerate():
+        A, B = library.csr_matrix((data, indices, [0, 2])), library.coo_matrix((data, (np.int64([0, 0]), indices)))
+        assert np.shares_memory(A.indices, indices) and A.indptr.dtype == np.int32
+        assert np.shares_memory(B.col, indices) and B.row.dtype == np.int32
+        with pytest.raises(ValueError):  # and not row 0, to which it would wrap
+            library.coo_matrix((data, (np.int64([0, 2**32]), indices)), shape=(1, 2))
+
+
 def test_a_constructor_lets_go_of_a_much_larger_buffer():
     room = np.ones(100)
     A = spx.csr_array((room[:2], [0, 1], [0, 2]))

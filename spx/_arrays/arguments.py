@@ -39,8 +39,15 @@ def read_values(given: AnyArray, dtype: DTypeLike | None, copy: bool) -> Buffer:
     return backend(values).copy(values, dtype) if copy or dtype != values.dtype else values
 
 
-def read_indices(given: Sequence[Any], shape: Shape, copy: bool, data: Buffer) -> list[Buffer]:
-    """Index buffers of one dtype: int32 if scipy would choose it, and otherwise int64."""
+def _values_fit_int32(indices: Buffer) -> bool:
+    return indices.dtype == np.int32 or not indices.size or 0 <= indices.min() <= indices.max() <= INT32_MAX
+
+
+def read_indices(given: Sequence[Any], shape: Shape, copy: bool, data: Buffer, is_matrix: bool = False) -> list[Buffer]:
+    """Index buffers of one dtype: int32 if scipy would choose it, and otherwise int64.
+
+    A matrix shares an int32 buffer that comes beside a wider one, such as a list, if the wider one's values fit.
+    """
     like = data if is_device(data) else None
     arrays = [x if is_device(x) else np.asarray(x, like=None if isinstance(x, np.ndarray) else like) for x in given]
     for indices in arrays:
@@ -51,8 +58,10 @@ def read_indices(given: Sequence[Any], shape: Shape, copy: bool, data: Buffer) -
             and not (indices.dtype.kind == "f" and (indices % 1 == 0).all())
         ):
             raise ValueError(f"indices must be integers, but some of these {indices.dtype} values are not")
-    narrow = max(shape, default=0) <= INT32_MAX and all(np.can_cast(indices.dtype, np.int32) for indices in arrays)
-    dtype = np.dtype(np.int32 if narrow else np.int64)
+    narrow = all(np.can_cast(indices.dtype, np.int32) for indices in arrays)
+    if is_matrix and not narrow and any(indices.dtype == np.int32 for indices in arrays):
+        narrow = all(map(_values_fit_int32, arrays))
+    dtype = np.dtype(np.int32 if narrow and max(shape, default=0) <= INT32_MAX else np.int64)
     return [backend(a).copy(a, dtype) if copy or a.dtype != dtype else a for a in arrays]
 
 

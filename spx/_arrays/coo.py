@@ -95,7 +95,7 @@ class Coordinate(Native, CoordinateOrder):
         if len(arg1) != 2 or not np.iterable(arg1[1]):
             raise TypeError("invalid input format: expected (data, coords)")
         data = read_values(arg1[0], dtype, copy)
-        coords = read_indices(list(arg1[1]), shape or (), copy, data)
+        coords = read_indices(list(arg1[1]), shape or (), copy, data, self._is_matrix)
         if shape is None:
             if any(indices.size == 0 for indices in coords):
                 raise ValueError("cannot infer dimensions from zero sized index arrays")

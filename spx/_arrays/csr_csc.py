@@ -124,7 +124,7 @@ class Compressed(Native, CompressedOrder):
         copy: bool,
     ) -> None:
         data = read_values(values, dtype, copy)
-        indices, indptr = read_indices((minor, pointers), shape or (), copy, data)
+        indices, indptr = read_indices((minor, pointers), shape or (), copy, data, self._is_matrix)
         if not data.ndim == indices.ndim == indptr.ndim == 1:
             raise ValueError("data, indices, and indptr should be 1-D")
         if len(data) != len(indices):
