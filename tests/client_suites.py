@@ -20,6 +20,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 
 HERE = Path(__file__).resolve().parent
@@ -72,6 +73,11 @@ class Suite(NamedTuple):
 EVERY_TEST = ("**/tests/**/test_*.py",)
 NOT_SLOW = "-m", "not slow and not xslow"
 OFFLINE = "not openml and not fetch"
+LOCAL_CPU = "not distributed and not gpu"
+CVXPY_FILES = """
+attributes coeff_extractor complex constant expressions interfaces lin_ops linalg_utils matrices python_backends
+quad_form
+"""
 
 SUITES = {
     "scipy": Suite("scipy", ("sparse/**/tests/test_*.py",), NOT_SLOW),
@@ -99,33 +105,12 @@ SUITES = {
     "anndata": Suite(
         "anndata",
         ("tests/test_*.py",),
-        (
-            "-p",
-            "testing.anndata._pytest",
-            "--import-mode=importlib",
-            "-k",
-            f"({SPARSE}) and not distributed and not gpu",
-        ),
+        ("-ptesting.anndata._pytest", "-ppytest_mock", "--import-mode=importlib", "-k", f"({SPARSE}) and {LOCAL_CPU}"),
         locate=sdist,
     ),
     "cvxpy": Suite(
         "cvxpy",
-        tuple(
-            f"tests/test_{name}.py"
-            for name in (
-                "attributes",
-                "coeff_extractor",
-                "complex",
-                "constant",
-                "expressions",
-                "interfaces",
-                "lin_ops",
-                "linalg_utils",
-                "matrices",
-                "python_backends",
-                "quad_form",
-            )
-        ),
+        tuple(f"tests/test_{name}.py" for name in CVXPY_FILES.split()),
     ),
     # Neither its wheel nor its sdist has the tests, which leaves the examples in its docstrings.
     "scikit-fem": Suite("skfem", ("**/*.py",), ("--doctest-modules",), mentioning=">>>"),
@@ -148,6 +133,10 @@ def pytest_collection_modifyitems(config, items):
     if only := config.getoption("only"):
         wanted = set(json.loads(only.read_text()))
         items[:] = [item for item in items if item.nodeid in wanted]
+
+
+def pytest_runtest_setup():
+    np.random.seed(0)  # noqa: NPY002 - a test that draws from the global generator must draw alike in both runs
 
 
 class Recorder:
