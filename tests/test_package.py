@@ -128,7 +128,7 @@ def has_source(value):
         return False
 
 
-@pytest.mark.parametrize("module", ["spx"])
+@pytest.mark.parametrize("module", ["spx", "spx.linalg", "spx.csgraph"])
 def test_public_names_have_docstrings_examples_and_source(module):
     """test_docs.py runs the examples."""
     module, lacking = import_module(module), []

@@ -99,6 +99,14 @@ class CenteredOperator(LinearOperator, metaclass=Public):
     ----------
     A : sparse array
     mean : ndarray
+
+    Examples
+    --------
+    >>> import numpy as np, spx
+    >>> centered = spx.linalg.CenteredOperator(spx.csr_array([[2.0, 0], [0, 4]]))
+    >>> centered @ np.eye(2)
+    array([[ 1., -2.],
+           [-1.,  2.]])
     """
 
     def __init__(self, A: Any, mean: Any = None) -> None:

@@ -81,6 +81,13 @@ class Cholesky:
     shape : tuple of int
     dtype : numpy.dtype
         That of `A`, or float64 for bools and integers. The factor is computed and held in double precision.
+
+    Examples
+    --------
+    >>> import numpy as np, spx
+    >>> factor = spx.linalg.cholesky(spx.diags_array([4.0, 16.0], format="csc"))
+    >>> factor.solve(np.array([8.0, 16.0]))
+    array([2., 1.])
     """
 
     def __init__(self, system: System, layout: Layout, sign: int = 1, tolerance: float = EPSILON) -> None:

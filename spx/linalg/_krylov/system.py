@@ -55,10 +55,12 @@ class SolveResult(tuple[Array, int], metaclass=Public):
 
     @property
     def x(self) -> Array:
+        """The solution, or the last iterate if `info` is not 0."""
         return self[0]
 
     @property
     def info(self) -> int:
+        """0 on success, positive if the tolerance was not met, and negative after a breakdown."""
         return self[1]
 
 
