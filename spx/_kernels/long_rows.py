@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from .api import Array
-from .matrix import Matrix
+from .matrix import Buffer, Matrix
 
 
-def look_up_in_sorted_copy(matrix: Matrix, rows: Array, cols: Array, positions: bool) -> Array:
+def look_up_in_sorted_copy(matrix: Matrix, rows: Buffer, cols: Buffer, positions: bool) -> Buffer:
     """As the `look_up` kernel, at a cost that follows the entries of the rows asked for."""
     from . import backend
 

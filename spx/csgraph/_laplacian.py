@@ -7,14 +7,13 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy.sparse.linalg import LinearOperator
 
-from .._kernels import Matrix, cpu
-from .._kernels.api import Array
+from .._kernels import Buffer, Matrix, cpu
 from .._ops.core.canonical import coalesced
 from .._ops.core.operand import Sparse, stored
 from ._view import FLOAT64, GraphLike, as_spx, is_dense, is_pydata, overwrite_with
 
-Product: TypeAlias = Callable[[Array], Array]
-Laplacian: TypeAlias = Sparse | Array | Product | LinearOperator
+Product: TypeAlias = Callable[[Buffer], Buffer]
+Laplacian: TypeAlias = Sparse | Buffer | Product | LinearOperator
 
 _INT64 = np.dtype(np.int64)
 
@@ -33,11 +32,11 @@ def _cast(A: Sparse, dtype: np.dtype) -> Sparse:
     return A if A.dtype == dtype else A._from_coords(A.shape, A.coords, A.data.astype(dtype))
 
 
-def _require_int64_degrees(A: Sparse | Array, axis: int, symmetrized: bool) -> None:
+def _require_int64_degrees(A: Sparse | Buffer, axis: int, symmetrized: bool) -> None:
     values = A if isinstance(A, np.ndarray) else A.tocoo().data
     if not values.size or 2 * values.size * max(int(values.max()), -int(values.min())) < 2**63:
         return
-    sizes: Array = abs(A.astype(FLOAT64) if isinstance(A, np.ndarray) else _cast(A, FLOAT64))  # type: ignore[arg-type]
+    sizes: Buffer = abs(A.astype(FLOAT64) if isinstance(A, np.ndarray) else _cast(A, FLOAT64))  # type: ignore[arg-type]
     if (sizes.sum(axis).max() + symmetrized * sizes.sum(1 - axis).max()) >= 2**63:
         raise OverflowError("the weights are too large for a Laplacian of int64: convert them to float64")
 
@@ -49,7 +48,7 @@ def _working_dtype(given: np.dtype, normed: bool) -> np.dtype:
     return FLOAT64 if normed else _INT64
 
 
-def _result_dtype(given: np.dtype, asked: DTypeLike | None, *parts: Array) -> np.dtype:
+def _result_dtype(given: np.dtype, asked: DTypeLike | None, *parts: Buffer) -> np.dtype:
     """The dtype asked for, or else the graph's own if it holds every part of the result."""
     working = parts[0].dtype
     own_dtype = given.newbyteorder("=") if given.kind == working.kind else working
@@ -63,7 +62,7 @@ def _result_dtype(given: np.dtype, asked: DTypeLike | None, *parts: Array) -> np
     return dtype
 
 
-def _roots(degrees: Array) -> Array:
+def _roots(degrees: Buffer) -> Buffer:
     """The scale of each row and column of a normed Laplacian. An isolated node keeps its zeros."""
     return np.where(degrees == 0, 1, np.sqrt(degrees))
 
@@ -76,7 +75,7 @@ def _off_diagonal(M: Matrix) -> Matrix:
     return Matrix(None, M.rows[kept], M.cols[kept], M.data[kept], M.m, M.n)
 
 
-def _of_sparse(A: Sparse, normed: bool, axis: int) -> tuple[Sparse, Array]:
+def _of_sparse(A: Sparse, normed: bool, axis: int) -> tuple[Sparse, Buffer]:
     """As COO in scipy's order: A's entries off the diagonal, and then the whole diagonal."""
     entries = stored(A.tocoo())
     cpu.order(entries)  # checks the indices
@@ -94,7 +93,7 @@ def _of_sparse(A: Sparse, normed: bool, axis: int) -> tuple[Sparse, Array]:
     return A._from_coords(A.shape, coords, data), degrees
 
 
-def _of_dense(L: Array, normed: bool, axis: int) -> Array:
+def _of_dense(L: Buffer, normed: bool, axis: int) -> Buffer:
     """Turn L into its Laplacian, and return the degrees."""
     np.fill_diagonal(L, 0)
     diagonal = degrees = L.sum(axis)
@@ -107,7 +106,7 @@ def _of_dense(L: Array, normed: bool, axis: int) -> Array:
     return degrees
 
 
-def _sparse_form(A: Sparse, options: _Options) -> tuple[Sparse, Array]:
+def _sparse_form(A: Sparse, options: _Options) -> tuple[Sparse, Buffer]:
     work = _cast(A, _working_dtype(A.dtype, options.normed))
     L, degrees = _of_sparse(work + work.T.conj() if options.symmetrized else work, options.normed, options.axis)
     if work.dtype != A.dtype and not options.normed:
@@ -126,7 +125,7 @@ def _as_dia(L: Sparse) -> Sparse:
     return L._family["dia"]((diagonals, offsets), shape=L.shape)
 
 
-def _dense_form(A: Array, options: _Options) -> tuple[Array, Array]:
+def _dense_form(A: Buffer, options: _Options) -> tuple[Buffer, Buffer]:
     normed, axis, copy, dtype, symmetrized = options
     in_place = not copy and A.flags.writeable
     L = A.astype(_working_dtype(A.dtype, normed), copy=not in_place)
@@ -140,7 +139,7 @@ def _dense_form(A: Array, options: _Options) -> tuple[Array, Array]:
     return L.astype(dtype, copy=False), degrees.astype(dtype)
 
 
-def _product_form(A: Sparse | Array, options: _Options) -> tuple[Product, Array]:
+def _product_form(A: Sparse | Buffer, options: _Options) -> tuple[Product, Buffer]:
     """The product with the Laplacian, which is never formed."""
     normed, axis, copy, dtype, symmetrized = options
     given, working = A.dtype, _working_dtype(A.dtype, normed)
@@ -153,7 +152,7 @@ def _product_form(A: Sparse | Array, options: _Options) -> tuple[Product, Array]
         sums, loops = sums + np.asarray(A.sum(1 - axis)).ravel().conj(), loops + loops.conj()
     degrees = _roots(sums - loops) if normed else sums - loops
 
-    def product(x: Array) -> Array:
+    def product(x: Buffer) -> Buffer:
         X = np.asarray(x)
         X = X[:, None] if X.ndim == 1 else X
         X = X / degrees[:, None] if normed else X
@@ -165,7 +164,7 @@ def _product_form(A: Sparse | Array, options: _Options) -> tuple[Product, Array]
     return product, degrees.astype(_result_dtype(given, dtype, degrees))
 
 
-def _operand(graph: GraphLike) -> Sparse | Array:
+def _operand(graph: GraphLike) -> Sparse | Buffer:
     A = np.asarray(graph) if is_dense(graph) else as_spx(graph, fill_values=(0,))
     if A.ndim != 2 or A.shape[0] != A.shape[1]:
         raise ValueError("csgraph must be a square matrix or array")
@@ -182,7 +181,7 @@ def laplacian(
     form: str = "array",
     dtype: DTypeLike | None = None,
     symmetrized: bool = False,
-) -> Laplacian | tuple[Laplacian, Array]:
+) -> Laplacian | tuple[Laplacian, Buffer]:
     """Form the Laplacian of a graph: its degrees on the diagonal, and its negated weights off it.
 
     Parameters

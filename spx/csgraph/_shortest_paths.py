@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse.csgraph import NegativeCycleError
 
-from .._kernels import Matrix, cpu
-from .._kernels.api import Array
+from .._kernels import Buffer, Matrix, cpu
 from .._kernels.groups.graphs import NO_NODE, Paths, graphs
 from ._conversions import csgraph_to_dense
 from ._memory import require_memory
@@ -225,7 +224,7 @@ def dense_weights(graph: GraphLike, directed: bool, overwrite: bool = False) -> 
         values, null = dense_entries(graph)
         in_place = overwrite and values.dtype == FLOAT64 and values.flags.carray
         require_memory(values.shape, 2 if in_place else 10)  # with the masks
-        weights: Array = values if in_place else np.array(values, FLOAT64, order="C")
+        weights: Buffer = values if in_place else np.array(values, FLOAT64, order="C")
         weights[null | np.isnan(weights)] = np.inf
     else:
         weights = csgraph_to_dense(graph, np.inf)

@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
 
 from .._arrays.base import FAMILIES, own
-from .._kernels import Matrix, cpu
-from .._kernels.api import Array
+from .._kernels import Buffer, Matrix, cpu
 from .._kernels.groups.graphs import graphs
 from .._ops.core.callers import SPX, first_frame_outside
 from .._ops.core.canonical import canonical_rows
@@ -53,7 +52,7 @@ def as_spx(graph: GraphLike, fill_values: tuple[float, ...] = _NO_EDGE) -> Spars
     return A
 
 
-def dense_graph(graph: GraphLike) -> Array:
+def dense_graph(graph: GraphLike) -> Buffer:
     values = np.asarray(graph)
     if values.ndim != 2:
         raise ValueError("graph should have two dimensions")
@@ -62,7 +61,7 @@ def dense_graph(graph: GraphLike) -> Array:
     return values.astype(FLOAT64) if values.dtype.kind == "O" else values
 
 
-def null_entries(values: Array, null_value: float | None = 0, nan_null: bool = True, inf_null: bool = True) -> Array:
+def null_entries(values: Buffer, null_value: float | None = 0, nan_null: bool = True, inf_null: bool = True) -> Buffer:
     """Where a dense graph has no edge. Only an exact match counts, so that a tiny weight is an edge."""
     if null_value is None:
         null = np.zeros(values.shape, bool)
@@ -76,13 +75,13 @@ def null_entries(values: Array, null_value: float | None = 0, nan_null: bool = T
     return null
 
 
-def dense_entries(graph: GraphLike) -> tuple[Array, Array]:
+def dense_entries(graph: GraphLike) -> tuple[Buffer, Buffer]:
     """The values of a dense or masked graph, and where it has no edge."""
     values = dense_graph(graph)
     return values, np.ma.getmaskarray(graph) if isinstance(graph, np.ma.MaskedArray) else null_entries(values)
 
 
-def compress_dense(values: Array, null: Array, *, as_matrix: bool = False) -> Sparse:
+def compress_dense(values: Buffer, null: Buffer, *, as_matrix: bool = False) -> Sparse:
     is_edge = ~np.asarray(null)
     indptr, _, cols, _, _, _ = cpu.from_dense(is_edge)
     weights = values[is_edge].astype(FLOAT64, copy=False)

@@ -14,7 +14,7 @@ import scipy.sparse.linalg
 from numpy.typing import ArrayLike
 from scipy.sparse import sparray
 
-from .._kernels.api import Array
+from .._kernels import Buffer
 from .._kernels.groups.solvers import solvers
 from .._ops.core.dispatch import overridable
 from ._borrowed import guarded, has_long_doubles
@@ -30,7 +30,7 @@ _MOST_STEPS = 1e9
 _scipys_expm_multiply = guarded(scipy.sparse.linalg.expm_multiply, inexact=True)
 
 
-def _radius(A: Operator, shift: complex, v: Array) -> float:
+def _radius(A: Operator, shift: complex, v: Buffer) -> float:
     """An estimate of the spectral radius of A - shift I, by the power method from v, which it spoils."""
     w, lengths = new_vector(len(v), v), [norm(v)]
     while len(lengths) <= _POWERS and 0 < lengths[-1] < math.inf:
@@ -45,7 +45,7 @@ def _radius(A: Operator, shift: complex, v: Array) -> float:
 class _Propagator:
     """exp(t A) B is exp(t shift) * 2 ** exponent * x. The shift shortens the series, and the power keeps x in range."""
 
-    def __init__(self, A: Operator, shift: complex, B: Array, dtype: np.dtype) -> None:
+    def __init__(self, A: Operator, shift: complex, B: Buffer, dtype: np.dtype) -> None:
         self.A, self.shift, self.kernels, self.eps = A, shift, solvers(B), epsilon(dtype)
         self.shape = B.shape if B.size != len(B) else B.shape[:1]
         like = B.reshape(-1)[:0].astype(dtype)
@@ -62,13 +62,13 @@ class _Propagator:
         self.x_norm = math.sqrt(self.kernels.combine(self.x, scale, self.sum).real)
         self.exponent -= round(math.log2(scale))
 
-    def _restore_scale(self, out: Array, x: Array, t: float) -> None:
+    def _restore_scale(self, out: Buffer, x: Buffer, t: float) -> None:
         doublings = round((t * self.shift).real / math.log(2))
         factor = cmath.exp(t * self.shift - doublings * math.log(2))
         size = float(np.ldexp(1.0, max(min(doublings + self.exponent, 2000), -2000)))
         self.kernels.combine(out, size * (factor if factor.imag else factor.real), x)
 
-    def _sum_series(self, h: float, fractions: Array, out: Array) -> float:
+    def _sum_series(self, h: float, fractions: Buffer, out: Buffer) -> float:
         """sum = exp(h (A - shift I)) x, and out[i] is that for fractions[i] * h. Returns |sum|, or 0 if unsound."""
         terms = [row.reshape(self.shape) for row in self.terms]
         terms[0][...] = self.x.reshape(self.shape)
@@ -87,7 +87,7 @@ class _Propagator:
                 break
         return sum_norm if largest <= self.most_cancellation * sum_norm < math.inf else 0
 
-    def advance(self, times: Array, out: Array) -> None:
+    def advance(self, times: Buffer, out: Buffer) -> None:
         """out[i] = exp(times[i] A) B, for times that lead away from the present one."""
         end, done = float(times[-1]), 0
         while self.t != end and self.x_norm:
@@ -107,7 +107,7 @@ class _Propagator:
             self._restore_scale(row, self.x, end)
 
 
-def _mean_eigenvalue(A: MatrixLike, operator: Operator, trace: complex | None, like: Array) -> complex:
+def _mean_eigenvalue(A: MatrixLike, operator: Operator, trace: complex | None, like: Buffer) -> complex:
     sparse, n = as_sparse(A), operator.shape[0]
     if trace is None and (sparse is not None or isinstance(A, np.ndarray)):
         trace = (A if sparse is None else sparse).diagonal().astype(like.dtype).sum().item()
@@ -128,7 +128,7 @@ def expm_multiply(
     num: int | None = None,
     endpoint: bool | None = None,
     traceA: complex | None = None,
-) -> Array | sparray:
+) -> Buffer | sparray:
     """Compute ``expm(A) @ B``, or ``expm(t * A) @ B`` at evenly spaced times, without forming the exponential.
 
     Parameters

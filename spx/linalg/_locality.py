@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from .._kernels import is_device
-from .._kernels.api import Array
+from .._kernels import Buffer, is_device
 from .._kernels.groups.graphs import graphs
 from .._ops.core.canonical import order_of
 from .._ops.core.operand import Sparse, stored
@@ -12,11 +11,11 @@ from ._tuning import LEAST_GATHERING, NEAR
 _SAMPLES = 255
 
 
-def _spread(first: Array, second: Array) -> float:
+def _spread(first: Buffer, second: Buffer) -> float:
     return float(np.median(abs(first - second)))
 
 
-def gathered(A: Sparse) -> tuple[Sparse, Array] | None:
+def gathered(A: Sparse) -> tuple[Sparse, Buffer] | None:
     """A[order][:, order] and that order, if a breadth-first one brings the entries much nearer to the diagonal.
 
     A product then finds its pieces of x in the first-level cache.

@@ -5,7 +5,7 @@ import scipy.sparse.linalg
 from scipy.sparse import issparse, sparray
 
 from .._arrays.base import Layout, own
-from .._kernels.api import Array
+from .._kernels import Buffer
 from .._ops.core.compact import compacted
 from .._ops.core.dispatch import overridable
 from .._ops.core.operand import Sparse, native
@@ -32,7 +32,7 @@ def _spectral_norm(A: Sparse) -> np.floating:
 
 
 @overridable
-def norm(x: sparray, ord: float | str | None = None, axis: int | tuple[int, int] | None = None) -> np.floating | Array:
+def norm(x: sparray, ord: float | str | None = None, axis: int | tuple[int, int] | None = None) -> np.floating | Buffer:
     """Return a norm of a sparse array, or of each of its rows or columns.
 
     All run on spx's kernels, on a GPU too. Integers are widened first, so they do not wrap.
@@ -72,7 +72,7 @@ def norm(x: sparray, ord: float | str | None = None, axis: int | tuple[int, int]
 @overridable
 def onenormest(
     A: MatrixLike, t: int = 2, itmax: int = 5, compute_v: bool = False, compute_w: bool = False
-) -> np.floating | tuple[np.floating | Array, ...]:
+) -> np.floating | tuple[np.floating | Buffer, ...]:
     """Return the 1-norm of a square sparse array, or scipy's lower bound on that of any other matrix.
 
     Parameters

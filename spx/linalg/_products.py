@@ -14,8 +14,7 @@ from scipy.sparse import issparse, sparray
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 from .._arrays.base import own
-from .._kernels import backend, is_device, same_device
-from .._kernels.api import Array
+from .._kernels import Buffer, backend, is_device, same_device
 from .._kernels.cpu.runtime.blas import serial_blas
 from .._kernels.devices import ones
 from .._kernels.groups.plans import plans
@@ -27,7 +26,7 @@ from ._operators import CenteredOperator, Plan
 from ._tuning import PATIENCE
 from ._vectors import HOST, contiguous, new_vector, working_dtype
 
-MatrixLike: TypeAlias = sparray | Array | LinearOperator
+MatrixLike: TypeAlias = sparray | Buffer | LinearOperator
 """What scipy's solvers take: a sparse or dense matrix of any library, or an object with `shape` and `matvec`."""
 
 _MatrixOperator = type(aslinearoperator(np.eye(1)))
@@ -38,13 +37,13 @@ class Operator(ABC):
 
     shape: tuple[int, int]
     dtype: np.dtype
-    like: Array = HOST
+    like: Buffer = HOST
     """An array on the device where products are made."""
     entries: int | None = None
     """How many entries a product reads, if A is a sparse matrix."""
 
     @abstractmethod
-    def product(self, x: Array) -> Array:
+    def product(self, x: Buffer) -> Buffer:
         """A @ x in x's dtype, for a C-contiguous vector or matrix. The result lasts until the next product."""
 
     @abstractmethod
@@ -53,24 +52,24 @@ class Operator(ABC):
 
     def combine(
         self,
-        out: Array,
+        out: Buffer,
         a: complex,
-        x: Array,
+        x: Buffer,
         b: complex = 0,
-        y: Array | None = None,
+        y: Buffer | None = None,
         c: complex = 0,
-        z: Array | None = None,
-        against: Array | None = None,
+        z: Buffer | None = None,
+        against: Buffer | None = None,
     ) -> complex:
         """out = a A x + b y + c z. Returns <against, out>, or by default <out, out>. `out` must not be x."""
         return solvers(out).combine(out, a, self.product(x), b, y, c, z, against)
 
     @property
-    def renumbered(self) -> tuple[Operator, Array] | None:
+    def renumbered(self) -> tuple[Operator, Buffer] | None:
         """A[order][:, order] and that order, if its products are so much quicker as to repay a copy."""
         return None
 
-    def apply_to_rows(self, out: Array, basis: Array) -> None:
+    def apply_to_rows(self, out: Buffer, basis: Buffer) -> None:
         """out[i] = A @ basis[i]."""
         out[...] = self.product(contiguous(basis.T, basis.dtype)).T
 
@@ -81,10 +80,10 @@ class _Sparse(Operator):
         self.shape = (A.shape[1], A.shape[0]) if transposed else A.shape
         self.dtype, self.like, self.entries = dtype, A.data, A.data.size
         self._prepared, self._transposed = prepared, transposed
-        self._scratch: Array | None = None
+        self._scratch: Buffer | None = None
         self._fused: Callable[..., float] | None = None
 
-    def product(self, x: Array) -> Array:
+    def product(self, x: Buffer) -> Buffer:
         shape, out = (self.shape[0], *x.shape[1:]), self._scratch
         if out is None or out.shape != shape or out.dtype != x.dtype:
             out = self._scratch = backend(x).new_array(shape, x.dtype)
@@ -96,14 +95,14 @@ class _Sparse(Operator):
 
     def combine(
         self,
-        out: Array,
+        out: Buffer,
         a: complex,
-        x: Array,
+        x: Buffer,
         b: complex = 0,
-        y: Array | None = None,
+        y: Buffer | None = None,
         c: complex = 0,
-        z: Array | None = None,
-        against: Array | None = None,
+        z: Buffer | None = None,
+        against: Buffer | None = None,
     ) -> complex:
         if x.ndim == 1 and x.dtype.kind == "f":
             if self._fused is None and (layout := self._prepared.slices(self._transposed)):
@@ -112,12 +111,12 @@ class _Sparse(Operator):
                 return self._fused(out, a, x, b, y, c, z, against)
         return super().combine(out, a, x, b, y, c, z, against)
 
-    def apply_to_rows(self, out: Array, basis: Array) -> None:
+    def apply_to_rows(self, out: Buffer, basis: Buffer) -> None:
         for target, source in zip(out, basis, strict=True):
             self.combine(target, 1, source)
 
     @functools.cached_property
-    def renumbered(self) -> tuple[Operator, Array] | None:
+    def renumbered(self) -> tuple[Operator, Buffer] | None:
         # A caller's plan is laid out already, and one that is never to be laid out must not be copied either.
         better = gathered(self._prepared.A) if self._prepared.patience == PATIENCE and not self._transposed else None
         return better and (_Sparse(Prepared(better[0], 0), self.dtype), better[1])
@@ -131,11 +130,11 @@ class _Sparse(Operator):
 class _RankOneUpdate(Operator):
     """A - outer(u, conj(v))."""
 
-    def __init__(self, A: Operator, u: Array, v: Array) -> None:
+    def __init__(self, A: Operator, u: Buffer, v: Buffer) -> None:
         self.shape, self.dtype, self.like, self.entries = A.shape, u.dtype, A.like, A.entries
         self._A, self._u, self._v, self._out = A, u, v, new_vector(len(u), u)
 
-    def product(self, x: Array) -> Array:
+    def product(self, x: Buffer) -> Buffer:
         if x.ndim > 1:
             return self._A.product(x) - np.outer(self._u, self._v.conj() @ x)
         u, v = self._u.astype(x.dtype, copy=False), self._v.astype(x.dtype, copy=False)
@@ -158,7 +157,7 @@ class _Opaque(Operator):
         self.dtype = np.dtype(getattr(A, "dtype", None))
         self._A, self._adjoint = A, adjoint
 
-    def product(self, x: Array) -> Array:
+    def product(self, x: Buffer) -> Buffer:
         name = ("rmat" if self._adjoint else "mat") + ("vec" if x.ndim == 1 else "mat")
         # The public methods would try to move a device's array to the host.
         y = getattr(self._A, f"_{name}")(x) if is_device(x) else np.asarray(getattr(self._A, name)(x))
@@ -214,9 +213,9 @@ def blas_held(A: Operator, calls_out: bool = True) -> AbstractContextManager[Non
     return serial_blas() if calls_out and A.entries is not None else nullcontext()
 
 
-def as_array(given: object, A: Operator) -> Array:
+def as_array(given: object, A: Operator) -> Buffer:
     """A dense operand as a plain array, on the same device as a sparse A."""
-    array: Array = given if is_device(given) else np.asarray(given)  # type: ignore[assignment]
+    array: Buffer = given if is_device(given) else np.asarray(given)  # type: ignore[assignment]
     if A.entries is not None:
         same_device(A.like, array)
     return array

@@ -7,8 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import SparseEfficiencyWarning, issparse
 
 from .._arrays.csr_csc import csc_array
-from .._kernels import is_device, same_device
-from .._kernels.api import Array
+from .._kernels import Buffer, is_device, same_device
 from .._kernels.groups.solvers import solvers
 from .._ops.core.canonical import ready_for
 from .._ops.core.dispatch import overridable
@@ -25,7 +24,7 @@ def spsolve_triangular(
     overwrite_A: bool = False,
     overwrite_b: bool = False,
     unit_diagonal: bool = False,
-) -> Array:
+) -> Buffer:
     """Solve ``A @ x = b`` for a triangular `A`, in one sweep over its entries as they lie.
 
     Parameters
@@ -61,7 +60,7 @@ def spsolve_triangular(
         warnings.warn(message, SparseEfficiencyWarning, stacklevel=3)
     T = as_sparse(A)
     T = T if T is not None and T._form.compressed else csc_array(A if T is None else T)
-    B: Array = b if is_device(b) else np.asarray(b)  # type: ignore[assignment]
+    B: Buffer = b if is_device(b) else np.asarray(b)  # type: ignore[assignment]
     same_device(T.data, B)
     if T.ndim != 2 or T.shape[0] != T.shape[1]:
         raise ValueError(f"A must be a square matrix but its shape is {T.shape}.")

@@ -9,8 +9,9 @@ from importlib.util import find_spec
 from typing import Generic, TypeVar, cast
 
 from .. import backend
-from ..api import Array, Backend
+from ..api import Backend
 from ..devices import no_gpu_kernel
+from ..matrix import Buffer
 
 Kernels = TypeVar("Kernels")
 
@@ -25,7 +26,7 @@ class Group(Generic[Kernels]):
         self._name, self._purpose = name, purpose
         self._loaded: dict[Backend, Kernels] = {}
 
-    def __call__(self, buffer: Array) -> Kernels:
+    def __call__(self, buffer: Buffer) -> Kernels:
         kernels = backend(buffer)
         if kernels not in self._loaded:
             module = f"{kernels.__name__}.{self._name}"

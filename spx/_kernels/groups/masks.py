@@ -2,13 +2,12 @@
 
 from typing import Protocol
 
-from ..api import Array
-from ..matrix import Matrix
+from ..matrix import Buffer, Matrix
 from . import Group
 
 
 class Masks(Protocol):
-    def within_pattern(self, matrix: Matrix, mask: Matrix) -> Array:
+    def within_pattern(self, matrix: Matrix, mask: Matrix) -> Buffer:
         """For each entry of A, whether `mask` stores that cell too. Both are compressed and of one shape.
 
         Each thread needs a byte for each column.

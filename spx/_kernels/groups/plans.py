@@ -4,11 +4,10 @@ from typing import Protocol, TypeAlias
 
 import numpy as np
 
-from ..api import Array
-from ..matrix import Matrix
+from ..matrix import Buffer, Matrix
 from . import Group
 
-Slices: TypeAlias = tuple[Array, Array, int, int, int, int]
+Slices: TypeAlias = tuple[Buffer, Buffer, int, int, int, int]
 """A matrix in sliced ELLPACK form. Only the back end that made it can read it."""
 
 
@@ -22,14 +21,14 @@ class Plans(Protocol):
     def sliced_combine(
         self,
         layout: Slices,
-        out: Array,
+        out: Buffer,
         a: complex,
-        x: Array,
+        x: Buffer,
         b: complex = 0,
-        y: Array | None = None,
+        y: Buffer | None = None,
         c: complex = 0,
-        z: Array | None = None,
-        against: Array | None = None,
+        z: Buffer | None = None,
+        against: Buffer | None = None,
     ) -> float:
         """`Solvers.combine` with A @ x in place of x, for what `slice_rows` made of A.
 

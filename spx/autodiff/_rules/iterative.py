@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..._arrays.coo import coo_array
-from ..._kernels.api import Array
+from ..._kernels import Buffer
 from ...linalg._krylov.cg import cg
 from ...linalg._products import MatrixLike
 from .._core.frameworks import PLAIN, framework_of, reshape
@@ -16,15 +16,15 @@ from .solve import Inverse, solution
 def _cg(
     function: object,
     A: TracedArray,
-    b: Array,
-    x0: Array | None = None,
+    b: Buffer,
+    x0: Buffer | None = None,
     *,
     rtol: float = 1e-5,
     atol: float = 0.0,
     maxiter: int | None = None,
     M: MatrixLike | None = None,
     callback: object = None,
-) -> tuple[Array, int]:
+) -> tuple[Buffer, int]:
     """A derivative has no `info`, so a solve that fails raises. x does not depend on `x0`, which is not used."""
     if callback is not None or isinstance(M, TracedArray) or framework_of(M) is not PLAIN:
         raise NotImplementedError("cg is differentiable only with no callback, and with a constant preconditioner")
@@ -32,7 +32,7 @@ def _cg(
     def solver(matrix: coo_array) -> Inverse:
         rows = matrix.tocsr()
 
-        def inverse(B: Array, transposed: bool) -> Array:
+        def inverse(B: Buffer, transposed: bool) -> Buffer:
             # The transpose of a Hermitian matrix is its conjugate. `atol` is left out: it has the scale of b alone.
             X, info = cg(rows, B.conj() if transposed else B, rtol=rtol, maxiter=maxiter, M=M)
             if info:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 from ..._arrays.mixins.devices import require_host
-from ..._kernels.api import Array
+from ..._kernels import Buffer
 from ..._ops.core.dispatch import overridable
 from .._borrowed import guarded
 from .._products import MatrixLike, as_operator, as_sparse, blas_held
@@ -28,7 +28,7 @@ def _is_hermitian(A: MatrixLike) -> bool:
     return (sparse := as_sparse(A)) is not None and not (sparse != sparse.conj().T).nnz
 
 
-def _sparing(first: Array, product: Callable[[Array], Array]) -> LinearOperator:
+def _sparing(first: Buffer, product: Callable[[Buffer], Buffer]) -> LinearOperator:
     """An operator that leaves ARPACK's first vector as it is.
 
     ARPACK multiplies that vector before it starts, which wipes out its parts along any null vectors. It is known by
@@ -36,7 +36,7 @@ def _sparing(first: Array, product: Callable[[Array], Array]) -> LinearOperator:
     """
     is_first = [True]
 
-    def matvec(x: Array) -> Array:
+    def matvec(x: Buffer) -> Buffer:
         spared, is_first[0] = is_first[0] and np.array_equal(x, first), False
         return x if spared else product(x)
 
@@ -44,8 +44,8 @@ def _sparing(first: Array, product: Callable[[Array], Array]) -> LinearOperator:
 
 
 def _as_arpacks(
-    values: Array, vectors: Array, sigma: float | None, which: str, with_vectors: bool
-) -> Array | tuple[Array, Array]:
+    values: Buffer, vectors: Buffer, sigma: float | None, which: str, with_vectors: bool
+) -> Buffer | tuple[Buffer, Buffer]:
     """Real eigenpairs as complex ones, in ARPACK's usual order."""
     dtype = np.promote_types(vectors.dtype, np.complex64)
     with np.errstate(divide="ignore"):
@@ -71,7 +71,7 @@ def eigs(
     OPinv: MatrixLike | None = None,
     OPpart: str | None = None,
     rng: Seed = None,
-) -> Array | tuple[Array, Array]:
+) -> Buffer | tuple[Buffer, Buffer]:
     """Find `k` solutions of ``A @ v = w * M @ v`` for any square `A`, as `scipy.sparse.linalg.eigs` does.
 
     An array `A` that is exactly Hermitian goes to `eigsh` if there is no `M`. Other problems go to scipy's ARPACK,

@@ -9,7 +9,7 @@ import scipy.sparse.linalg
 from numpy.typing import ArrayLike
 from scipy.sparse.linalg import ArpackNoConvergence
 
-from ..._kernels.api import Array
+from ..._kernels import Buffer
 from ..._ops.core.dispatch import overridable
 from .._borrowed import guarded
 from .._products import MatrixLike, Operator, as_array, as_operator
@@ -58,7 +58,7 @@ def _request(n: int, k: int, which: str, tol: float, ncv: int | None, maxiter: i
     )
 
 
-def _start(request: Request, A: Operator, M: MatrixLike | None, v0: ArrayLike | None, rng: Seed) -> Array:
+def _start(request: Request, A: Operator, M: MatrixLike | None, v0: ArrayLike | None, rng: Seed) -> Buffer:
     """Set the first vector, if the caller has a say in it. Returns an array of the dtype and device to work in."""
     n, dtype = A.shape[0], working_dtype(A.dtype)
     dtype = np.promote_types(dtype, np.complex64) if M is not None and np.dtype(M.dtype).kind == "c" else dtype
@@ -71,7 +71,7 @@ def _start(request: Request, A: Operator, M: MatrixLike | None, v0: ArrayLike | 
     return (A.like if request.guess is None else request.guess)[:0].astype(dtype)
 
 
-def _scipys_order(values: Array, which: str, is_complex: bool, shifted: bool, with_vectors: bool) -> Array:
+def _scipys_order(values: Buffer, which: str, is_complex: bool, shifted: bool, with_vectors: bool) -> Buffer:
     """The order in which scipy gives values that are listed from the most wanted."""
     if not is_complex and (with_vectors or shifted or which == "BE"):
         return np.argsort(values, kind="stable")
@@ -94,7 +94,7 @@ def eigsh(
     OPinv: MatrixLike | None = None,
     mode: str = "normal",
     rng: Seed = None,
-) -> Array | tuple[Array, Array]:
+) -> Buffer | tuple[Buffer, Buffer]:
     """Find `k` solutions of ``A @ v = w * M @ v`` for a Hermitian `A`, by Lanczos's method.
 
     A repeated eigenvalue is returned as often as it occurs, with orthonormal vectors.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse.linalg import ArpackError
 
-from ..._kernels.api import Array
+from ..._kernels import Buffer
 from ..._kernels.cpu.runtime.blas import serial_blas
 from ..._kernels.groups.solvers import solvers
 from .._products import Operator
@@ -29,7 +29,7 @@ class Space:
     """
 
     def __init__(
-        self, operator: Operator, like: Array, noise: float, B: Operator | None = None, purifies: bool = False
+        self, operator: Operator, like: Buffer, noise: float, B: Operator | None = None, purifies: bool = False
     ) -> None:
         self.operator, self.like, self.noise, self.B, self.purifies = operator, like, noise, B, purifies
         self.size, self.eps, self.kernels = operator.shape[0], epsilon(like.dtype), solvers(like)
@@ -38,21 +38,21 @@ class Space:
         self.factor = unit_scale(operator.product(self.fixed))
         self._weighted = new_vector(self.size if B else 0, like)
 
-    def weigh(self, v: Array) -> Array:
+    def weigh(self, v: Buffer) -> Buffer:
         """B v, until the next call."""
         if self.B is None:
             return v
         self.B.combine(self._weighted, 1, v)
         return self._weighted
 
-    def recur(self, w: Array, v: Array, beta: float, older: Array) -> tuple[float, float]:
+    def recur(self, w: Buffer, v: Buffer, beta: float, older: Buffer) -> tuple[float, float]:
         """w = A v - alpha v - beta older. Returns alpha and |w| ** 2. `w` may be `older`."""
         alpha = self.operator.combine(w, self.factor, v, -beta, older, against=self.weigh(v)).real
         if not math.isfinite(alpha):
             raise ArpackError(_NOT_FINITE, {_NOT_FINITE: "the matrix or its products hold NaN or infinity"})
         return alpha, self.kernels.combine(w, 1, w, -alpha, v).real
 
-    def orthonormalise(self, w: Array, V: Array, negligible: float = 0) -> float:
+    def orthonormalise(self, w: Buffer, V: Buffer, negligible: float = 0) -> float:
         """Make w a unit vector at right angles to V's rows. Returns the length that was left, or 0 if none was."""
         for _ in range(_MOST_ROUNDS):
             h = self.kernels.inner(V, self.weigh(w)[None])
@@ -66,7 +66,7 @@ class Space:
                 return math.sqrt(squares)
         return 0
 
-    def begin(self, v: Array, V: Array, guess: Array | None = None) -> bool:
+    def begin(self, v: Buffer, V: Buffer, guess: Buffer | None = None) -> bool:
         """Make v a unit vector at right angles to V's rows, from a guess or at random. False if there is none."""
         for candidate in (None,) if guess is None else (guess, None):
             v[...] = self.random.draw() if candidate is None else candidate * unit_scale(candidate)
@@ -86,18 +86,18 @@ class Watch:
     would bring them straight back from the vector before, so two vectors in a row are treated.
     """
 
-    def __init__(self, space: Space, rows: Array, tolerance: float) -> None:
+    def __init__(self, space: Space, rows: Buffer, tolerance: float) -> None:
         self._space, self._tolerance, self._count = space, tolerance if space.B is None else 0, len(rows)
         self._sum, self._due = new_vector(space.size if self._tolerance else 0, rows), True
         if self._tolerance:
             space.kernels.mix(self._sum[None], np.array([[_weight(i) for i in range(len(rows))]]), rows)
 
-    def add(self, row: Array) -> None:
+    def add(self, row: Buffer) -> None:
         if self._tolerance:
             self._space.kernels.combine(self._sum, 1, self._sum, _weight(self._count), row)
             self._count += 1
 
-    def normalise(self, w: Array, squares: float, rows: Array, size: float) -> float:
+    def normalise(self, w: Buffer, squares: float, rows: Buffer, size: float) -> float:
         """As `Space.orthonormalise`, for a w with these squares that came from a product of the given size."""
         space, length = self._space, math.sqrt(squares)
         if self._due or length * self._tolerance <= space.eps * size:
@@ -114,9 +114,9 @@ def _weight(place: int) -> float:
 class Ritz(NamedTuple):
     """The eigenpairs of the projected matrix, in ascending order, and the norms of their residuals."""
 
-    values: Array
-    coordinates: Array  # by columns
-    residuals: Array
+    values: Buffer
+    coordinates: Buffer  # by columns
+    residuals: Buffer
 
 
 class Lanczos:
@@ -128,7 +128,7 @@ class Lanczos:
     accuracy, the projection on the basis that Gram-Schmidt would make of them, so Ritz vectors are formed in that.
     """
 
-    def __init__(self, space: Space, locked: Array, capacity: int, guess: Array | None) -> None:
+    def __init__(self, space: Space, locked: Buffer, capacity: int, guess: Buffer | None) -> None:
         self.space, self.first = space, len(locked)
         self.capacity = min(capacity, space.size - self.first)
         self.rows = new_basis(self.first + self.capacity + 1, space.size, space.like)
@@ -174,7 +174,7 @@ class Lanczos:
                 coordinates[:, tied], links[tied] = coordinates[:, tied] @ rotation, triangle[:, 0]
         return Ritz(values, coordinates, abs(links))
 
-    def _form(self, weights: Array) -> None:
+    def _form(self, weights: Buffer) -> None:
         """Overwrite the first rows with combinations of the orthonormal V and v."""
         kernels, V = self.space.kernels, self.rows[self.first :][: weights.shape[1]]
         if self._drift:  # Gram-Schmidt to first order: each row loses its parts along the earlier ones
@@ -186,7 +186,7 @@ class Lanczos:
                 weights = weights - weights @ np.triu(parts, 1).T
         kernels.mix(V[: len(weights)], weights, V)
 
-    def restart(self, ritz: Ritz, kept: Array) -> None:
+    def restart(self, ritz: Ritz, kept: Buffer) -> None:
         """Shrink the basis to some of its Ritz vectors. The process goes on from the same v."""
         count, coordinates = len(kept), ritz.coordinates[:, kept]
         weights = np.zeros((count + 1, self.count + 1))
@@ -197,7 +197,7 @@ class Lanczos:
         self._T[count, :count] = self.beta * coordinates[-1]
         self._resume(count)
 
-    def finish(self, ritz: Ritz, kept: Array) -> Array:
+    def finish(self, ritz: Ritz, kept: Buffer) -> Buffer:
         """The locked rows and then some Ritz vectors, in the basis's own memory. That ends the process."""
         weights = ritz.coordinates[:, kept].T
         if self.space.purifies and self.beta:  # A y / theta, which has no part that B cannot see

@@ -14,15 +14,14 @@ import scipy.linalg
 import scipy.sparse.linalg
 from scipy.sparse.linalg import LinearOperator
 
-from ..._kernels import is_device
-from ..._kernels.api import Array
+from ..._kernels import Buffer, is_device
 from ..._kernels.groups.solvers import solvers
 from ..._ops.core.dispatch import overridable
 from .._borrowed import guarded, has_long_doubles
 from .._products import MatrixLike, Operator, as_array, as_operator, as_sparse, blas_held
 from .._vectors import epsilon, new_basis, working_dtype
 
-BlockOperator: TypeAlias = MatrixLike | Callable[[Array], Array]
+BlockOperator: TypeAlias = MatrixLike | Callable[[Buffer], Buffer]
 
 _MAXITER = 20
 _ROWS_PER_VECTOR = 5  # with fewer, scipy warns and solves the dense problem
@@ -35,7 +34,7 @@ _scipys_lobpcg = guarded(scipy.sparse.linalg.lobpcg, iterative=True)
 class _Basis:
     """B-orthonormal rows S, beside A S and B S. They are the constraints Y, and then X, P and W."""
 
-    def __init__(self, A: Operator, B: Operator | None, rows: int, like: Array) -> None:
+    def __init__(self, A: Operator, B: Operator | None, rows: int, like: Buffer) -> None:
         self.A, self.B, self.kernels, self.eps = A, B, solvers(like), epsilon(like.dtype)
         self.S, self.AS = (new_basis(rows, A.shape[0], like) for _ in range(2))
         self.BS = new_basis(rows, A.shape[0], like) if B else self.S
@@ -63,7 +62,7 @@ class _Basis:
                 break
         return stop
 
-    def rotate(self, start: int, coordinates: Array) -> None:
+    def rotate(self, start: int, coordinates: Buffer) -> None:
         """Replace the rows from `start` by combinations of them, which are given by columns."""
         before, after = coordinates.shape
         for rows in (self.S, self.AS, self.BS) if self.B else (self.S, self.AS):
@@ -85,7 +84,7 @@ class _Iteration:
         self.H = np.empty((0, 0))
         self._rayleigh_ritz(rows.start, rows.stop, np.arange(0))
 
-    def advance(self, active: Array) -> bool:
+    def advance(self, active: Buffer) -> bool:
         """One iteration on the vectors that have not converged. False if no new direction is left."""
         basis, start = self.basis, self.first + len(self.H)
         residuals = basis.AS[start : start + len(active)] if self.M else basis.S[start:]
@@ -98,7 +97,7 @@ class _Iteration:
             self._rayleigh_ritz(start, stop, active)
         return stop > start
 
-    def _rayleigh_ritz(self, start: int, stop: int, active: Array) -> None:
+    def _rayleigh_ritz(self, start: int, stop: int, active: Buffer) -> None:
         """Take in some new rows, and choose the next X and P. The residuals are left in the rows after those."""
         basis, k, known = self.basis, self.k, len(self.H)
         basis.A.apply_to_rows(basis.AS[start:stop], basis.S[start:stop])
@@ -123,7 +122,7 @@ class _Iteration:
         self.norms = np.sqrt([basis.kernels.combine(r, 1, Ax, -value, Bx).real for r, Ax, Bx, value in rows])
 
 
-def _block_operator(given: BlockOperator, X: Array) -> Operator:
+def _block_operator(given: BlockOperator, X: Buffer) -> Operator:
     """Here a matrix may also be a function of a block of columns, or anything with ``@``."""
     if as_sparse(given) is not None or (isinstance(given, LinearOperator) and given.dtype is not None):
         operator = as_operator(given)
@@ -137,7 +136,7 @@ def _block_operator(given: BlockOperator, X: Array) -> Operator:
 
 
 def _start(
-    A: BlockOperator, X: Array, B: BlockOperator | None, M: BlockOperator | None, Y: Array | None, largest: bool
+    A: BlockOperator, X: Buffer, B: BlockOperator | None, M: BlockOperator | None, Y: Buffer | None, largest: bool
 ) -> _Iteration:
     matrix = _block_operator(A, X)
     metric, preconditioner = (None if given is None else _block_operator(given, X) for given in (B, M))
@@ -151,7 +150,7 @@ def _start(
     return _Iteration(basis, preconditioner, first, k, largest)
 
 
-def _iterate(iteration: _Iteration, tol: float, maxiter: int) -> list[tuple[Array, Array]]:
+def _iterate(iteration: _Iteration, tol: float, maxiter: int) -> list[tuple[Buffer, Buffer]]:
     """Returns the values and the residuals' norms after each step. The last are from fresh products."""
     history, stuck = [(iteration.values, iteration.norms)], False
     while True:
@@ -168,10 +167,10 @@ def _iterate(iteration: _Iteration, tol: float, maxiter: int) -> list[tuple[Arra
 @overridable
 def lobpcg(
     A: BlockOperator,
-    X: Array,
+    X: Buffer,
     B: BlockOperator | None = None,
     M: BlockOperator | None = None,
-    Y: Array | None = None,
+    Y: Buffer | None = None,
     tol: float | None = None,
     maxiter: int | None = None,
     largest: bool = True,
@@ -179,7 +178,7 @@ def lobpcg(
     retLambdaHistory: bool = False,
     retResidualNormsHistory: bool = False,
     restartControl: int = 20,
-) -> tuple[Array | list[Array], ...]:
+) -> tuple[Buffer | list[Buffer], ...]:
     """Find the largest or smallest solutions of ``A @ v = w * B @ v`` for a Hermitian `A`, with a preconditioner.
 
     Parameters

@@ -10,7 +10,7 @@ from scipy.sparse.linalg import LinearOperator
 
 from ..._api.creation import eye_array
 from ..._arrays.mixins.devices import require_host
-from ..._kernels.api import Array
+from ..._kernels import Buffer
 from .._direct import factorize
 from .._krylov.gmres import gmres
 from .._products import MatrixLike, Operator, as_operator, as_sparse
@@ -27,27 +27,27 @@ class Composition(Operator):
         self.shape, self.dtype, self.like = (outer.shape[0], inner.shape[1]), inner.dtype, inner.like
         self.entries = None if outer.entries is None or inner.entries is None else outer.entries + inner.entries
         self._outer, self._inner, self._scale = outer, inner, scale
-        self._between: Array | None = None
+        self._between: Buffer | None = None
 
-    def _first(self, x: Array) -> Array:
+    def _first(self, x: Buffer) -> Buffer:
         if self._between is None:
             self._between = new_vector(self._inner.shape[0], x)
         self._inner.combine(self._between, self._scale, x)
         return self._between
 
-    def product(self, x: Array) -> Array:
+    def product(self, x: Buffer) -> Buffer:
         return self._outer.product(self._first(x))
 
     def combine(
         self,
-        out: Array,
+        out: Buffer,
         a: complex,
-        x: Array,
+        x: Buffer,
         b: complex = 0,
-        y: Array | None = None,
+        y: Buffer | None = None,
         c: complex = 0,
-        z: Array | None = None,
-        against: Array | None = None,
+        z: Buffer | None = None,
+        against: Buffer | None = None,
     ) -> complex:
         return self._outer.combine(out, a, self._first(x), b, y, c, z, against)
 
@@ -62,7 +62,7 @@ def _shifted(A: Operator, M: Operator | None, shift: complex, dtype: np.dtype) -
     )
 
 
-def _solve_iteratively(K: Operator, tol: float, b: Array) -> Array:
+def _solve_iteratively(K: Operator, tol: float, b: Buffer) -> Buffer:
     x, info = gmres(K, b, rtol=max(tol, 1000 * math.sqrt(len(b)) * epsilon(b.dtype)))
     if info:
         raise ValueError("gmres did not converge on the matrix to be inverted: pass its inverse as OPinv or Minv")
@@ -84,7 +84,7 @@ def inverse_of(A: MatrixLike, M: MatrixLike | None, shift: complex, dtype: np.dt
     if shift and K is not None:
         mass = eye_array(A.shape[0], format="csr") if M is None else _entries(M, wide)
         K = None if mass is None else K - mass * (shift if wide.kind == "c" else shift.real)
-    solve: Callable[[Array], Array]
+    solve: Callable[[Buffer], Buffer]
     if K is None:
         shifted = _shifted(as_operator(A), None if M is None else as_operator(M), shift, dtype)
         solve = functools.partial(_solve_iteratively, shifted, tol)
@@ -101,7 +101,7 @@ class Pencil:
     def __init__(
         self,
         A: MatrixLike | Operator,
-        like: Array,
+        like: Buffer,
         M: MatrixLike | None = None,
         sigma: float | None = None,
         mode: str = "normal",
@@ -123,7 +123,7 @@ class Pencil:
         right = _shifted(self.A, self.M, -sigma, dtype) if mode == "cayley" else B
         self.space = Space(Composition(solve, right) if right else solve, like, 0, B, purifies=B is not None)
 
-    def eigenvalues(self, theta: Array) -> Array:
+    def eigenvalues(self, theta: Buffer) -> Buffer:
         if self.sigma is None:
             return theta
         with np.errstate(divide="ignore"):  # a singular M has infinite ones

@@ -6,7 +6,7 @@ So Lanczos's method can converge, and yet lack a copy of a repeated eigenvalue.
 
 import math
 
-from ..._kernels.api import Array
+from ..._kernels import Buffer
 from .._vectors import new_vector
 from .lanczos import Space, Watch
 
@@ -14,7 +14,7 @@ _RISK = 1e-6  # about the chance that a probe overlooks an eigenvalue which the 
 _DRIFT = 1e-5  # the parts along the found vectors that are let be: they move a Ritz value by their square
 
 
-def is_clear(space: Space, found: Array, limits: list[tuple[float, int]], most_steps: int) -> bool:
+def is_clear(space: Space, found: Buffer, limits: list[tuple[float, int]], most_steps: int) -> bool:
     """Whether, at right angles to the eigenvectors `found`, no eigenvalue lies beyond any of the limits.
 
     A limit is a value and a side, 1 for above and -1 for below. The probe runs Lanczos's recurrence from a random

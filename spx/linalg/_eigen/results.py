@@ -5,14 +5,14 @@ import warnings
 
 import numpy as np
 
-from ..._kernels.api import Array
+from ..._kernels import Buffer
 from .._products import blas_held
 from .._vectors import new_basis, norm
 from .pencil import Pencil
 from .search import Request, Search
 
 
-def _check_residual(pencil: Pencil, values: Array, rows: Array, tol: float) -> None:
+def _check_residual(pencil: Pencil, values: Buffer, rows: Buffer, tol: float) -> None:
     """Warn unless A y = lambda M y holds for the sum of the pairs. Lanczos's estimates assume that A is Hermitian."""
     space, A, M = pencil.space, pencil.A, pencil.M
     y, weighted = sums = new_basis(2, space.size, rows)
@@ -27,7 +27,7 @@ def _check_residual(pencil: Pencil, values: Array, rows: Array, tol: float) -> N
         warnings.warn(message, RuntimeWarning, stacklevel=5)
 
 
-def find(pencil: Pencil, request: Request, check: bool = True) -> tuple[Array, Array, str | None]:
+def find(pencil: Pencil, request: Request, check: bool = True) -> tuple[Buffer, Buffer, str | None]:
     """The eigenvalues from the most wanted, their vectors as rows, and what went wrong if the search failed."""
     with blas_held(pencil.A):
         search = Search(pencil.space, request)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._kernels.api import Array
+from ..._kernels import Buffer
 from .. import _tuning
 from .._vectors import new_basis
 from .lanczos import Lanczos, Ritz, Space
@@ -39,7 +39,7 @@ class Request:
     tol: float = 0
     ncv: int | None = None
     maxiter: int | None = None
-    guess: Array | None = None
+    guess: Buffer | None = None
     guess_is_random: bool = True
 
 
@@ -48,7 +48,7 @@ def arpack_basis_size(k: int) -> int:
     return max(2 * k + 1, 20)
 
 
-def _nearly_converged(ritz: Ritz, ends: list[tuple[float, int]], best: Array) -> Array:
+def _nearly_converged(ritz: Ritz, ends: list[tuple[float, int]], best: Buffer) -> Buffer:
     """Further Ritz pairs that a probe may leave out, which makes it quicker.
 
     Leaving one out moves a missed eigenvalue by up to residual ** 2 / distance, which must not take it past a limit.
@@ -83,7 +83,7 @@ class Search:
             guess, self.vectors = None, self.vectors.copy()  # which frees the basis
         return outcome
 
-    def best(self) -> tuple[Array, Array]:
+    def best(self) -> tuple[Buffer, Buffer]:
         """The wanted values and vectors, from the most wanted.
 
         A vector's sign, or phase, is set by a fixed positive vector, so that it does not turn on rounding.
@@ -95,7 +95,7 @@ class Search:
             space.kernels.combine(row, along / abs(along), self.vectors[place])
         return self.values[order] / space.factor, rows
 
-    def _round(self, guess: Array | None) -> bool | None:
+    def _round(self, guess: Buffer | None) -> bool | None:
         """Returns None if another round is needed."""
         lanczos = Lanczos(self.space, self.vectors, self.capacity, guess)
         self.vectors = lanczos.rows[: lanczos.first]
@@ -123,7 +123,7 @@ class Search:
         random_start = guess is None or self.request.guess_is_random
         return self._lock_and_probe(lanczos, ritz, wanted, margin, random_start) or None
 
-    def _converge(self, lanczos: Lanczos) -> tuple[Ritz, Array, bool]:
+    def _converge(self, lanczos: Lanczos) -> tuple[Ritz, Buffer, bool]:
         """Iterate until the wanted Ritz pairs converge, the budget is spent, or dominant pairs should be locked."""
         missing, last_step = max(self.k - len(self.values), 1), self.steps + self.budget
         # A space that fits in the basis is spanned whole, which is exact.
@@ -156,23 +156,23 @@ class Search:
         tight = self.budget < _tuning.STEPS_PER_VECTOR * self.capacity
         return self.capacity if tight else max(self.usual_size, self.steps // _tuning.STEPS_PER_VECTOR)
 
-    def _wanted(self, ritz: Ritz, order: Array) -> Array:
+    def _wanted(self, ritz: Ritz, order: Buffer) -> Buffer:
         """The Ritz values among the k best of all. The very best count too: they may still be on their way."""
         if not len(self.values):
             return order[: self.k]
         best = best_first(np.append(self.values, ritz.values), self.which)[: self.k] - len(self.values)
         return np.union1d(best[best >= 0], order[: 2 if self.which == "BE" else 1])
 
-    def _excess(self, ritz: Ritz) -> Array:
+    def _excess(self, ritz: Ritz) -> Buffer:
         """Each residual over the most that it may be. As in ARPACK, `tol` is relative but for values next to zero."""
         eps = self.space.eps
         floor = max(max(_FLOOR * eps, self.tol * eps ** (2 / 3)) * self.scale, self.noise, sys.float_info.min)
         return ritz.residuals / np.maximum(self.tol * abs(ritz.values), floor)
 
-    def _converged(self, ritz: Ritz) -> Array:
+    def _converged(self, ritz: Ritz) -> Buffer:
         return self._excess(ritz) <= 1
 
-    def _dominant(self, ritz: Ritz) -> Array:
+    def _dominant(self, ritz: Ritz) -> Buffer:
         """A few converged Ritz pairs whose values dwarf the rest, if some of the rest are wanted."""
         order, eps = best_first(ritz.values, "LM")[: self.k + 1 if self.space.noise else None], self.space.eps
         sizes = abs(ritz.values[order])
@@ -188,7 +188,7 @@ class Search:
             suffice = False
         return order[:0] if is_noise or suffice or not self._converged(ritz)[dominant].all() else dominant
 
-    def _lock(self, lanczos: Lanczos, ritz: Ritz, chosen: Array) -> None:
+    def _lock(self, lanczos: Lanczos, ritz: Ritz, chosen: Buffer) -> None:
         self.values, self.vectors = np.append(self.values, ritz.values[chosen]), lanczos.finish(ritz, chosen)
 
     def _polish(self, first: int) -> None:
@@ -197,7 +197,7 @@ class Search:
         for place in range(first, len(V)):
             space.begin(V[place], V[:place], space.operator.product(V[place]))
 
-    def _lock_and_probe(self, lanczos: Lanczos, ritz: Ritz, wanted: Array, margin: float, random_start: bool) -> bool:
+    def _lock_and_probe(self, lanczos: Lanczos, ritz: Ritz, wanted: Buffer, margin: float, random_start: bool) -> bool:
         """Returns whether nothing better is left."""
         values, which = np.append(self.values, ritz.values[wanted]), self.which
         if which == "SM" and (ritz.values[0] > -margin or ritz.values[-1] < margin):
@@ -213,7 +213,7 @@ class Search:
         self.values, self.vectors = values, rows[: len(values)]
         return is_clear(self.space, rows, ends, 2 * self.steps + 100)
 
-    def _probe_inside(self, best: Array, margin: float) -> bool:
+    def _probe_inside(self, best: Buffer, margin: float) -> bool:
         """A probe sees only the ends of a spectrum. The least magnitudes are at an end of the operator's square."""
         squared, eps = copy.copy(self.space), self.space.eps
         squared.operator = Composition(squared.operator, squared.operator, squared.factor)

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from ..._kernels.api import Array
+from ..._kernels import Buffer
 
 WHICH = ("LM", "SM", "LA", "SA", "BE")
 
 
-def best_first(values: Array, which: str) -> Array:
+def best_first(values: Buffer, which: str) -> Buffer:
     """The places of the values, from the most wanted to the least. "BE" takes the two ends in turn, from the top."""
     if which == "BE":
         order = np.argsort(values, kind="stable")
@@ -18,13 +18,13 @@ def best_first(values: Array, which: str) -> Array:
     return np.argsort(-size if which[0] == "L" else size, kind="stable")
 
 
-def merits(values: Array, which: str, k: int) -> Array:
+def merits(values: Buffer, which: str, k: int) -> Buffer:
     """The k best values, in a form that is equal for equally good choices."""
     best = values[best_first(values, which)[:k]]
     return abs(best) if which[1] == "M" else best
 
 
-def limits(wanted: Array, which: str, margin: float, reach: float, random_start: bool) -> list[tuple[float, int]]:
+def limits(wanted: Buffer, which: str, margin: float, reach: float, random_start: bool) -> list[tuple[float, int]]:
     """For `probe.is_clear`: beyond where would another eigenvalue displace one of those wanted? Not for "SM".
 
     Values within `margin` are tied. A limit close to a tie takes long to clear, so it moves out towards the next

@@ -10,8 +10,7 @@ import scipy.sparse.linalg
 from numpy.typing import ArrayLike
 from scipy.sparse.linalg import ArpackNoConvergence
 
-from ..._kernels import to_host
-from ..._kernels.api import Array
+from ..._kernels import Buffer, to_host
 from ..._kernels.groups.solvers import solvers
 from ..._ops.core.dispatch import overridable
 from .._borrowed import guarded
@@ -22,7 +21,7 @@ from .pencil import Composition, Pencil
 from .results import find
 from .search import Request
 
-Triplets: TypeAlias = tuple[Array | None, Array, Array | None]
+Triplets: TypeAlias = tuple[Buffer | None, Buffer, Buffer | None]
 
 _MOST_OVERLAP = 1.5  # of a unit row with all, itself included. That bounds the Gram matrix's condition by 3.
 
@@ -48,7 +47,7 @@ def _request(A: Operator, k: int, ncv: int | None, tol: float, which: str, maxit
     return Request(int(k), end, float(tol) ** 2, ncv and int(ncv), maxiter and int(maxiter))
 
 
-def _first_vector(A: Operator, v0: ArrayLike | None, rng: Seed) -> Array | None:
+def _first_vector(A: Operator, v0: ArrayLike | None, rng: Seed) -> Buffer | None:
     size, dtype = min(A.shape), working_dtype(A.dtype)
     if v0 is not None:
         if (guess := as_array(v0, A)).dtype.kind not in "fc":
@@ -64,7 +63,7 @@ def _first_vector(A: Operator, v0: ArrayLike | None, rng: Seed) -> Array | None:
     return np.asarray(generator.standard_normal(size), dtype, like=A.like)
 
 
-def _orthogonalise_images(images: Array) -> tuple[Array, Array]:
+def _orthogonalise_images(images: Buffer) -> tuple[Buffer, Buffer]:
     """The SVD of images.T: its left vectors overwrite the rows. Returns its values, ascending, and right vectors.
 
     The rows are nearly orthogonal already, so a Cholesky factor of their Gram matrix is as good as a QR
@@ -85,7 +84,7 @@ def _orthogonalise_images(images: Array) -> tuple[Array, Array]:
     return values[::-1], right
 
 
-def singular_triplets(A: Operator, request: Request) -> tuple[Array, Array, Array]:
+def singular_triplets(A: Operator, request: Request) -> tuple[Buffer, Buffer, Buffer]:
     """The values in ascending order, and the rows u and v for which A v = value u."""
     if wide := A.shape[0] < A.shape[1]:
         A, AH = A.adjoint(), A
@@ -123,7 +122,7 @@ def svds(
     options: dict[str, object] | None = None,
     *,
     random_state: Seed = None,
-) -> Array | Triplets:
+) -> Buffer | Triplets:
     """Find the `k` largest or smallest singular values of a matrix, and their vectors.
 
     Parameters

@@ -2,7 +2,7 @@
 
 import math
 
-from ..._kernels.api import Array
+from ..._kernels import Buffer
 from ..._kernels.groups.solvers import solvers
 from .._vectors import epsilon
 
@@ -10,7 +10,7 @@ RESTART = 20  # scipy's default number of steps in a cycle
 _DRIFT_POWER = 0.6  # of epsilon: the loss of orthogonality allowed
 
 
-def orthonormalise(V: Array, w: Array, total: Array) -> tuple[Array, float]:
+def orthonormalise(V: Buffer, w: Buffer, total: Buffer) -> tuple[Buffer, float]:
     """Make w a unit vector at right angles to the rows of V. Returns its parts along them, and its length before.
 
     Classical Gram-Schmidt reads V twice, where the modified form would make two passes for each row. Its loss of

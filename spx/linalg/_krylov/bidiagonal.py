@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..._kernels.api import Array
+from ..._kernels import Buffer
 from ..._kernels.groups.solvers import solvers
 from .._products import MatrixLike, as_array, as_operator
 from .._vectors import contiguous, copied, epsilon, new_vector, norm, safe_scale, working_dtype
@@ -59,7 +59,7 @@ class LeastSquares:
         self.alpha = math.sqrt(self.AH.combine(v, 1 / beta, u, -beta / alpha, v).real) if beta else 0.0
         return beta, self.alpha
 
-    def solution(self) -> Array:
+    def solution(self) -> Buffer:
         """x, which as in scipy has double precision unless a guess has set another."""
         x = self.dx if self.x0 is None else self.x0 + self.dx
         x = x.astype(np.promote_types(x.dtype, float), copy=False) if self.x0 is None else x

@@ -10,13 +10,13 @@ import numpy as np
 import scipy.sparse.linalg
 from numpy.typing import ArrayLike
 
-from ..._kernels.api import Array
+from ..._kernels import Buffer
 from ..._ops.core.dispatch import overridable
 from .._borrowed import guarded
 from .._products import MatrixLike, as_sparse
 from .system import Guess, System
 
-Method = Callable[..., tuple[Array, int]]
+Method = Callable[..., tuple[Buffer, int]]
 
 _MOST_RUNS = 3
 
@@ -35,7 +35,7 @@ def _verified(function: Method, checks_itself: bool = False) -> Method:
     defaults = {name: parameter.default for name, parameter in inspect.signature(function).parameters.items()}
 
     @functools.wraps(function)
-    def wrapper(A: MatrixLike, b: ArrayLike, x0: Guess = None, **options: Any) -> tuple[Array, int]:
+    def wrapper(A: MatrixLike, b: ArrayLike, x0: Guess = None, **options: Any) -> tuple[Buffer, int]:
         settings = defaults | options
         system = functools.partial(
             System, A, b, M=None, rtol=settings["rtol"], atol=settings["atol"], maxiter=settings["maxiter"]

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..._kernels.api import Array
+from ..._kernels import Buffer
 from ..._kernels.groups.solvers import solvers
 from ..._ops.core.dispatch import overridable
 from .._products import MatrixLike, Operator, as_array, as_operator, blas_held
@@ -15,7 +15,7 @@ from .arnoldi import RESTART, orthonormalise
 from .system import absolute_tolerance
 
 
-def _cycle(A: Operator, V: Array) -> Array:
+def _cycle(A: Operator, V: Buffer) -> Buffer:
     """Fill V from its first row. Returns the Hessenberg matrix, whose last row is zero if the space is invariant."""
     H, total = np.zeros((len(V), len(V) - 1), V.dtype), V[0].copy()
     for j in range(1, len(V)):
@@ -27,7 +27,7 @@ def _cycle(A: Operator, V: Array) -> Array:
     return H
 
 
-def _apply(f: Callable[[Array], Array], A: Operator, V: Array, t: float, tolerance: float, cycles: int) -> Array:
+def _apply(f: Callable[[Buffer], Buffer], A: Operator, V: Buffer, t: float, tolerance: float, cycles: int) -> Buffer:
     """f(t A) V[0]. The cycles' Hessenberg matrices join into one, and f of that gives each basis its weights."""
     y, H = np.zeros_like(V[:1]), np.zeros((1, 0), V.dtype)
     for _ in range(cycles):
@@ -48,9 +48,9 @@ def _apply(f: Callable[[Array], Array], A: Operator, V: Array, t: float, toleran
 
 @overridable
 def funm_multiply_krylov(
-    f: Callable[[Array], Array],
+    f: Callable[[Buffer], Buffer],
     A: MatrixLike,
-    b: Array,
+    b: Buffer,
     *,
     assume_a: str = "general",
     t: float = 1.0,
@@ -58,7 +58,7 @@ def funm_multiply_krylov(
     rtol: float = 1e-06,
     restart_every_m: int | None = None,
     max_restarts: int = 20,
-) -> Array:
+) -> Buffer:
     """Compute ``f(t * A) @ b`` from products with `A`, and from `f` of small dense matrices.
 
     Parameters

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import solve_triangular
 
-from ..._kernels.api import Array
+from ..._kernels import Buffer
 from ..._kernels.groups.solvers import solvers
 from ..._ops.core.dispatch import overridable
 from .._products import MatrixLike, blas_held
@@ -41,7 +41,7 @@ class _Hessenberg:
             self._right += c.conjugate() * last, -s * last
         return abs(self._right[-1])
 
-    def solve(self) -> Array:
+    def solve(self) -> Buffer:
         size = len(self._columns)
         R = np.zeros((size, size), np.result_type(type(self._right[0]), float))
         for j, column in enumerate(self._columns):
@@ -50,7 +50,7 @@ class _Hessenberg:
 
 
 def _cycle(
-    system: System, V: Array, steps: int, reduction: float, report: Callable[[np.float64], object] | None
+    system: System, V: Buffer, steps: int, reduction: float, report: Callable[[np.float64], object] | None
 ) -> tuple[float, bool]:
     """Improve x within a Krylov space. Returns the first |M r|, and whether that fell by the given factor."""
     A, M, kernels, eps = system.A, system.M, solvers(V), epsilon(V.dtype)

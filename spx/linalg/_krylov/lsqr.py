@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse.linalg
 from numpy.typing import ArrayLike
 
-from ..._kernels.api import Array
+from ..._kernels import Buffer
 from ..._kernels.groups.solvers import solvers
 from ..._ops.core.dispatch import overridable
 from .._borrowed import guarded, has_long_doubles
@@ -15,7 +15,7 @@ from .._vectors import new_vector
 from .bidiagonal import LeastSquares, Stop, StoppingRule
 from .rotations import rotation
 
-Result = tuple[Array, int, int, float, float, float, float, float, float, Array]
+Result = tuple[Buffer, int, int, float, float, float, float, float, float, Buffer]
 
 _scipys_lsqr = guarded(scipy.sparse.linalg.lsqr, by_products=True)
 

@@ -4,7 +4,7 @@ import math
 
 from numpy.typing import ArrayLike
 
-from ..._kernels.api import Array
+from ..._kernels import Buffer
 from ..._kernels.groups.solvers import solvers
 from ..._ops.core.dispatch import overridable
 from .._products import MatrixLike, Operator
@@ -16,7 +16,7 @@ from .system import Callback, Guess, SolveResult, System, operators
 _NULL_IMAGE, _NULL_QUOTIENT = 0.35, 0.8
 
 
-def _preconditioned_norm(M: Operator, z: Array, u: Array, rounding: float) -> float:
+def _preconditioned_norm(M: Operator, z: Buffer, u: Buffer, rounding: float) -> float:
     """z = M u. Returns the root of <u, z>."""
     squares = M.combine(z, 1, u, against=u).real
     if squares < -rounding * rounding:
@@ -59,7 +59,7 @@ def _iterate(system: System) -> None:
             return
 
 
-def _check_hermitian(A: Operator, v: Array, name: str) -> None:
+def _check_hermitian(A: Operator, v: Buffer, name: str) -> None:
     """<A v, A v> = <v, A A v> if A is Hermitian."""
     Av, AAv = v.copy(), v.copy()
     squares = A.combine(Av, 1, v).real

@@ -10,18 +10,18 @@ from numpy.typing import ArrayLike
 from scipy.sparse.linalg import LinearOperator
 
 from ..._arrays.layout import Public
-from ..._kernels.api import Array
+from ..._kernels import Buffer
 from .._products import MatrixLike, Operator, as_array, as_operator, blas_held
 from .._tuning import LEAST_RENUMBERED
 from .._vectors import contiguous, copied, new_vector, norm, safe_scale, working_dtype
 
 Guess: TypeAlias = ArrayLike | Literal["Mb"] | None
-Callback: TypeAlias = Callable[[Array], object] | None
+Callback: TypeAlias = Callable[[Buffer], object] | None
 
 _PROGRESS = 0.9  # a run that leaves more of the true residual than this has met the limit of rounding
 
 
-class SolveResult(tuple[Array, int], metaclass=Public):
+class SolveResult(tuple[Buffer, int], metaclass=Public):
     """The pair ``(x, info)`` that an iterative solver returns, with more as attributes.
 
     Attributes
@@ -44,17 +44,17 @@ class SolveResult(tuple[Array, int], metaclass=Public):
     (0, 2, True)
     """
 
-    iterations: int | Array
-    residual_norm: float | Array
+    iterations: int | Buffer
+    residual_norm: float | Buffer
 
     @classmethod
-    def _of(cls, x: Array, info: int, iterations: int | Array, residual_norm: float | Array) -> SolveResult:
+    def _of(cls, x: Buffer, info: int, iterations: int | Buffer, residual_norm: float | Buffer) -> SolveResult:
         result = cls((x, info))
         result.iterations, result.residual_norm = iterations, residual_norm
         return result
 
     @property
-    def x(self) -> Array:
+    def x(self) -> Buffer:
         """The solution, or the last iterate if `info` is not 0."""
         return self[0]
 
@@ -114,17 +114,17 @@ class System:
         self.maxiter = 10 * len(b) if maxiter is None else maxiter
         self.shift, self._callback = shift, callback
         self.calls_out = callback is not None or (self.M is not None and self.M.entries is None)
-        self._numbering: Array | None = None
+        self._numbering: Buffer | None = None
         self.is_singular = False  # as a method may find
         self.iterations, self.r_norm, self._target = 0, math.inf, self.tolerance
 
-    def _as_vector(self, given: ArrayLike, name: str) -> Array:
+    def _as_vector(self, given: ArrayLike, name: str) -> Buffer:
         vector, n = as_array(given, self.A), self.A.shape[0]
         if vector.shape not in ((n,), (n, 1)):
             raise ValueError(f"shapes of A {self.A.shape} and {name} {vector.shape} are incompatible")
         return vector.reshape(n)
 
-    def _start(self, x0: Guess) -> Array:
+    def _start(self, x0: Guess) -> Buffer:
         if isinstance(x0, str):
             if x0 != "Mb":
                 raise ValueError(f"x0 must be a vector, 'Mb' or None, not {x0!r}")
@@ -140,7 +140,7 @@ class System:
             self.A, self._numbering = self.A.renumbered
             self.b, self.x = self.b[self._numbering], self.x[self._numbering]
 
-    def vector(self) -> Array:
+    def vector(self) -> Buffer:
         """A new, unfilled one."""
         return new_vector(len(self.b), self.b)
 

@@ -1,13 +1,13 @@
 import numpy as np
 
-from ...api import Array, Loop
-from ...matrix import Matrix
+from ...api import Loop
+from ...matrix import Buffer, Matrix
 
 def sample(
     matrix: Matrix,
-    dense: Array,
+    dense: Buffer,
     ufunc: np.ufunc | None = None,
     dtypes: Loop | None = None,
     reflected: bool = False,
-    out: Array | None = None,
-) -> Array: ...
+    out: Buffer | None = None,
+) -> Buffer: ...

@@ -1,4 +1,4 @@
-from ...api import Array
 from ...groups.factorisations import Graph
+from ...matrix import Buffer
 
-def dissect(graph: Graph, leaf: int) -> Array: ...
+def dissect(graph: Graph, leaf: int) -> Buffer: ...

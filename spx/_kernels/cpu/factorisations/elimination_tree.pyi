@@ -1,4 +1,4 @@
-from ...api import Array
 from ...groups.factorisations import Graph, Tree
+from ...matrix import Buffer
 
-def elimination_tree(graph: Graph, order: Array) -> Tree: ...
+def elimination_tree(graph: Graph, order: Buffer) -> Tree: ...

@@ -1,5 +1,4 @@
-from ...api import Array
 from ...groups.factorisations import Smoother
-from ...matrix import Matrix
+from ...matrix import Buffer, Matrix
 
-def gauss_seidel(matrix: Matrix, floors: Array) -> Smoother: ...
+def gauss_seidel(matrix: Matrix, floors: Buffer) -> Smoother: ...

@@ -1,4 +1,3 @@
-from ...api import Array
-from ...matrix import Matrix
+from ...matrix import Buffer, Matrix
 
-def incomplete_lu(matrix: Matrix, shift: float, tolerance: float, definite: bool) -> tuple[Array, int]: ...
+def incomplete_lu(matrix: Matrix, shift: float, tolerance: float, definite: bool) -> tuple[Buffer, int]: ...

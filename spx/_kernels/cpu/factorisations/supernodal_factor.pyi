@@ -1,7 +1,6 @@
-from ...api import Array
 from ...groups.factorisations import Breakdown, Layout
-from ...matrix import Matrix
+from ...matrix import Buffer, Matrix
 
 def factorise(
     layout: Layout, matrix: Matrix, sign: float, tolerance: float, serial_blas: bool
-) -> tuple[Array, Breakdown | None]: ...
+) -> tuple[Buffer, Breakdown | None]: ...

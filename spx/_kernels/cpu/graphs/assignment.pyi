@@ -1,4 +1,3 @@
-from ...api import Array
-from ...matrix import Matrix
+from ...matrix import Buffer, Matrix
 
-def cheapest_assignment(matrix: Matrix) -> Array | None: ...
+def cheapest_assignment(matrix: Matrix) -> Buffer | None: ...

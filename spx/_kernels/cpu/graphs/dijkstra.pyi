@@ -1,5 +1,4 @@
-from ...api import Array
 from ...groups.graphs import Paths
-from ...matrix import Matrix
+from ...matrix import Buffer, Matrix
 
-def dijkstra_paths(matrix: Matrix, sources: Array, limit: float, with_predecessors: bool) -> Paths: ...
+def dijkstra_paths(matrix: Matrix, sources: Buffer, limit: float, with_predecessors: bool) -> Paths: ...

@@ -1,4 +1,3 @@
-from ...api import Array
-from ...matrix import Matrix
+from ...matrix import Buffer, Matrix
 
-def greatest_flow(arcs: Matrix, capacities: Matrix, source: int, sink: int) -> tuple[int, Array]: ...
+def greatest_flow(arcs: Matrix, capacities: Matrix, source: int, sink: int) -> tuple[int, Buffer]: ...

@@ -1,4 +1,3 @@
-from ...api import Array
-from ...matrix import Matrix
+from ...matrix import Buffer, Matrix
 
-def maximum_matching(matrix: Matrix) -> tuple[Array, Array]: ...
+def maximum_matching(matrix: Matrix) -> tuple[Buffer, Buffer]: ...

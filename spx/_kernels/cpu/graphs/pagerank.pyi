@@ -1,4 +1,3 @@
-from ...api import Array
-from ...matrix import Matrix
+from ...matrix import Buffer, Matrix
 
-def stationary_ranks(matrix: Matrix, teleport: Array, damping: float, tolerance: float) -> Array: ...
+def stationary_ranks(matrix: Matrix, teleport: Buffer, damping: float, tolerance: float) -> Buffer: ...

@@ -1,4 +1,3 @@
-from ...api import Array
-from ...matrix import Matrix
+from ...matrix import Buffer, Matrix
 
-def count_triangles(matrix: Matrix, per_node: bool) -> Array: ...
+def count_triangles(matrix: Matrix, per_node: bool) -> Buffer: ...

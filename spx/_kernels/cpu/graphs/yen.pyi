@@ -1,5 +1,4 @@
-from ...api import Array
 from ...groups.graphs import Detours
-from ...matrix import Matrix
+from ...matrix import Buffer, Matrix
 
-def detours(matrix: Matrix, sink: int, remaining: Array) -> Detours: ...
+def detours(matrix: Matrix, sink: int, remaining: Buffer) -> Detours: ...

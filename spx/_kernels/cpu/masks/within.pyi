@@ -1,4 +1,3 @@
-from ...api import Array
-from ...matrix import Matrix
+from ...matrix import Buffer, Matrix
 
-def within_pattern(matrix: Matrix, mask: Matrix) -> Array: ...
+def within_pattern(matrix: Matrix, mask: Matrix) -> Buffer: ...

@@ -1,14 +1,14 @@
-from ...api import Array
 from ...groups.plans import Slices
+from ...matrix import Buffer
 
 def sliced_combine(
     layout: Slices,
-    out: Array,
+    out: Buffer,
     a: complex,
-    x: Array,
+    x: Buffer,
     b: complex = 0,
-    y: Array | None = None,
+    y: Buffer | None = None,
     c: complex = 0,
-    z: Array | None = None,
-    against: Array | None = None,
+    z: Buffer | None = None,
+    against: Buffer | None = None,
 ) -> float: ...

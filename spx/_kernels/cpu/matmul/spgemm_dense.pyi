@@ -1,15 +1,14 @@
 import numpy as np
 
-from ...api import Array
-from ...matrix import Matrix
+from ...matrix import Buffer, Matrix
 
 def spgemm_dense(
     left: Matrix,
     right: Matrix,
     dtype: np.dtype,
-    out: Array | None = None,
+    out: Buffer | None = None,
     accumulate: bool = False,
-    starts: Array | None = None,
-) -> Array: ...
-def group_deviations(left: Matrix, right: Matrix, labels: Array, centres: Array) -> Array: ...
-def mirror(square: Array) -> Array: ...
+    starts: Buffer | None = None,
+) -> Buffer: ...
+def group_deviations(left: Matrix, right: Matrix, labels: Buffer, centres: Buffer) -> Buffer: ...
+def mirror(square: Buffer) -> Buffer: ...

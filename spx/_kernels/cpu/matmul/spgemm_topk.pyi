@@ -1,8 +1,7 @@
 import numpy as np
 
-from ...api import Array
-from ...matrix import Matrix
+from ...matrix import Buffer, Matrix
 
 def spgemm_topk(
-    left: Matrix, right: Matrix, dtype: np.dtype, k: int, threshold: Array | None, explicit: bool
+    left: Matrix, right: Matrix, dtype: np.dtype, k: int, threshold: Buffer | None, explicit: bool
 ) -> Matrix: ...

@@ -1,8 +1,7 @@
 import numpy as np
 
-from ...api import Array
-from ...matrix import Matrix
+from ...matrix import Buffer, Matrix
 
 def spmm(
-    matrix: Matrix, dense: Array, dtype: np.dtype, out: Array | None = None, accumulate: bool = False
-) -> Array: ...
+    matrix: Matrix, dense: Buffer, dtype: np.dtype, out: Buffer | None = None, accumulate: bool = False
+) -> Buffer: ...

@@ -1,4 +1,3 @@
-from ...api import Array
-from ...matrix import Matrix
+from ...matrix import Buffer, Matrix
 
-def row_distances(matrix: Matrix, squared: bool, centres: Array | None = None) -> Array: ...
+def row_distances(matrix: Matrix, squared: bool, centres: Buffer | None = None) -> Buffer: ...

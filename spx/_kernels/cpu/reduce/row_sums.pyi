@@ -1,6 +1,5 @@
 import numpy as np
 
-from ...api import Array
-from ...matrix import Matrix
+from ...matrix import Buffer, Matrix
 
-def sum_rows(matrix: Matrix, dtype: np.dtype) -> Array: ...
+def sum_rows(matrix: Matrix, dtype: np.dtype) -> Buffer: ...

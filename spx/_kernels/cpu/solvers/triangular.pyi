@@ -1,4 +1,3 @@
-from ...api import Array
-from ...matrix import Matrix
+from ...matrix import Buffer, Matrix
 
-def solve_triangular(matrix: Matrix, x: Array, lower: bool, unit_diagonal: bool, transposed: bool) -> bool: ...
+def solve_triangular(matrix: Matrix, x: Buffer, lower: bool, unit_diagonal: bool, transposed: bool) -> bool: ...

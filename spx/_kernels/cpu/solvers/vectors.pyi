@@ -1,13 +1,13 @@
-from ...api import Array
+from ...matrix import Buffer
 
 def combine(
-    out: Array,
+    out: Buffer,
     a: complex,
-    x: Array,
+    x: Buffer,
     b: complex = 0,
-    y: Array | None = None,
+    y: Buffer | None = None,
     c: complex = 0,
-    z: Array | None = None,
-    against: Array | None = None,
+    z: Buffer | None = None,
+    against: Buffer | None = None,
 ) -> complex: ...
-def dot(x: Array, y: Array) -> complex: ...
+def dot(x: Buffer, y: Buffer) -> complex: ...

@@ -1,11 +1,11 @@
 from collections.abc import Sequence
 
-from ...api import Array
+from ...matrix import Buffer
 
 def reshape_coords(
-    coords: Sequence[Array],
+    coords: Sequence[Buffer],
     shape: Sequence[int],
     new_shape: Sequence[int],
     wide: bool,
     modes: Sequence[str] | None = None,
-) -> tuple[Array, ...]: ...
+) -> tuple[Buffer, ...]: ...

@@ -5,8 +5,7 @@ from typing import Any
 import cupy
 import numpy as np
 
-from ...api import Array
-from ...matrix import Matrix
+from ...matrix import Buffer, Matrix
 from ..runtime.launch import Template, kernel, word
 from ..support.buffers import peek, plain, strided, surveyed, trimmed, verdict
 from ..support.tiles import tiled
@@ -18,12 +17,12 @@ _sample = Template("elementwise/dense.cu", "sample<{}, {}>")
 @kernel
 def sample(
     matrix: Matrix,
-    dense: Array,
+    dense: Buffer,
     ufunc: Any = None,
     dtypes: Any = None,
     reflected: bool = False,
-    out: Array | None = None,
-) -> Array:
+    out: Buffer | None = None,
+) -> Buffer:
     M = peek(matrix) if out is None else surveyed(matrix)[0]  # damage must be found while `out` is whole
     fused = ufunc is np.multiply
     if fused:

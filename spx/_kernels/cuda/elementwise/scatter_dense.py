@@ -2,8 +2,7 @@
 
 import cupy
 
-from ...api import Array
-from ...matrix import Matrix
+from ...matrix import Buffer, Matrix
 from ..runtime.allocator import new_array
 from ..runtime.launch import Template, kernel
 from ..structure.sort import merged_cells
@@ -13,7 +12,7 @@ from ..support.tiles import tiled
 _spread = Template("elementwise/dense.cu", "spread<{}, {}>")
 
 
-def _spread_onto(matrix: Matrix, out: Array, mode: str) -> None:
+def _spread_onto(matrix: Matrix, out: Buffer, mode: str) -> None:
     M = peek(matrix)
     M = M.with_data(plain(M.data, out.dtype))
     if out.dtype.kind != "b" and out.itemsize < 4:  # these have no atomic addition
@@ -24,7 +23,7 @@ def _spread_onto(matrix: Matrix, out: Array, mode: str) -> None:
 
 
 @kernel
-def spread(matrix: Matrix, out: Array, mode: str, source: Array | None = None) -> None:
+def spread(matrix: Matrix, out: Buffer, mode: str, source: Buffer | None = None) -> None:
     if source is not None:
         cupy.copyto(out, source, casting="unsafe")
     if mode == "subtract_from":
@@ -33,7 +32,7 @@ def spread(matrix: Matrix, out: Array, mode: str, source: Array | None = None) -
 
 
 @kernel
-def to_dense(matrix: Matrix, by_columns: bool) -> Array:
+def to_dense(matrix: Matrix, by_columns: bool) -> Buffer:
     out = new_array((matrix.m, matrix.n), matrix.data.dtype, by_columns, zeroed=True)
     _spread_onto(matrix, out, "add")
     return out

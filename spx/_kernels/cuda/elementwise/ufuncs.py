@@ -5,19 +5,19 @@ from typing import Any
 import cupy
 import numpy as np
 
-from ...api import Array
+from ...matrix import Buffer
 from ..runtime.launch import kernel
 from .copies import copy_into
 
 
-def _as_operand(x: Array, dtype: np.dtype) -> Any:
+def _as_operand(x: Buffer, dtype: np.dtype) -> Any:
     return dtype.type(x[()]) if isinstance(x, np.ndarray) else x.astype(dtype, copy=False)
 
 
 @kernel
 def apply(
-    ufunc: np.ufunc, operands: tuple[Array, ...], dtypes: tuple[np.dtype, ...], out: Array | None = None
-) -> Array:
+    ufunc: np.ufunc, operands: tuple[Buffer, ...], dtypes: tuple[np.dtype, ...], out: Buffer | None = None
+) -> Buffer:
     function = getattr(cupy, ufunc.__name__, None)
     if function is None or getattr(np, ufunc.__name__, None) is not ufunc:
         raise NotImplementedError(f"CuPy has no {ufunc.__name__}: use A.to_device('cpu')")
@@ -31,5 +31,5 @@ def apply(
 
 
 @kernel
-def outer(ufunc: np.ufunc, a: Array, b: Array, dtype: np.dtype) -> Array:
+def outer(ufunc: np.ufunc, a: Buffer, b: Buffer, dtype: np.dtype) -> Buffer:
     return apply(ufunc, (a[:, None], b), (dtype,) * 3).reshape(-1)

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...api import Array, Loop
-from ...matrix import CANONICAL, Matrix
+from ...api import Loop
+from ...matrix import CANONICAL, Buffer, Matrix
 from ..runtime.launch import TILE, Template, blocks_for, kernel, wait
 from ..support.buffers import index_dtype, new_matrix, order_in, peek, plain, start_survey, verdict, with_indices
 from ..support.numpy_loops import OPERATIONS
@@ -16,13 +16,13 @@ _merge = Template("elementwise/union.cu", "merge<{}, {}>")
 
 
 class Pair(NamedTuple):
-    Ap: Array
-    Aj: Array
-    Bp: Array
-    Bj: Array
+    Ap: Buffer
+    Aj: Buffer
+    Bp: Buffer
+    Bj: Buffer
     m: int
     room: int
-    cuts: Array | None = None
+    cuts: Buffer | None = None
     report: int = 0
 
     @property

@@ -3,8 +3,7 @@
 import cupy
 import numpy as np
 
-from ...api import Array
-from ...matrix import Matrix
+from ...matrix import Buffer, Matrix
 from ..runtime.launch import PREAMBLE, Template, blocks_for, kernel
 from ..support.buffers import normalised, plain, summable, surveyed, widened
 
@@ -26,7 +25,7 @@ _sampled_spgemm = cupy.ElementwiseKernel(
 
 
 @kernel
-def sddmm(matrix: Matrix, U: Array, V: Array, dtype: np.dtype) -> Array:
+def sddmm(matrix: Matrix, U: Buffer, V: Buffer, dtype: np.dtype) -> Buffer:
     M, working = surveyed(matrix, expanded=True)[0], summable(dtype)
     out = cupy.empty(len(M.cols), working)
     operands = M.rows, M.cols, plain(U, working), plain(V, working)
@@ -35,7 +34,7 @@ def sddmm(matrix: Matrix, U: Array, V: Array, dtype: np.dtype) -> Array:
 
 
 @kernel
-def sampled_spgemm(matrix: Matrix, left: Matrix, right: Matrix, dtype: np.dtype) -> Array:
+def sampled_spgemm(matrix: Matrix, left: Matrix, right: Matrix, dtype: np.dtype) -> Buffer:
     P, working = surveyed(matrix, expanded=True)[0], summable(dtype)
     A, B = (widened(normalised(M)) for M in (left, right))
     operands = [buffer for M in (A, B) for buffer in (M.indptr, M.cols, plain(M.data, working))]

@@ -6,8 +6,7 @@ from collections.abc import Callable
 import cupy
 import numpy as np
 
-from ...api import Array
-from ...matrix import Matrix
+from ...matrix import Buffer, Matrix
 from ...tuning import SLAB_SLOTS
 from ..runtime.launch import PREAMBLE, Template, kernel, mailbox, wait
 from ..structure.filter import select_marked
@@ -32,7 +31,7 @@ _table_sizes = cupy.ElementwiseKernel(
 class Products:
     """Every product of an entry of A with one in its row of B."""
 
-    def __init__(self, left: Matrix, B: Matrix, starts: Array | None = None) -> None:
+    def __init__(self, left: Matrix, B: Matrix, starts: Buffer | None = None) -> None:
         A = with_indices(surveyed(left, expanded=True)[0], B.cols.dtype)
         own, counts = _partners(A.cols, B.indptr, cupy.empty(len(A.cols), INT64), cupy.empty(len(A.cols), INT64))
         if starts is not None:
@@ -42,7 +41,7 @@ class Products:
         self.factors = A.rows, B.cols, plain(A.data, B.data.dtype), B.data, own
         self.launch, self.n = _gather_products[B.cols.dtype, B.data.dtype], B.n
 
-    def gather(self, pointers: Array, keys: Array | None, sums: Array) -> None:
+    def gather(self, pointers: Buffer, keys: Buffer | None, sums: Buffer) -> None:
         for placing in (False,) if keys is None else (True, False):
             self.launch(self.pattern.tiles, self.pattern, self.factors, (pointers, keys, sums, self.n), placing)
 

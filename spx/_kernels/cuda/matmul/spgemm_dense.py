@@ -3,8 +3,7 @@
 import cupy
 import numpy as np
 
-from ...api import Array
-from ...matrix import Matrix
+from ...matrix import Buffer, Matrix
 from ..reduce.columns import column_deviations
 from ..runtime.launch import kernel
 from ..structure.filter import dense_pointers
@@ -17,10 +16,10 @@ def spgemm_dense(
     left: Matrix,
     right: Matrix,
     dtype: np.dtype,
-    out: Array | None = None,
+    out: Buffer | None = None,
     accumulate: bool = False,
-    starts: Array | None = None,
-) -> Array:
+    starts: Buffer | None = None,
+) -> Buffer:
     found, total = (
         Products(left, right_operand(left, right, dtype), starts),
         cupy.zeros((left.m, right.n), summable(dtype)),
@@ -30,7 +29,7 @@ def spgemm_dense(
 
 
 @kernel
-def group_deviations(left: Matrix, right: Matrix, labels: Array, centres: Array) -> Array:
+def group_deviations(left: Matrix, right: Matrix, labels: Buffer, centres: Buffer) -> Buffer:
     B = surveyed(right, expanded=True)[0]
     groups = labels[B.rows]
     cells = (groups * B.n + B.cols)[groups >= 0]
@@ -39,5 +38,5 @@ def group_deviations(left: Matrix, right: Matrix, labels: Array, centres: Array)
 
 
 @kernel
-def mirror(square: Array) -> Array:
+def mirror(square: Buffer) -> Buffer:
     return cupy.where(cupy.tri(len(square), k=-1, dtype=bool), square.T, square)

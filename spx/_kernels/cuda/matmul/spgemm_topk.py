@@ -3,8 +3,7 @@
 import cupy
 import numpy as np
 
-from ...api import Array
-from ...matrix import Matrix
+from ...matrix import Buffer, Matrix
 from ..runtime.launch import kernel
 from ..structure.convert import expand
 from ..structure.filter import select_marked
@@ -14,7 +13,7 @@ from .spgemm import product_in_slabs, right_operand
 
 @kernel
 def spgemm_topk(
-    left: Matrix, right: Matrix, dtype: np.dtype, k: int, threshold: Array | None, explicit: bool
+    left: Matrix, right: Matrix, dtype: np.dtype, k: int, threshold: Buffer | None, explicit: bool
 ) -> Matrix:
     def greatest(table: Matrix) -> Matrix:
         C = sort_rows(select_marked(table, table.data, table.data), False, consume=True)

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from ...api import Array
-from ...matrix import Matrix
+from ...matrix import Buffer, Matrix
 from ..runtime.launch import kernel
 from ..support.buffers import deliver
 from ..support.products import products
 
 
 @kernel
-def spmm(matrix: Matrix, dense: Array, dtype: np.dtype, out: Array | None = None, accumulate: bool = False) -> Array:
+def spmm(matrix: Matrix, dense: Buffer, dtype: np.dtype, out: Buffer | None = None, accumulate: bool = False) -> Buffer:
     return deliver(products(matrix, dense, dtype, False), out, accumulate)

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ...api import Array
-from ...matrix import Matrix
+from ...matrix import Buffer, Matrix
 from ...tuning import TRANSPOSED_ENTRIES, TRANSPOSED_WIDTH
 from ..runtime.launch import kernel
 from ..structure.convert import transpose
@@ -14,8 +13,8 @@ from .spmm import spmm
 
 @kernel
 def spmm_transposed(
-    matrix: Matrix, dense: Array, dtype: np.dtype, out: Array | None = None, accumulate: bool = False
-) -> Array:
+    matrix: Matrix, dense: Buffer, dtype: np.dtype, out: Buffer | None = None, accumulate: bool = False
+) -> Buffer:
     wide = dense.ndim == 2 and dense.shape[1] >= TRANSPOSED_WIDTH
     if wide and matrix.indptr is not None and matrix.data.size >= TRANSPOSED_ENTRIES:
         return spmm(transpose(matrix), dense, dtype, out, accumulate)

@@ -3,8 +3,7 @@
 import cupy
 import numpy as np
 
-from ...api import Array
-from ...matrix import Matrix
+from ...matrix import Buffer, Matrix
 from ..runtime.launch import Template, kernel
 from ..support.buffers import peek, plain, summable, surveyed, verdict
 from ..support.products import sums_of_lines
@@ -15,12 +14,12 @@ _best_in_columns = Template("support/rows.cuh reduce/extremes.cu", "best_in_colu
 
 
 @kernel
-def sum_columns(matrix: Matrix, dtype: np.dtype) -> Array:
+def sum_columns(matrix: Matrix, dtype: np.dtype) -> Buffer:
     return sums_of_lines(matrix, dtype, True)
 
 
 @kernel
-def column_deviations(matrix: Matrix, centres: Array) -> tuple[Array, Array]:
+def column_deviations(matrix: Matrix, centres: Buffer) -> tuple[Buffer, Buffer]:
     M = surveyed(Matrix(None, matrix.cols, matrix.cols, matrix.data, matrix.n, matrix.n))[0]
     offsets = M.data - centres[M.cols]
     squares, counts = (sum_columns(M.with_data(x), centres.dtype) for x in (offsets * offsets, cupy.ones_like(offsets)))
@@ -28,7 +27,7 @@ def column_deviations(matrix: Matrix, centres: Array) -> tuple[Array, Array]:
 
 
 @kernel
-def column_extremes(matrix: Matrix, ufunc: np.ufunc, explicit: bool) -> Array:
+def column_extremes(matrix: Matrix, ufunc: np.ufunc, explicit: bool) -> Buffer:
     M = peek(matrix)
     data, pattern = plain(M.data, summable(M.data.dtype)), tiled(M)
     launch, best = _best_in_columns[RANKINGS[ufunc], M.cols.dtype, data.dtype], cupy.zeros(M.n, data.dtype)

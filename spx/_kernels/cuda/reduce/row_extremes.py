@@ -3,8 +3,7 @@
 import cupy
 import numpy as np
 
-from ...api import Array
-from ...matrix import Matrix
+from ...matrix import Buffer, Matrix
 from ..runtime.launch import Template, kernel
 from ..support.buffers import peek, verdict
 from ..support.rows import reduce_rows
@@ -21,14 +20,14 @@ _best_in_rows = Template("support/rows.cuh reduce/extremes.cu", "best_in_rows<{}
 _finish_rows = Template("support/rows.cuh reduce/extremes.cu", "finish_rows<Best<{0}, {1}, {2}>, {1}>")
 
 
-def _along_rows(M: Matrix, ufunc: np.ufunc, explicit: bool, values: Array | None, columns: Array | None) -> None:
+def _along_rows(M: Matrix, ufunc: np.ufunc, explicit: bool, values: Buffer | None, columns: Buffer | None) -> None:
     types, reducer = (RANKINGS[ufunc], M.cols.dtype, M.data.dtype), (M.cols, values, columns, not explicit)
     reduce_rows(_best_in_rows[types], _finish_rows[types], tiled(M, columns=False), reducer, M.data)
     verdict(M)
 
 
 @kernel
-def row_extremes(matrix: Matrix, ufunc: np.ufunc, explicit: bool) -> Array:
+def row_extremes(matrix: Matrix, ufunc: np.ufunc, explicit: bool) -> Buffer:
     M = peek(matrix)
     values = cupy.empty(M.m, M.data.dtype)
     _along_rows(M, ufunc, explicit, values, None)
@@ -36,7 +35,7 @@ def row_extremes(matrix: Matrix, ufunc: np.ufunc, explicit: bool) -> Array:
 
 
 @kernel
-def row_arg_extremes(matrix: Matrix, largest: bool, explicit: bool, positions: bool = False) -> Array:
+def row_arg_extremes(matrix: Matrix, largest: bool, explicit: bool, positions: bool = False) -> Buffer:
     M = peek(matrix)
     M = M._replace(cols=cupy.arange(len(M.cols), dtype=M.cols.dtype)) if positions else M
     columns = cupy.empty(M.m, np.int64)

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ...api import Array
-from ...matrix import Matrix
+from ...matrix import Buffer, Matrix
 from ..runtime.launch import kernel
 from ..structure.convert import expand
 from ..support.buffers import normalised
@@ -11,7 +10,7 @@ from .row_sums import sum_rows
 
 
 @kernel
-def row_distances(matrix: Matrix, squared: bool, centres: Array | None = None) -> Array:
+def row_distances(matrix: Matrix, squared: bool, centres: Buffer | None = None) -> Buffer:
     M = normalised(matrix)
     offsets = M.data.astype(np.float64) - (0 if centres is None else centres[expand(M).rows])
     return sum_rows(M.with_data(offsets * offsets if squared else abs(offsets)), offsets.dtype)

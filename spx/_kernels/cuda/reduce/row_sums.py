@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from ...api import Array
-from ...matrix import Matrix
+from ...matrix import Buffer, Matrix
 from ..runtime.launch import kernel
 from ..support.products import sums_of_lines
 
 
 @kernel
-def sum_rows(matrix: Matrix, dtype: np.dtype) -> Array:
+def sum_rows(matrix: Matrix, dtype: np.dtype) -> Buffer:
     return sums_of_lines(matrix, dtype, False)

@@ -3,8 +3,8 @@
 import cupy
 import numpy as np
 
-from ...api import Array
+from ...matrix import Buffer
 
 
-def new_array(shape: tuple[int, ...], dtype: np.dtype, by_columns: bool = False, zeroed: bool = False) -> Array:
+def new_array(shape: tuple[int, ...], dtype: np.dtype, by_columns: bool = False, zeroed: bool = False) -> Buffer:
     return (cupy.zeros if zeroed else cupy.empty)(shape, dtype, order="F" if by_columns else "C")

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, ParamSpec, TypeVar
 import cupy
 import numpy as np
 
-from ...api import Array
 from ...devices import same_device
+from ...matrix import Buffer
 
 BLOCK = 256
 ITEMS = 7  # for each thread; odd, so that neighbours use different banks of shared memory
@@ -107,7 +107,7 @@ def kernel(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
     return wrapper
 
 
-def word(buffer: Array) -> np.dtype:
+def word(buffer: Buffer) -> np.dtype:
     """The one dtype of its size in which a buffer is merely copied, so that fewer kernels are compiled."""
     return _WORDS[buffer.itemsize]
 

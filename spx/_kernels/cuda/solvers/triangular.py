@@ -2,8 +2,7 @@
 
 import cupy
 
-from ...api import Array
-from ...matrix import Matrix
+from ...matrix import Buffer, Matrix
 from ..runtime.launch import Template, kernel
 from ..structure.convert import transpose
 from ..support.buffers import surveyed
@@ -12,7 +11,7 @@ _sweep = Template("solvers/triangular.cu", "sweep<{}, {}>")
 
 
 @kernel
-def solve_triangular(matrix: Matrix, x: Array, lower: bool, unit_diagonal: bool, transposed: bool) -> bool:
+def solve_triangular(matrix: Matrix, x: Buffer, lower: bool, unit_diagonal: bool, transposed: bool) -> bool:
     M, singular = transpose(matrix) if transposed else surveyed(matrix)[0], cupy.zeros(1, bool)
     if x.size:
         flags = bool(lower), bool(unit_diagonal)

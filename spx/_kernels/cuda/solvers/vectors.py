@@ -3,7 +3,7 @@
 import cupy
 import numpy as np
 
-from ...api import Array
+from ...matrix import Buffer
 from ..runtime.launch import TILE, Template, blocks_for, kernel
 
 _MOST_BLOCKS = 1024  # enough to fill a GPU, and few enough sums for the host to add
@@ -12,7 +12,7 @@ _combine = Template("solvers/vectors.cu", "combine<{}, {}>")
 
 
 def _launch(
-    out: Array | None, terms: list[tuple[complex, Array | None]], against: Array | None, like: Array
+    out: Buffer | None, terms: list[tuple[complex, Buffer | None]], against: Buffer | None, like: Buffer
 ) -> complex:
     wide, blocks = np.promote_types(like.dtype, float), min(blocks_for(like.size, TILE), _MOST_BLOCKS)
     for vector in (out, against, *(vector for _, vector in terms)):
@@ -30,19 +30,19 @@ def _launch(
 
 @kernel
 def combine(
-    out: Array,
+    out: Buffer,
     a: complex,
-    x: Array,
+    x: Buffer,
     b: complex = 0,
-    y: Array | None = None,
+    y: Buffer | None = None,
     c: complex = 0,
-    z: Array | None = None,
-    against: Array | None = None,
+    z: Buffer | None = None,
+    against: Buffer | None = None,
 ) -> complex:
     total = _launch(out, [(a, x), (b, y if b else None), (c, z if c else None)], against, out)
     return total.real if against is None else total
 
 
 @kernel
-def dot(x: Array, y: Array) -> complex:
+def dot(x: Buffer, y: Buffer) -> complex:
     return _launch(None, [(1, y), (0, None), (0, None)], x, x)

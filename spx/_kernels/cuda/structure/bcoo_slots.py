@@ -3,8 +3,7 @@
 import cupy
 import numpy as np
 
-from ...api import Array
-from ...matrix import Matrix
+from ...matrix import Buffer, Matrix
 from ..runtime.launch import PREAMBLE, kernel, mailbox, wait
 from ..support.buffers import INT64, index_dtype, plain
 from .convert import expand
@@ -39,7 +38,7 @@ def fold_slots(
     weights: np.ndarray,
     offsets: np.ndarray,
     wide: bool,
-) -> tuple[Array, Array | None]:
+) -> tuple[Buffer, Buffer | None]:
     with indices.device:
         tables = [cupy.asarray(np.ravel(table).astype(INT64)) for table in (owners, lengths, weights, offsets)]
         live = cupy.empty(len(owners) * indices.shape[1], bool)
@@ -52,7 +51,7 @@ def fold_slots(
 
 
 @kernel
-def pad_rows(indptr: Array, blocks: Array, fill: int, out: Array) -> None:
+def pad_rows(indptr: Buffer, blocks: Buffer, fill: int, out: Buffer) -> None:
     positions = cupy.arange(len(blocks))
     batches = expand(Matrix(indptr, None, positions, positions, len(indptr) - 1, 0)).rows
     out[...] = fill

@@ -5,8 +5,8 @@ from typing import Any
 import cupy
 import numpy as np
 
-from ...api import Array, Loop
-from ...matrix import Matrix
+from ...api import Loop
+from ...matrix import Buffer, Matrix
 from ..elementwise.ufuncs import apply
 from ..runtime.launch import Template, kernel, mailbox, word
 from ..support.buffers import index_dtype, new_matrix, peek, plain, verdict, with_indices
@@ -23,7 +23,7 @@ _in_range, _on_diagonals, _renumbered, _last_of_cell = (
 
 
 def _select(
-    M: Matrix, pattern: Pattern, template: Template, rule: tuple[Any, ...], values: Array | np.dtype, compressed: bool
+    M: Matrix, pattern: Pattern, template: Template, rule: tuple[Any, ...], values: Buffer | np.dtype, compressed: bool
 ) -> Matrix:
     """The entries that a rule of filter.cu keeps, with their `values`, or with their positions in that dtype."""
     data, dtype = (None, values) if isinstance(values, np.dtype) else (values, values.dtype)
@@ -36,11 +36,11 @@ def _select(
     )
 
 
-def select_marked(M: Matrix, marks: Array, values: Array | np.dtype) -> Matrix:
+def select_marked(M: Matrix, marks: Buffer, values: Buffer | np.dtype) -> Matrix:
     return _select(M, tiled(M, columns=False), _marked, (marks, M.cols), values, M.indptr is not None)
 
 
-def select_renumbered(M: Matrix, numbers: Array, n: int) -> Matrix:
+def select_renumbered(M: Matrix, numbers: Buffer, n: int) -> Matrix:
     """Column j becomes column numbers[j] - 1 of n, unless that is -1."""
     return _select(M, tiled(M), _renumbered, (numbers,), M.data, True)._replace(n=n)
 
@@ -52,7 +52,7 @@ def last_of_each_cell(M: Matrix) -> Matrix:
 
 
 @kernel
-def select_where(matrix: Matrix, ufunc: np.ufunc, scalar: np.ndarray, dtypes: Loop, values: Array | None) -> Matrix:
+def select_where(matrix: Matrix, ufunc: np.ufunc, scalar: np.ndarray, dtypes: Loop, values: Buffer | None) -> Matrix:
     M = peek(matrix)
     return select_marked(M, apply(ufunc, (M.data, scalar), dtypes), np.dtype(bool) if values is None else plain(values))
 
@@ -77,7 +77,7 @@ def select_diagonals(matrix: Matrix, least: int, greatest: int, compressed: bool
 
 
 @kernel
-def from_dense(dense: Array) -> Matrix:
+def from_dense(dense: Buffer) -> Matrix:
     (m, n), cells = dense.shape, plain(dense).reshape(-1)
     indptr = dense_pointers(m, n)
     pattern = with_cuts(Pattern(indptr, None, None, m, n, m * n, None, mailbox.address))
@@ -85,7 +85,7 @@ def from_dense(dense: Array) -> Matrix:
     return with_indices(M, index_dtype(False, m, n, len(M.data)))
 
 
-def dense_pointers(m: int, n: int) -> Array:
+def dense_pointers(m: int, n: int) -> Buffer:
     """The row pointers of a matrix that stores every cell."""
     dtype = index_dtype(False, m * n, m, n)
     return cupy.arange(0, (m + 1) * n, n, dtype=dtype) if n else cupy.zeros(m + 1, dtype)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import cupy
 
-from ...api import Array
+from ...matrix import Buffer
 from ..runtime.launch import PREAMBLE, kernel, mailbox, wait
 from ..support.buffers import INT64, index_dtype
 
@@ -33,12 +33,12 @@ _split_axis = cupy.ElementwiseKernel(
 
 @kernel
 def reshape_coords(
-    coords: Sequence[Array],
+    coords: Sequence[Buffer],
     shape: Sequence[int],
     new_shape: Sequence[int],
     wide: bool,
     modes: Sequence[str] | None = None,
-) -> tuple[Array, ...]:
+) -> tuple[Buffer, ...]:
     if math.prod(shape) >= 2**63:
         raise ValueError(f"shape {tuple(shape)} has more elements than a 64-bit index can number")
     if len(coords) != len(shape) or any(c.shape != (len(coords[0]),) or c.dtype.kind not in "iub" for c in coords):

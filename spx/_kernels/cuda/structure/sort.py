@@ -7,8 +7,7 @@ sort passes over only the bits that an axis uses, and takes the whole entry alon
 import cupy
 import numpy as np
 
-from ...api import Array
-from ...matrix import UNSORTED, Matrix
+from ...matrix import UNSORTED, Buffer, Matrix
 from ..runtime.launch import BLOCK, PREAMBLE, Report, Template, blocks_for, kernel, word
 from ..support.buffers import INT64, index_dtype, order_in, plain, surveyed
 from ..support.products import products
@@ -57,7 +56,7 @@ def compress_sorted(M: Matrix, original: Matrix | None = None) -> Matrix:
 def _merged(M: Matrix) -> Matrix:
     """Sorted coordinates with their duplicates added up, as the rows of a matrix: a cell may have millions."""
     cells = last_of_each_cell(M)
-    indptr: Array = cupy.zeros(len(cells.data) + 1, cells.data.dtype)
+    indptr: Buffer = cupy.zeros(len(cells.data) + 1, cells.data.dtype)
     indptr[1:] = cells.data
     runs = Matrix(indptr, None, plain(M.cols, indptr.dtype), M.data, len(cells.data), 1)
     return cells.with_data(products(runs, None, M.data.dtype, False))

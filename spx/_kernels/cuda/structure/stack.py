@@ -6,8 +6,7 @@ from collections.abc import Sequence
 import cupy
 import numpy as np
 
-from ...api import Array
-from ...matrix import Matrix
+from ...matrix import Buffer, Matrix
 from ..runtime.launch import Template, kernel, word
 from ..support.buffers import index_dtype, new_matrix, normalised, plain, verdict, with_indices
 from ..support.tiles import tiled
@@ -17,7 +16,7 @@ _copy_block = Template("structure/copies.cu", "copy_block<{}, {}>")
 Block = tuple[Matrix, Sequence[int]]
 
 
-def _copy(block: Block, result: Matrix, shift: int, shifts: Array | None = None) -> None:
+def _copy(block: Block, result: Matrix, shift: int, shifts: Buffer | None = None) -> None:
     (M, corner), pattern = block, tiled(block[0])
     target = *result[1:4], len(result.data), *corner
     _copy_block[M.cols.dtype, word(M.data)](pattern.tiles, pattern, M.data, target, shift, shifts)

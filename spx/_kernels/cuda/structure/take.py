@@ -2,9 +2,8 @@
 
 import cupy
 
-from ...api import Array
 from ...long_rows import look_up_in_sorted_copy
-from ...matrix import Matrix, is_huge
+from ...matrix import Buffer, Matrix, is_huge
 from ...tuning import ALWAYS_SCANNED_ROW, SCANS_PER_SORT
 from ..runtime.launch import PREAMBLE, Template, kernel, mailbox, wait, word
 from ..support.buffers import INT64, index_dtype, normalised, peek, plain, surveyed, verdict, with_indices
@@ -55,7 +54,7 @@ _look_up = cupy.ElementwiseKernel(
 )
 
 
-def _ranges(M: Matrix, starts: Array, lengths: Array) -> Matrix:
+def _ranges(M: Matrix, starts: Buffer, lengths: Buffer) -> Matrix:
     """The matrix whose rows are these ranges of M's entries."""
     offsets = running_sums(lengths, mailbox.address)
     total = verdict(M).total
@@ -66,7 +65,7 @@ def _ranges(M: Matrix, starts: Array, lengths: Array) -> Matrix:
 
 
 @kernel
-def take_rows(matrix: Matrix, rows: Array) -> Matrix:
+def take_rows(matrix: Matrix, rows: Buffer) -> Matrix:
     M, extents = peek(matrix), (cupy.empty(len(rows), INT64), cupy.empty(len(rows), INT64))
     return _ranges(M, *_extents(plain(rows, INT64), M.indptr, len(M.cols), mailbox.address, *extents))
 
@@ -82,7 +81,7 @@ def row_span(matrix: Matrix, start: int, stop: int) -> Matrix:
 
 
 @kernel
-def take_columns(matrix: Matrix, columns: Array) -> Matrix:
+def take_columns(matrix: Matrix, columns: Buffer) -> Matrix:
     M = peek(matrix)
     if len(columns) <= M.n and not is_huge(M.n, len(M.cols) + len(columns)):
         numbers = _number_columns(plain(columns, INT64), mailbox.address, cupy.zeros(M.n + 1, M.cols.dtype))
@@ -97,7 +96,7 @@ def take_columns(matrix: Matrix, columns: Array) -> Matrix:
     return with_indices(C, index_dtype(M.cols.itemsize > 4, len(data), len(columns)))
 
 
-def _scans_cost_more_than_a_sort(M: Matrix, rows: Array) -> bool:
+def _scans_cost_more_than_a_sort(M: Matrix, rows: Buffer) -> bool:
     if len(rows) <= SCANS_PER_SORT:
         return False
     scanned = int((M.indptr[1:][rows] - M.indptr[rows]).sum(dtype=INT64))
@@ -105,7 +104,7 @@ def _scans_cost_more_than_a_sort(M: Matrix, rows: Array) -> bool:
 
 
 @kernel
-def look_up(matrix: Matrix, rows: Array, cols: Array, canonical: bool = False, positions: bool = False) -> Array:
+def look_up(matrix: Matrix, rows: Buffer, cols: Buffer, canonical: bool = False, positions: bool = False) -> Buffer:
     M = normalised(matrix)
     if not canonical and _scans_cost_more_than_a_sort(M, rows):
         return look_up_in_sorted_copy(M, rows, cols, positions)

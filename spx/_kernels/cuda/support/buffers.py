@@ -6,9 +6,8 @@ import cupy
 import numpy as np
 
 from ... import cpu
-from ...api import Array
 from ...devices import to_host
-from ...matrix import CANONICAL, SORTED, UNSORTED, Matrix
+from ...matrix import CANONICAL, SORTED, UNSORTED, Buffer, Matrix
 from ..runtime.launch import C_TYPES, Report, Template, kernel, wait
 from .tiles import tiled
 
@@ -18,7 +17,7 @@ INT32, INT64 = np.dtype(np.int32), np.dtype(np.int64)
 _survey = Template("support/survey.cu", "survey<{}>")
 
 
-def plain(buffer: Array, dtype: Any = None) -> Array:
+def plain(buffer: Buffer, dtype: Any = None) -> Buffer:
     return buffer.astype(buffer.dtype if dtype is None else dtype, "C", copy=False)
 
 
@@ -70,7 +69,7 @@ def trimmed(M: Matrix, report: Report) -> Matrix:
     return M._replace(cols=M.cols[: report.entries], data=M.data[: report.entries])
 
 
-def start_survey(M: Matrix, columns: bool = True, rows: Array | None = None) -> None:
+def start_survey(M: Matrix, columns: bool = True, rows: Buffer | None = None) -> None:
     """Have the pointers checked, with `columns` the indices and their order too, and each entry's row put in `rows`."""
     pattern = tiled(M, columns)
     _survey[M.cols.dtype](pattern.tiles, pattern, rows)
@@ -110,12 +109,12 @@ def new_matrix(m: int, n: int, entries: int, indices: np.dtype, dtype: np.dtype,
     return Matrix(major, None, cols, data, m, n) if compressed else Matrix(None, major, cols, data, m, n)
 
 
-def strided(X: Array) -> tuple[Any, ...]:
+def strided(X: Buffer) -> tuple[Any, ...]:
     """A Dense of dense.cu. An axis of length 1 broadcasts."""
     return X, *[stride // X.itemsize if length > 1 else 0 for stride, length in zip(X.strides, X.shape, strict=True)]
 
 
-def deliver(result: Array, out: Array | None, accumulate: bool) -> Array:
+def deliver(result: Buffer, out: Buffer | None, accumulate: bool) -> Buffer:
     if out is None:
         return result
     out[...] = out + result if accumulate else result

@@ -3,8 +3,7 @@
 import cupy
 import numpy as np
 
-from ...api import Array
-from ...matrix import Matrix
+from ...matrix import Buffer, Matrix
 from ...tuning import COPIED_BYTES, ENTRIES_PER_COPY, MOST_COPIES
 from ..runtime.launch import Template, blocks_for
 from .buffers import peek, plain, summable, verdict
@@ -25,14 +24,14 @@ _add_layers = cupy.ElementwiseKernel(
 )
 
 
-def _along_rows(M: Matrix, x: Array | None, dtype: np.dtype) -> Array:
+def _along_rows(M: Matrix, x: Buffer | None, dtype: np.dtype) -> Buffer:
     y, indices = cupy.empty(M.m, dtype), M.cols.dtype
     kernels = _multiply_rows[indices, M.data.dtype, dtype], _finish_rows[indices, dtype]
     reduce_rows(*kernels, tiled(M, columns=x is not None), (y,), M.data, x)
     return y
 
 
-def _down_columns(M: Matrix, x: Array | None, dtype: np.dtype, exact: bool) -> Array:
+def _down_columns(M: Matrix, x: Buffer | None, dtype: np.dtype, exact: bool) -> Buffer:
     n, pattern = int(M.n), tiled(M._replace(rows=None) if x is None else M)
     most = min(MOST_COPIES, pattern.tiles, COPIED_BYTES // (n * dtype.itemsize or 1))
     copies = max(min(most, len(M.cols) // (n * ENTRIES_PER_COPY or 1)), 1)
@@ -41,7 +40,7 @@ def _down_columns(M: Matrix, x: Array | None, dtype: np.dtype, exact: bool) -> A
     return y if layers == 1 else _add_layers(y, layers, n, cupy.empty(n, dtype))
 
 
-def _wide(M: Matrix, X: cupy.ndarray, transposed: bool) -> Array:
+def _wide(M: Matrix, X: cupy.ndarray, transposed: bool) -> Buffer:
     Y, pattern = cupy.zeros((M.n if transposed else M.m, X.shape[1]), X.dtype), tiled(M)
     # Atomic additions are quickest where neighbouring threads have neighbouring elements.
     packed = M.indptr is not None and not transposed and (X.data.ptr | X.shape[1] * X.itemsize) % _PACK_BYTES == 0
@@ -53,7 +52,7 @@ def _wide(M: Matrix, X: cupy.ndarray, transposed: bool) -> Array:
     return Y
 
 
-def products(matrix: Matrix, X: Array | None, dtype: np.dtype, transposed: bool, exact: bool = False) -> Array:
+def products(matrix: Matrix, X: Buffer | None, dtype: np.dtype, transposed: bool, exact: bool = False) -> Buffer:
     """A @ X or A.T @ X in `dtype`; the sums if X is None. If `exact`, long sums lose little to rounding."""
     M, working = peek(matrix), summable(dtype)
     X = None if X is None else plain(X, working)
@@ -67,6 +66,6 @@ def products(matrix: Matrix, X: Array | None, dtype: np.dtype, transposed: bool,
     return (Y[:, None] if X is not None and Y.ndim < X.ndim else Y).astype(dtype, copy=False)
 
 
-def sums_of_lines(matrix: Matrix, dtype: np.dtype, by_columns: bool) -> Array:
+def sums_of_lines(matrix: Matrix, dtype: np.dtype, by_columns: bool) -> Buffer:
     wide = np.promote_types(dtype, np.float64) if dtype.kind in "fc" else dtype
     return products(matrix, None, wide, by_columns, exact=dtype.char in "dD").astype(dtype, copy=False)

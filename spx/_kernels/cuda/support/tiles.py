@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 import cupy
 import numpy as np
 
-from ...api import Array
-from ...matrix import Matrix
+from ...matrix import Buffer, Matrix
 from ...tuning import FEW_COUNTS, FEW_TILES
 from ..runtime.launch import TILE, Template, blocks_for, mailbox
 
@@ -17,13 +16,13 @@ _running_sums = Template("support/scan.cu", "running_sums<{}>")
 
 
 class Pattern(NamedTuple):
-    indptr: Array | None
-    rows: Array | None
-    cols: Array | None
+    indptr: Buffer | None
+    rows: Buffer | None
+    cols: Buffer | None
     m: int
     n: int
     room: int  # the length of the buffers
-    cuts: Array | None
+    cuts: Buffer | None
     report: int
 
     @property
@@ -45,12 +44,12 @@ def tiled(M: Matrix, columns: bool = True) -> Pattern:
     return with_cuts(Pattern(M.indptr, M.rows, cols, int(M.m), int(M.n), len(M.cols), None, mailbox.address))
 
 
-def tiled_ranges(offsets: Array, total: int) -> Pattern:
+def tiled_ranges(offsets: Buffer, total: int) -> Pattern:
     """Ranges laid end to end, as the rows of a matrix with no columns."""
     return with_cuts(Pattern(offsets, None, None, len(offsets) - 1, 0, total, None, 0))
 
 
-def running_sums(counts: Array, report: int = 0) -> Array:
+def running_sums(counts: Buffer, report: int = 0) -> Buffer:
     """0, and then the cumulative sums in int64. The last is the report's `total`."""
     sums, bases = cupy.empty(len(counts) + 1, np.int64), None
     tiles = blocks_for(len(sums), TILE)
@@ -62,7 +61,7 @@ def running_sums(counts: Array, report: int = 0) -> Array:
 
 
 def count_then_fill(
-    run: Callable[[Any, tuple[Array | None, ...]], None], path: Any, allocate: Callable[[], Matrix]
+    run: Callable[[Any, tuple[Buffer | None, ...]], None], path: Any, allocate: Callable[[], Matrix]
 ) -> Matrix:
     """Run a kernel that takes an Output twice. `allocate` must wait for the report, and make room for its total."""
     run(path, (counts := cupy.empty(path.tiles, np.int32), None, None, None, None, None))
