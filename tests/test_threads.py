@@ -1,6 +1,9 @@
 import ast
+import functools
 import multiprocessing
 import os
+import re
+import shutil
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -10,6 +13,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 import spx
+from spx._kernels.cpu.runtime import threads as team
 from spx._kernels.cpu.runtime.openmp import cpu_quota, stack_size
 
 from support import ROOT, run_capped, run_python, threaded
@@ -53,7 +57,37 @@ def test_the_environment_is_respected_and_left_alone():
         import spx
         assert spx.get_num_threads() == 1 and dict(os.environ) == before
     """
-    run_python(script, OMP_NUM_THREADS="1")
+    run_python(script, OMP_NUM_THREADS="1", KMP_DUPLICATE_LIB_OK="False")
+
+
+@needs_openmp
+def test_the_runtime_reads_the_short_spin():
+    """LLVM's runtime reads its settings only at the first call, and spx must not have removed them by then."""
+    script = "import spx\nspx.get_num_threads()"
+    shown = run_python(script, OMP_DISPLAY_ENV="verbose")
+    assert re.search(r"GOMP_SPINCOUNT ?= ?'1000'|KMP_BLOCKTIME ?= ?'0(ms|us)?'", shown.stdout + shown.stderr)
+
+
+@functools.cache
+def loaded_runtime():
+    """The file of the OpenMP runtime that the kernels use, which need not be the only one loaded."""
+    script = """
+        import spx, threadpoolctl
+        print(*(pool["filepath"] for pool in threadpoolctl.threadpool_info() if pool["user_api"] == "openmp"))
+    """
+    return run_python(script).stdout.strip()
+
+
+@needs_two_cores
+@pytest.mark.skipif(not team.has_libomp, reason="needs LLVM's OpenMP")
+def test_a_second_copy_of_libomp_does_not_end_the_process(tmp_path):
+    script = """
+        import ctypes, os, sys
+        os.environ.pop("KMP_DUPLICATE_LIB_OK", None)
+        import spx
+        assert ctypes.CDLL(sys.argv[1]).omp_get_max_threads() >= 1
+    """
+    run_python(script, shutil.copy(loaded_runtime(), tmp_path / "libomp-other.so"))
 
 
 @pytest.mark.parametrize(
@@ -274,10 +308,12 @@ def test_a_solve_leaves_blas_and_threadpoolctl_as_they_were(script):
 
 
 @needs_two_cores
-def test_a_child_that_inherits_a_running_libgomp_does_not_hang():
-    run_python("""
-        import ctypes, os, signal
-        gomp = ctypes.CDLL("libgomp.so.1")
+@pytest.mark.skipif(team.has_libomp, reason="needs GCC's OpenMP")
+@pytest.mark.parametrize("name", ["libgomp.so.1", "libgomp-a34b3233.so.1.0.0"])  # as auditwheel renames it
+def test_a_child_that_inherits_a_running_libgomp_does_not_hang(name, tmp_path):
+    script = """
+        import ctypes, os, signal, sys
+        gomp = ctypes.CDLL(sys.argv[1])
         gomp.GOMP_parallel(ctypes.CDLL(None).getpid, None, 2, 0)
         if (child := os.fork()) == 0:
             signal.alarm(60)
@@ -285,7 +321,8 @@ def test_a_child_that_inherits_a_running_libgomp_does_not_hang():
             A = spx.random_array((900, 900), density=0.3, format="csr", rng=0)
             os._exit((A + A != 2 * A).nnz)
         assert os.waitpid(child, 0)[1] == 0
-    """)
+    """
+    run_python(script, shutil.copy(loaded_runtime(), tmp_path / name))
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")

@@ -1,4 +1,4 @@
-"""What all the classes share. This is the one module that knows scipy's instance layout.
+"""What all the classes share. They lay an instance out as scipy does: see `scipy_internals`.
 
 Every array that an operation reads or makes passes through here: see `Layout._apply` and `Layout._new`.
 """
@@ -6,6 +6,7 @@ Every array that an operation reads or makes passes through here: see `Layout._a
 from __future__ import annotations
 
 import inspect
+import sysconfig
 from collections.abc import Callable, Sequence
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, TypeVar, TypeVarTuple
@@ -37,9 +38,12 @@ FORMATS = ("csr", "csc", "coo", "bsr", "dia", "dok", "lil")
 FAMILIES: dict[bool, Family] = {False: {}, True: {}}
 """spx's own classes, by whether they are matrices."""
 
+FREE_THREADED = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
+"""If so, a thread may swap buffers in between two fetches of attributes, and even a short cut needs a snapshot."""
+
 COO_EXTRAS = ("unique_indices", "indices_sorted", "_sorted_by")
 """What spx may know of a COO array's order beyond scipy's flag."""
-_FORGOTTEN = frozenset(("_has_sorted_indices", "_has_canonical_format", *COO_EXTRAS))  # when the buffers change
+_FORGOTTEN = "_has_sorted_indices", "_has_canonical_format", *COO_EXTRAS  # when the buffers change
 _PROPERTY_DOCS = {
     "dtype": "The dtype of the elements.",
     "ndim": "The number of axes.",
@@ -265,7 +269,7 @@ class Layout(Placed, _Operand):
         changes = {name: given[name] for name in ("_shape", *self._form.buffers)}
         if "coords" in changes:
             changes["has_canonical_format"] = other.has_canonical_format
-        for name in _FORGOTTEN.intersection(state):
+        for name in _FORGOTTEN:
             state.pop(name, None)
         state.update(changes)
 

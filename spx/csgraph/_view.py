@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
 
-from .._arrays.base import FAMILIES, own
+from .._arrays.base import FAMILIES, FREE_THREADED, own
 from .._kernels import Buffer, Matrix, cpu
 from .._kernels.groups.graphs import graphs
 from .._ops.core.callers import SPX, first_frame_outside
@@ -113,7 +113,7 @@ def _plain_rows(graph: GraphLike) -> Matrix | None:
     """A short cut for a square CSR array, without which a search of a small graph would take twice as long."""
     if getattr(graph, "_format", None) != "csr" or not issparse(graph):
         return None
-    indptr, cols, data, shape = _CSR_FIELDS(graph)
+    indptr, cols, data, shape = _CSR_FIELDS(own(graph) if FREE_THREADED else graph)
     return new_tuple(Matrix, (indptr, None, cols, data, *shape)) if len(shape) == 2 and shape[0] == shape[1] else None
 
 

@@ -17,6 +17,7 @@ from ..._ops.elementwise import binary, scaling, values
 from ..._ops.matmul import selective
 from ..._ops.matmul.products import sparse_dense
 from ..arguments import beside
+from ..base import FREE_THREADED
 from .conversions import Conversions
 from .devices import guard_inherited
 from .indexing import Indexing
@@ -47,9 +48,9 @@ class Native(Operators, UfuncMethods, Conversions, Indexing, Ordered, Reductions
         return object.__new__(cls)
 
     def __matmul__(self, other: Result) -> Result:
-        # The commonest call of all reads the buffers once, so it needs no snapshot.
+        # The commonest call of all reads the buffers once, so under the GIL it needs no snapshot.
         if type(other) is type(self.data) and 0 < other.ndim <= 2 and len(self._shape) == 2:
-            return sparse_dense(self, other)
+            return sparse_dense(self._snapshot() if FREE_THREADED else self, other)
         return Operators.__matmul__(self, other)
 
     def __neg__(self) -> Sparse:

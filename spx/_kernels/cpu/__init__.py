@@ -2,10 +2,10 @@
 
 # ruff: noqa: E402
 
-from .runtime import openmp  # first: it must load OpenMP before any kernel does
+from .runtime import builds  # first: it refuses a processor that cannot run the kernels
 
 # isort: split
-from .runtime import builds
+from .runtime import openmp  # it must load OpenMP before any kernel does
 
 builds.load("elementwise.union")
 builds.load("matmul.sddmm")

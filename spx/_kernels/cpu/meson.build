@@ -5,6 +5,9 @@ cython_args = [
   '-Xbinding=True,cdivision=True,wraparound=False,initializedcheck=False,always_allow_keywords=True',
   '-Xboundscheck=' + (get_option('checked') ? 'True' : 'False'),
 ]
+if '@0@'.format(py.get_variable('Py_GIL_DISABLED', 0)) == '1'
+  cython_args += '-Xfreethreading_compatible=True'
+endif
 c_args = [
   '-DNPY_NO_DEPRECATED_API=NPY_2_0_API_VERSION',
   '-DNPY_TARGET_VERSION=NPY_2_0_API_VERSION',
@@ -24,13 +27,28 @@ if get_option('checked')
   c_args += link_args + ['-g1', '-O1', '-fno-omit-frame-pointer']
 endif
 
+runs_avx = true
+if host_machine.system() == 'windows' and host_machine.cpu_family() == 'x86_64'
+  c_args += '-mlong-double-64'  # as NumPy's is, which MSVC compiles
+  if cc.get_id() == 'gcc'
+    # GCC spills AVX registers with aligned moves, to a stack that it cannot align on Windows.
+    unaligned_moves = cc.get_supported_arguments('-Wa,-muse-unaligned-vector-move')
+    c_args += unaligned_moves
+    runs_avx = unaligned_moves.length() > 0
+  endif
+endif
+
 levels = {'baseline': ['-DVECTOR_BYTES=16']}
+on_any_processor = []
 if host_machine.cpu_family() == 'x86_64' and cc.has_argument('-march=x86-64-v4')
-  c_args += '-march=x86-64-v2'  # what NumPy itself requires
-  levels += {
-    'avx2': ['-DVECTOR_BYTES=32', '-march=x86-64-v3'],
-    'avx512': ['-DVECTOR_BYTES=64', '-march=x86-64-v4', '-mprefer-vector-width=512'],
-  }
+  c_args += '-march=x86-64-v2'  # what NumPy 2.4 requires too
+  on_any_processor = ['-march=x86-64']
+  if runs_avx
+    levels += {
+      'avx2': ['-DVECTOR_BYTES=32', '-march=x86-64-v3'],
+      'avx512': ['-DVECTOR_BYTES=64', '-march=x86-64-v4', '-mprefer-vector-width=512'],
+    }
+  endif
 endif
 
 # Each folder adds its modules. A tuned one is built for each level. Names are unique across folders.
@@ -51,7 +69,8 @@ foreach path : tuned + portable
     depfile: family + '.c.dep',
     command: [cython, cython_args, '--depfile', '@INPUT@', '-o', '@OUTPUT@'],
   )
-  builds = {family: levels['baseline']}
+  # `isa` tells whether the processor runs the baseline, and so must itself run on any.
+  builds = {family: family == 'isa' ? on_any_processor : levels['baseline']}
   if path in tuned
     builds = {}
     foreach level, flags : levels

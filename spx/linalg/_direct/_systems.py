@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from scipy.sparse import issparse
 
-from ..._arrays.base import own
+from ..._arrays.base import FREE_THREADED, own
 from ..._arrays.csr_csc import csr_array
 from ..._arrays.mixins.devices import require_host
 from ..._kernels import Matrix, cpu
@@ -83,6 +83,8 @@ def system_of(A: MatrixLike, name: str, limit: float = 0) -> System:
         raise ValueError(f"{name} can only factor square matrices, but the shape is {shape}")
     if A.format not in ("csr", "csc"):
         A = own(A).tocsr()
+    elif FREE_THREADED:
+        A = own(A)
     matrix = Matrix(A.indptr, None, A.indices, A.data, *shape)
     return system_from(matrix, A.format == "csc", floating(A.data.dtype), limit)
 

@@ -24,7 +24,8 @@ cdef struct Product:
     char* scratch
     int64_t spacing
     int64_t fetch_end  # of the entries of A that prefetch
-    bint local, made_zero
+    int64_t made_zero
+    bint local
 
 
 cdef struct Workspace:

@@ -11,7 +11,8 @@ from libc.string cimport memset
 from ..support cimport tuning
 from ..support.buffers cimport address, allocate, counts_to_offsets, index_type, plain, view_pair
 from ..support.types cimport (
-    CACHE_LINE, DAMAGED, OK, Sparse, Table, Task, ceil_div, first_row, index_t, number_t, outside, share
+    CACHE_LINE, DAMAGED, OK, RELAXED, Sparse, Table, Task, atomic_store, ceil_div, first_row, index_t, number_t,
+    outside, share
 )
 from ..runtime.allocator cimport empty, workspace
 from ..runtime.threads cimport part_count, run, scratch_limit, team_size
@@ -110,7 +111,7 @@ cdef int fill_entries(Product* job, int64_t part, int thread, index_t* _i, numbe
         out += count
         (<index_t*>job.C.indptr)[i + 1] = <index_t>out
     if made_zero:
-        job.made_zero = True
+        atomic_store(&job.made_zero, True, RELAXED)
     return OK
 
 

@@ -43,7 +43,7 @@ cdef struct Member:
     cpu_set_t allowed
 
 
-# One job at a time is watched. These change only under the GIL, but for each member's own entry.
+# One job at a time is watched. `threads` holds its lock for each call, but for those from within that job.
 cdef Member members[MOST_MEMBERS]
 cdef int size = 0, known = 0
 cdef bint watching = False, steering = False, rescued = False

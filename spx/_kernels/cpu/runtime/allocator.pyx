@@ -5,6 +5,7 @@ than the kernel that fills them. So a few freed blocks are kept, marked as free 
 back. All but a few megabytes are released to make way for a block that they cannot serve.
 """
 
+cimport cython
 cimport numpy as cnp
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_New
 from libc.stdint cimport int64_t, uintptr_t
@@ -49,8 +50,9 @@ cdef struct Header:
 cdef object DEFAULT_HANDLER = <object>PyDataMem_DefaultHandler
 cdef PyDataMemAllocator system = (<PyDataMem_Handler*>PyCapsule_GetPointer(DEFAULT_HANDLER, "mem_handler")).allocator
 
-# Oldest first. NumPy allocates and frees arrays under the GIL.
-cdef char* spare[tuning.SPARE_BLOCKS]
+# Each way into this module holds the lock. Like the GIL, it is let go whenever `system` waits or lets threads run.
+cdef object LOCK = object()
+cdef char* spare[tuning.SPARE_BLOCKS]  # oldest first
 cdef int spares = 0
 cdef size_t spare_bytes = 0, spare_limit = effects.SPARE_MEMORY
 
@@ -98,7 +100,8 @@ cdef int find_spare(double size) noexcept:
 
 cdef bint has_spare(double size) noexcept:
     """Whether an empty array of `size` bytes would be on mapped pages, which a kernel can clear cheaply."""
-    return find_spare(size) >= 0
+    with cython.critical_section(LOCK):
+        return find_spare(size) >= 0
 
 
 cdef void* fresh(size_t size, bint zeroed) noexcept:
@@ -112,12 +115,15 @@ cdef void* fresh(size_t size, bint zeroed) noexcept:
 
 
 cdef void* allocate(void* context, size_t size) noexcept:
-    cdef int k = find_spare(size)
-    return take_spare(k) if k >= 0 else fresh(size, False)
+    cdef int k
+    with cython.critical_section(LOCK):
+        k = find_spare(size)
+        return take_spare(k) if k >= 0 else fresh(size, False)
 
 
 cdef void* allocate_zeros(void* context, size_t count, size_t size) noexcept:
-    return fresh(count * size, True)
+    with cython.critical_section(LOCK):
+        return fresh(count * size, True)
 
 
 cdef void* resize(void* context, void* data, size_t size) noexcept:
@@ -132,16 +138,18 @@ cdef void* resize(void* context, void* data, size_t size) noexcept:
     return block + old.offset
 
 
-cdef void keep(void* context, void* data, size_t size) noexcept:
+cdef inline bint has_room(size_t size) noexcept:
+    return spares < tuning.SPARE_BLOCKS and spare_bytes + size <= spare_limit
+
+
+cdef void keep(void* data) noexcept:
     global spares, spare_bytes
-    if data == NULL:
-        return
-    size = header_of(data).capacity
-    if not tuning.LEAST_SPARE_BYTES <= size <= spare_limit:
+    cdef size_t size = header_of(data).capacity
+    while tuning.LEAST_SPARE_BYTES <= size <= spare_limit and not has_room(size):
+        release(1)
+    if size < tuning.LEAST_SPARE_BYTES or not has_room(size):
         close_block(<char*>data)
         return
-    while spares == tuning.SPARE_BLOCKS or spare_bytes + size > spare_limit:
-        release(1)
     cdef size_t start = (<uintptr_t>data + HUGE_PAGE - 1) & -HUGE_PAGE
     if size >= tuning.MAPPED_BYTES:
         offer_back(<void*>start, (<uintptr_t>data + size - start) & -HUGE_PAGE)
@@ -149,22 +157,30 @@ cdef void keep(void* context, void* data, size_t size) noexcept:
     spares, spare_bytes = spares + 1, spare_bytes + size
 
 
+cdef void take_back(void* context, void* data, size_t size) noexcept:
+    if data != NULL:
+        with cython.critical_section(LOCK):
+            keep(data)
+
+
 cdef PyDataMem_Handler handler
 memcpy(handler.name, b"spx", 4)
-handler.version, handler.allocator = 1, PyDataMemAllocator(NULL, allocate, allocate_zeros, resize, keep)
+handler.version, handler.allocator = 1, PyDataMemAllocator(NULL, allocate, allocate_zeros, resize, take_back)
 cdef object HANDLER = PyCapsule_New(&handler, "mem_handler", NULL)
 
 
 def spare_memory():
     """The bytes that are kept now, and the limit."""
-    return spare_bytes, spare_limit
+    with cython.critical_section(LOCK):
+        return spare_bytes, spare_limit
 
 
 def limit_spare(size_t size):
     """Keep at most `size` bytes from now on, and return the earlier limit."""
     global spare_limit
-    earlier, spare_limit = spare_limit, size
-    release(spare_bytes - min(size, spare_bytes))
+    with cython.critical_section(LOCK):
+        earlier, spare_limit = spare_limit, size
+        release(spare_bytes - min(size, spare_bytes))
     return earlier
 
 

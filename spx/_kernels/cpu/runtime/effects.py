@@ -18,6 +18,15 @@ SPIN_SETTINGS = {"GOMP_SPINCOUNT": "1000", "KMP_BLOCKTIME": "0"}
 if not _is_on("SPX_SHORT_SPIN") or any(name in os.environ for name in ("OMP_WAIT_POLICY", *SPIN_SETTINGS)):
     SPIN_SETTINGS = {}
 
+
+def allow_other_libomps() -> None:
+    """openmp.py: LLVM's runtime ends the process on meeting a second copy of itself, as each macOS wheel brings.
+
+    Whichever copy starts later reads the variable, so it must stay set. threadpoolctl and scikit-learn set it too.
+    """
+    os.environ.setdefault("KMP_DUPLICATE_LIB_OK", "True")
+
+
 # affinity.pyx: while other threads hold the cores, spx's workers are moved among them.
 STEERING = _is_on("SPX_STEERING")
 

@@ -90,13 +90,10 @@ _inherited = _loaded_libgomps() if _is_forked() else set()
 
 # A runtime reads its settings once: libgomp as it loads, and Intel's and LLVM's at the first call.
 with _environment(effects.SPIN_SETTINGS):
-    try:
-        from .threads import configure, dismiss_workers
-    except ModuleNotFoundError as error:
-        raise ImportError(
-            f"{Path(__file__).parents[4]} holds spx's source without its compiled kernels: "
-            "start Python in another folder, or run `make` here and use .venv/bin/python"
-        ) from error
+    from .threads import configure, dismiss_workers, has_libomp
+
+    if has_libomp:
+        effects.allow_other_libomps()
     configure(
         requested=_requested_threads(),
         quota=cpu_quota() or _UNLIMITED,

@@ -1,5 +1,6 @@
 """The only door to OpenMP: how many threads a job gets, and the loop that runs its parts."""
 
+cimport cython
 from cpython.pythread cimport PyThread_get_thread_ident
 from cython.parallel cimport parallel, threadid
 from libc.stdint cimport int64_t
@@ -9,7 +10,7 @@ from . cimport affinity
 from ..support.types cimport OK, RELAXED, Task, atomic_add, atomic_load, atomic_store
 
 cdef extern from "platform.h" nogil:
-    bint HAS_OPENMP, CAN_STEER
+    bint HAS_OPENMP, HAS_LIBOMP, CAN_STEER
     int omp_get_max_threads()
     int omp_get_num_procs()
     int omp_get_num_threads()
@@ -22,15 +23,18 @@ cdef extern from "platform.h" nogil:
 cdef enum:
     STACK_MARGIN = 8 << 20  # bytes that a new thread may need beside its stack
 
-has_openmp = HAS_OPENMP
+has_openmp, has_libomp = HAS_OPENMP, HAS_LIBOMP
 
-cdef int chosen = 0       # by set_num_threads; 0 leaves it to the environment
+cdef int64_t chosen = 0   # by set_num_threads; 0 leaves it to the environment
 cdef int unlimited = 1    # what omp_get_max_threads says while threadpoolctl imposes nothing
 cdef int ceiling = 1
 cdef bint usable = False, steering = False
 cdef size_t stack_bytes = 0
 cdef int64_t grain = tuning.WORK_PER_THREAD
 cdef int64_t scratch = tuning.SCRATCH_BYTES
+
+# Guards these two and the state of `affinity`. A critical section costs nothing under the GIL, and a fork releases it.
+cdef object LOCK = object()
 cdef long leader = 0      # the thread that opened the latest region
 cdef int alive = 1        # that region's size: the runtime keeps so many threads for its leader
 
@@ -51,25 +55,24 @@ def is_steering():
 
 
 def choose_threads(int threads):
-    global chosen
-    chosen = threads
+    atomic_store(&chosen, threads, RELAXED)
 
 
 cpdef int available_threads() noexcept:
-    cdef int limit = omp_get_max_threads()
+    cdef int limit = omp_get_max_threads(), wanted = <int>atomic_load(&chosen, RELAXED)
     if not usable:
         return 1
-    if not chosen:
+    if not wanted:
         limit = min(limit, ceiling, omp_get_num_procs())
-    elif limit >= unlimited or chosen < limit:
-        limit = chosen
+    elif limit >= unlimited or wanted < limit:
+        limit = wanted
     return min(limit, omp_get_thread_limit())
 
 
 def set_thresholds(int64_t least_work, int64_t scratch_bytes):
     """Set the work that earns a thread and the scratch it may have; return the earlier pair.
 
-    Tests lower both, to send small inputs down the paths meant for large ones.
+    Tests lower both, to send small inputs down the paths meant for large ones. No kernel may be running.
     """
     global grain, scratch
     earlier = grain, scratch
@@ -81,8 +84,9 @@ def dismiss_workers():
     """End this thread's workers. A forked child would wait for them for ever."""
     global alive
     if usable:
-        alive = 1
-        affinity.forget()
+        with cython.critical_section(LOCK):
+            alive = 1
+            affinity.forget()
         release_workers()
 
 
@@ -136,14 +140,21 @@ cdef int run(Task task, void* job, int64_t parts, int threads) noexcept:
 
     OpenMP may start fewer threads than are asked for, down to one. Parts start in order, so one may
     wait for those before it, but never for a later one. No result may depend on which thread ran a part.
+
+    The caller sees all that the parts wrote, since the region ends with a barrier. So a flag or a counter that only
+    the caller acts on may be RELAXED. A part that reads what another wrote needs RELEASE there and ACQUIRE here.
     """
     global leader, alive
     cdef Region region = Region(task, job, parts, 0, OK, 1)
-    if threads == 1 or parts <= 1 or (grain > 1 and affinity.should_run_alone()) or not can_start(threads):
+    cdef bint alone = threads == 1 or parts <= 1, watched = False
+    if not alone:
+        with cython.critical_section(LOCK):
+            alone = (grain > 1 and affinity.should_run_alone()) or not can_start(threads)
+            watched = not alone and steering and affinity.begin(threads)
+    if alone:
         with nogil:
             work(&region, 0)
         return <int>region.status
-    cdef bint watched = steering and affinity.begin(threads)
     # Not prange: its loop opens with a barrier, at which the leader would idle until every worker woke.
     with nogil, parallel(num_threads=threads):
         if watched:
@@ -153,7 +164,8 @@ cdef int run(Task task, void* job, int64_t parts, int threads) noexcept:
         work(&region, threadid())
         if watched:
             affinity.check_out(threadid(), omp_get_num_threads())
-    leader, alive = PyThread_get_thread_ident(), region.size
-    if watched:
-        affinity.end(region.size)
+    with cython.critical_section(LOCK):
+        leader, alive = PyThread_get_thread_ident(), region.size
+        if watched:
+            affinity.end(region.size)
     return <int>region.status

@@ -7,7 +7,8 @@ from libc.string cimport memcpy, memmove, memset
 from ..support cimport tuning
 from ..support.buffers cimport address, allocate, record, type_of, view
 from ..support.types cimport (
-    DAMAGED, OK, Sparse, Table, Task, first_row, index_t, last_row_within, leading_zeros, number_t, row_start, share
+    DAMAGED, OK, RELAXED, Sparse, Table, Task, atomic_store, first_row, index_t, last_row_within, leading_zeros,
+    number_t, row_start, share
 )
 from ..runtime.allocator cimport empty, shrink
 from ..runtime.threads cimport part_count, run, team_size
@@ -29,8 +30,7 @@ cdef enum:
 
 cdef struct Check:
     Sparse A
-    int64_t parts
-    bint falls, ties
+    int64_t parts, falls, ties
 
 
 cdef int check_compressed(Check* job, int64_t part, int thread, index_t* _i, void* _v) noexcept nogil:
@@ -55,9 +55,9 @@ cdef int check_compressed(Check* job, int64_t part, int thread, index_t* _i, voi
             least = min(least, gaps[p])
         start = end
     if least < 0:
-        job.falls = True
+        atomic_store(&job.falls, True, RELAXED)
     if least == 0:
-        job.ties = True
+        atomic_store(&job.ties, True, RELAXED)
     return DAMAGED if signs < 0 else OK
 
 
@@ -74,9 +74,9 @@ cdef int check_coordinates(Check* job, int64_t part, int thread, index_t* _i, vo
         ties |= (Ai[p] == Ai[p - 1]) & (Aj[p] == Aj[p - 1])
         signs |= Ai[p] | (last_row - Ai[p]) | Aj[p] | (last - Aj[p])
     if falls:
-        job.falls = True
+        atomic_store(&job.falls, True, RELAXED)
     if ties:
-        job.ties = True
+        atomic_store(&job.ties, True, RELAXED)
     return DAMAGED if signs < 0 else OK
 
 

@@ -7,8 +7,8 @@ from libc.string cimport memcpy
 from ..support cimport tuning
 from ..support.buffers cimport address, allocate, counts_to_offsets, peek, plain, record, type_of, view
 from ..support.types cimport (
-    DAMAGED, OK, Sparse, Table, Task, first_row, index_t, leading_zeros, number_t, outside, prefetch, row_start,
-    scrambled, set_index, share
+    DAMAGED, OK, RELAXED, Sparse, Table, Task, atomic_store, first_row, index_t, leading_zeros, number_t, outside,
+    prefetch, row_start, scrambled, set_index, share
 )
 from ..runtime.allocator cimport empty, zeros
 from ..runtime.threads cimport part_count, run, team_size
@@ -116,7 +116,7 @@ cdef struct Lookup:
     uint8_t* scans     # for each thread, 2**bits counts of the scans of long rows, by a hash of the row; or NULL
     int bits
     uint8_t* deferred  # marks the queries that are left for a sorted copy of their row
-    bint any_deferred
+    int64_t any_deferred
 
 
 cdef inline bint may_scan(Lookup* job, int thread, int64_t i) noexcept nogil:
@@ -164,7 +164,7 @@ cdef int look_up_part(Lookup* job, int64_t part, int thread, index_t* _i, number
         else:
             job.positions[k] = position
     if deferred:
-        job.any_deferred = True
+        atomic_store(&job.any_deferred, True, RELAXED)
     return OK
 
 

@@ -13,6 +13,12 @@
 #define release_workers()
 #endif
 
+#ifdef KMP_VERSION_MAJOR
+#define HAS_LIBOMP 1
+#else
+#define HAS_LIBOMP 0
+#endif
+
 #ifdef _WIN32
 #include <windows.h>
 #define yield_cpu() SwitchToThread()
@@ -26,8 +32,10 @@
 
 #ifdef __x86_64__
 #define HAS(feature) __builtin_cpu_supports(feature)
+#define RUNS_BASELINE (HAS("ssse3") && HAS("sse4.1") && HAS("sse4.2") && HAS("popcnt"))
 #else
 #define HAS(feature) 0
+#define RUNS_BASELINE 1
 #endif
 #define RUNS_AVX2 (HAS("avx2") && HAS("fma") && HAS("bmi") && HAS("bmi2"))
 #define RUNS_AVX512 (HAS("avx512f") && HAS("avx512vl") && HAS("avx512bw") && HAS("avx512dq") && HAS("avx512cd"))
