@@ -135,7 +135,8 @@ def matmul_topk(
     Parameters
     ----------
     A, B : sparse arrays
-        Real. Integers and bools are multiplied as int64, and uint64 as long double.
+        Real. Integers and bools are multiplied as int64, and uint64 as long double, which on macOS for ARM and on
+        Windows is float64.
     k : int
         How many elements to keep in each row.
     threshold : float, optional

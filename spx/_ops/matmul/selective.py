@@ -16,6 +16,8 @@ from ..core.dtypes import loop_for, promote
 from ..core.operand import AnyArray, Sparse, is_wide, native, stored
 from .products import mismatch
 
+_TOP_BIT = np.uint64(1 << 63)
+
 
 def check_factors(pattern: Shape, left: Shape, right: Shape) -> None:
     if len(pattern) != 2 or len(left) != 2 or right != (left[1], pattern[1]) or left[0] != pattern[0]:
@@ -90,8 +92,23 @@ def topk(A: Sparse, k: int, axis: int, explicit: bool) -> Sparse:
     return uncompacted(_topk_of_lines(B, k, "csr" if axis else "csc", explicit), 1 - axis, used, A.shape[1 - axis])
 
 
+def _signed_keys(values: Buffer) -> Buffer:
+    """uint64 values as int64 ones in the same order, but for zero, which alone becomes zero."""
+    keys = (values ^ _TOP_BIT).view(np.int64)
+    return (keys - (keys <= 0)) * (values != 0)
+
+
+def _unsigned_values(keys: Buffer) -> Buffer:
+    return (keys + (keys < 0)).view(np.uint64) ^ _TOP_BIT
+
+
 def _topk_of_lines(A: Sparse, k: int, format: str, explicit: bool) -> Sparse:
     """The greatest elements of each row ("csr") or column ("csc"), found as those of I @ A."""
+    if A.dtype == np.uint64:  # no ranked dtype holds them all: on many platforms long double is float64
+        A = coalesced(A)
+        best = _topk_of_lines(with_values(A, _signed_keys(A.data), copy=False), k, format, explicit=True)
+        best.data = _unsigned_values(best.data)
+        return best
     dtype = _ranked_dtype(A.dtype)
     M = compressed(ready_for(A, dtype), format)
     steps = np.arange(M.m + 1, dtype=np.int64 if is_wide((), M.m) else np.int32, like=M.data)
