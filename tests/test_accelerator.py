@@ -220,7 +220,7 @@ def test_an_unknown_scipy_is_left_alone(change, monkeypatch):
     base = scipy.sparse._base._spbase
     start = base.__init__
     if change == "version":
-        monkeypatch.setattr(scipy, "__version__", "2.0.0")
+        monkeypatch.setattr(scipy, "__version__", "3.0.0")
     elif change == "attribute":
         monkeypatch.setattr(base, "__init__", lambda A, *a, **k: (start(A, *a, **k), setattr(A, "fill", 0))[0])
     else:

@@ -1,7 +1,13 @@
 """The `*_matrix` classes. This module is imported only while scipy has them."""
 
+import functools
+import warnings
+from collections.abc import Callable
+
 import scipy.sparse
 
+from .._ops.core.callers import SPX, first_frame_outside
+from .base import Layout
 from .bsr import Blocked
 from .coo import Coordinate
 from .csr_csc import CSC, CSR, Compressed
@@ -10,6 +16,7 @@ from .dok import Keyed
 from .lil import Listed
 from .mixins.indexing import MatrixIndexing
 from .mixins.operators import MatrixSemantics
+from .scipy_internals import MATRICES_WARN
 
 _DOC = """A {format}_array with the semantics of `scipy.sparse.{format}_matrix`.
 
@@ -63,3 +70,21 @@ class dok_matrix(MatrixSemantics, Keyed, scipy.sparse.dok_matrix):
 
 class lil_matrix(MatrixSemantics, Listed, scipy.sparse.lil_matrix):
     __doc__ = _DOC.format(format="lil")
+
+
+def _deprecated(construct: Callable[..., object]) -> Callable[..., object]:
+    """A constructor that first warns as scipy's does. The message starts alike, so that the same filters match."""
+
+    @functools.wraps(construct)
+    def wrapper(self: Layout, *args: object, **options: object) -> object:
+        message = f"{type(self).__name__} is being replaced by {self._format}_array. scipy will remove its matrices"
+        warnings.warn(message, DeprecationWarning, stacklevel=first_frame_outside((SPX,))[1])
+        return construct(self, *args, **options)
+
+    return wrapper
+
+
+if MATRICES_WARN:  # the other formats reach scipy's constructor, and so its own warning
+    for _cls in csr_matrix, csc_matrix, coo_matrix:
+        _cls._construct = _deprecated(_cls._construct)  # type: ignore[assignment]
+    coo_matrix.__init__ = coo_matrix._construct  # type: ignore[method-assign]

@@ -11,19 +11,18 @@ from typing import Any
 
 import numpy as np
 import torch
-import torch._dynamo.trace_rules
-from torch._C import _functorch
 from torch.autograd.function import FunctionCtx
-from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
 from .._kernels import Buffer
 from .._ops.core.axes import Shape
+from . import _torch_internals as internals
 from ._core.frameworks import Framework, Params, Spec, spec_of
 from ._core.primitive import Primitive, broadcasting
 from ._core.snapshots import snapshot, snapshot_of_params
 from ._core.traced import register
 
-_NUMPY_DTYPES = {torch.from_numpy(np.zeros(0, code)).dtype: np.dtype(code) for code in "?bBhilefdFD"}
+_DTYPE_NAMES = "bool uint8 int8 int16 int32 int64 float16 float32 float64 complex64 complex128"
+_NUMPY_DTYPES = {getattr(torch, name): np.dtype(name) for name in _DTYPE_NAMES.split()}
 _TORCH_DTYPES = {ours: theirs for theirs, ours in _NUMPY_DTYPES.items()}
 
 
@@ -37,7 +36,8 @@ def _to_buffer(x: torch.Tensor) -> Buffer:
     """`Tensor.numpy` is quicker than DLPack, but leaves the mark that `_numpy_can_write` looks for."""
     if x.is_cpu and _numpy_can_write(x):
         return x.numpy(force=True)
-    x = torch.zeros(x.shape, dtype=x.dtype, device=x.device) if x._is_zerotensor() else x  # it has no memory
+    if internals.is_zero_tensor(x):  # it has no memory
+        x = torch.zeros(x.shape, dtype=x.dtype, device=x.device)
     return (np if x.is_cpu else import_module("cupy")).from_dlpack(x.detach().resolve_conj().resolve_neg())
 
 
@@ -52,7 +52,7 @@ def _to_tensor(x: Buffer) -> torch.Tensor:
 
 def _refuse_recording() -> None:
     """A recorder sees only torch's own operations, and so would take a kernel's result for a constant."""
-    if torch.jit.is_tracing() or get_proxy_mode() or torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.FAKE):
+    if internals.is_recording():
         raise NotImplementedError(
             "torch cannot record spx's kernels, as torch.func.linearize, make_fx, jit.trace and export need: "
             "use torch.func.jvp or vjp, or torch.compile without fullgraph"
@@ -110,14 +110,14 @@ _keep = Primitive(
 
 def _numpy_can_write(x: torch.Tensor) -> bool:
     """torch notices its own edits of a saved tensor, and raises. It cannot see those through a NumPy array."""
-    while _functorch.is_functorch_wrapped_tensor(x):
-        x = _functorch.get_unwrapped(x)
-    return not (x._is_zerotensor() or x.untyped_storage().resizable())
+    while internals.is_wrapped(x):
+        x = internals.get_unwrapped(x)
+    return not (internals.is_zero_tensor(x) or x.untyped_storage().resizable())
 
 
 def _may_need_gradient(x: torch.Tensor | Buffer) -> bool:
     """`requires_grad` tells only of the innermost transformation of `torch.func`."""
-    return isinstance(x, torch.Tensor) and (x.requires_grad or _functorch.is_functorch_wrapped_tensor(x))
+    return isinstance(x, torch.Tensor) and (x.requires_grad or internals.is_wrapped(x))
 
 
 def _kept(x: torch.Tensor | Buffer) -> torch.Tensor:
@@ -132,8 +132,7 @@ class _Torch(Framework):
 
     def apply(self, primitive: Primitive, args: Sequence[torch.Tensor], params: Params) -> torch.Tensor:
         _refuse_recording()
-        levels = _functorch.get_interpreter_stack() or ()
-        if sum(level.key() == _functorch.TransformType.Jvp for level in levels) > 1:
+        if internals.forward_depth() > 1:
             raise NotImplementedError(
                 "torch gives zeros for forward mode nested in forward mode through a custom function: "
                 "use torch.func.hessian, or jacrev for one of the two"
@@ -143,7 +142,7 @@ class _Torch(Framework):
             # The gradient for an argument in which a function is linear reads only the others.
             linear, params = primitive._is_multilinear(len(args)), snapshot_of_params(params)
             args = [x if linear and wanted == {k} else _kept(x) for k, x in enumerate(args)]
-        elif not levels and torch.autograd.forward_ad._current_level < 0:
+        elif not internals.is_transforming():
             # Nothing is recorded, and torch's bookkeeping would cost as much as a small kernel.
             return _Apply.forward(_Call(primitive, params), *map(_to_tensor, args))
         return _Apply.apply(_Call(primitive, params), *map(_to_tensor, args))
@@ -153,11 +152,11 @@ class _Torch(Framework):
 
     def concrete(self, x: torch.Tensor) -> Buffer:
         _refuse_recording()
-        while _functorch.is_gradtrackingtensor(x):
-            x = _functorch.get_unwrapped(x)
-        if _functorch.is_functorch_wrapped_tensor(x):
+        while internals.is_wrapped_for_gradients(x):
+            x = internals.get_unwrapped(x)
+        if internals.is_wrapped(x):
             raise TypeError("spx needs a concrete pattern: under vmap, make it outside and use with_data")
-        with torch._C._DisableFuncTorch():
+        with internals.outside_transforms():
             return _to_buffer(x)
 
     def dtype(self, x: torch.Tensor) -> np.dtype:
@@ -180,4 +179,4 @@ class _Torch(Framework):
 
 register(_Torch())
 # torch.compile would otherwise rewrite the NumPy calls in spx's own code, and freeze what they found.
-torch._dynamo.trace_rules.add("spx")
+internals.exempt_from_compiling("spx")

@@ -1,8 +1,8 @@
 """Maximum flow."""
 
 import numpy as np
-from scipy.sparse.csgraph._flow import MaximumFlowResult
 
+from .._arrays.scipy_internals import MaximumFlowResult
 from .._kernels import Matrix, cpu
 from .._kernels.groups.graphs import graphs
 from .._ops.core.canonical import canonical_rows

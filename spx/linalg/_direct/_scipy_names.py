@@ -7,13 +7,13 @@ from collections.abc import Callable
 import numpy as np
 import scipy.sparse.linalg
 from scipy.sparse import issparse
-from scipy.sparse._sputils import convert_pydata_sparse_to_scipy, is_pydata_spmatrix
 from scipy.sparse.linalg import MatrixRankWarning
 
 from ..._api.construct import hstack
 from ..._arrays.base import Layout, own
 from ..._arrays.csr_csc import csc_array
 from ..._arrays.mixins.devices import require_host
+from ..._arrays.scipy_internals import convert_pydata_sparse_to_scipy, is_pydata_spmatrix
 from ..._ops.core.dispatch import overridable
 from ..._ops.core.warn import warn_inefficient
 from ..._ops.matmul.axes import system_axes

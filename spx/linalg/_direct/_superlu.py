@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 from scipy.sparse.linalg import SuperLU
-from scipy.sparse.linalg._dsolve._superlu import gstrf
 
+from ..._arrays.scipy_internals import gstrf
 from ..._kernels.groups.graphs import graphs
 from ._systems import Inverse, MatrixLike, System, by_parts
 
