@@ -12,8 +12,10 @@ python := $(VENV)/bin/python
 install := $(python) -m pip install --quiet
 editable = --no-build-isolation -Cbuild-dir=$(VENV)/meson $(SETUP) --editable
 sources := $(shell find spx -type d -not -name __pycache__)
+arm_tests := $(patsubst %,tests/test_%.py,convert construct matmul plan reduce elementwise index analysis ravel \
+	long_rows platforms solvers direct cholesky preconditioners csgraph)
 
-.PHONY: build demo test test-all test-cuda test-gpu test-checked test-clients test-sklearn lint docs bench dist clean
+.PHONY: build demo test test-all test-cuda test-gpu test-checked test-arm test-clients test-sklearn lint docs bench dist clean
 
 build: $(VENV)/built
 
@@ -43,6 +45,11 @@ test-checked:
 	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONMALLOC=malloc \
 	.venv-checked/bin/python -m pytest -q -n auto --capture=sys -m "not capped" $(ARGS)
+
+# A cross build for aarch64, and its tests under qemu. It needs Debian's gcc-aarch64-linux-gnu and qemu-user.
+test-arm: $(VENV)/group-build
+	$(python) tools/build_for_arm.py build/arm
+	build/arm/python -P -m pytest -q -n auto --examples 12 -m "not capped" $(or $(ARGS),$(arm_tests))
 
 # Other libraries' own tests under the accelerator. A test counts against spx only if it does not fail without it.
 test-clients: build $(VENV)/group-clients

@@ -3,7 +3,7 @@ project(
   'c',
   version: '0.1.0',
   license: 'BSD-3-Clause',
-  meson_version: '>=1.4',
+  meson_version: '>=1.5',
   default_options: ['buildtype=release', 'c_std=gnu11'],
 )
 

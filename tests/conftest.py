@@ -5,6 +5,7 @@ import support
 
 def pytest_addoption(parser):
     parser.addoption("--device", default="cpu", choices=["cpu", "cuda", "emulated"], help="where the shared tests run")
+    parser.addoption("--examples", type=int, help="how many seeded examples each property test gets")
 
 
 def pytest_configure(config):
@@ -13,6 +14,7 @@ def pytest_configure(config):
 
         emulation.install()
     support.use_device(config.getoption("device"))
+    support.Place.examples = config.getoption("examples") or support.Place.examples
 
 
 def pytest_ignore_collect(collection_path, config):
