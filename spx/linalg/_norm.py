@@ -31,6 +31,12 @@ def _spectral_norm(A: Sparse) -> np.floating:
     return singular_triplets(as_operator(A), Request(1, "LA", epsilon(working_dtype(A.dtype)) ** _NORM_DIGITS))[0][0]
 
 
+def is_widened(dtype: np.dtype, ord: float | str | None, axis: int | tuple[int, ...] | None) -> bool:
+    """Whether the installed scipy gives this norm in float64, whatever the array's own precision."""
+    is_frobenius = ord in (None, "fro", "f") and (axis is None or isinstance(axis, tuple))
+    return _SCIPY_WIDENS and ord != 0 and not is_frobenius and np.can_cast(dtype, np.float64)
+
+
 @overridable
 def norm(x: sparray, ord: float | str | None = None, axis: int | tuple[int, int] | None = None) -> np.floating | Buffer:
     """Return a norm of a sparse array, or of each of its rows or columns.
@@ -64,9 +70,7 @@ def norm(x: sparray, ord: float | str | None = None, axis: int | tuple[int, int]
     if ord == 2 and len(reduced_axes(A, axis)) == A.ndim == 2:
         return _spectral_norm(A)
     result = norms.norm(A, ord, axis)
-    is_frobenius = ord in (None, "fro", "f") and (axis is None or isinstance(axis, tuple))
-    widens = _SCIPY_WIDENS and ord != 0 and not is_frobenius and np.can_cast(A.dtype, np.float64)
-    return result.astype(np.float64) if widens else result
+    return result.astype(np.float64) if is_widened(A.dtype, ord, axis) else result
 
 
 @overridable

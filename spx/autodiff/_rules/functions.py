@@ -18,6 +18,7 @@ from ..._ops.core.dispatch import is_traced
 from ..._ops.core.dtypes import mean_dtype, sum_dtype
 from ..._ops.reduce.groups import read_groups
 from ..._ops.reduce.sums import reduced_axes
+from ...linalg._norm import is_widened
 from .._core.frameworks import Array, cast, concrete, is_number, reshape
 from .._core.overrides import rule
 from .._core.traced import TracedArray, apply_ufunc, checked_cast, is_any_sparse, operand, wrapped
@@ -141,10 +142,14 @@ def _normalize(function: Public, A: TracedArray, norm: str = "l2", axis: int = 1
 def _norm(function: Public, x: TracedArray, ord: float | str | None = None, axis: Axis = None) -> Array:
     of_vectors = len(reduced_axes(x, axis)) == 1
     if ord is None or ord == (2 if of_vectors else "fro"):
-        return reductions.euclidean_norms(operand(x), axis)
-    if of_vectors and ord == 1:
-        return reshape(abs(x).sum(axis), () if x.ndim == 1 else (-1,))
-    raise NotImplementedError(f"norm has a differentiation rule for the default order and a vector's 1, not {ord!r}")
+        result = reductions.euclidean_norms(operand(x), axis)
+    elif of_vectors and ord == 1:
+        result = reshape(abs(x).sum(axis), () if x.ndim == 1 else (-1,))
+    else:
+        raise NotImplementedError(
+            f"norm has a differentiation rule for the default order and a vector's 1, not {ord!r}"
+        )
+    return cast(result, np.dtype(np.float64)) if is_widened(x.dtype, ord, axis) else result
 
 
 @rule(spx.group_reduce)
