@@ -16,6 +16,7 @@ import scipy.sparse.csgraph
 import scipy.sparse.linalg
 
 import spx
+from spx._accelerate import routes
 
 from operations import applicable
 from support import FORMATS, check, messy, run_python
@@ -156,15 +157,23 @@ def test_patches_of_other_libraries_are_honoured_and_left(monkeypatch):
 
 def test_functions_imported_earlier_are_reached_and_put_back(monkeypatch):
     module = ModuleType("library")
-    module.spsolve = module.kept = original = scipy.sparse.linalg.spsolve
+    module.splu = module.kept = original = scipy.sparse.linalg.splu
     monkeypatch.setitem(sys.modules, "library", module)
-    monkeypatch.setattr(spx.linalg, "spsolve", lambda A, b: type(A))
+    monkeypatch.setattr(spx.linalg, "splu", lambda A: type(A))
     with spx.accelerate():
-        assert module.spsolve(scipy.sparse.csc_array(DENSE), None) is spx.csc_array and module.kept is original
-        stale = module.spsolve
+        assert module.splu(scipy.sparse.csc_array(DENSE)) is spx.csc_array and module.kept is original
+        stale = module.splu
         assert pickle.loads(pickle.dumps(stale)) is stale
-    assert module.spsolve is original
-    check(stale(scipy.sparse.csc_array(DENSE), DENSE[0]), [1.0, 0, 0], rtol=1e-12)
+    assert module.splu is original
+    check(stale(scipy.sparse.csc_array(DENSE)).solve(DENSE[0]), [1.0, 0, 0], rtol=1e-12)
+
+
+def test_a_function_whose_contract_scipy_has_changed_is_left_to_scipy(monkeypatch):
+    assert bool(routes.CHANGED_IN_SCIPY) == ("trans" in inspect.signature(scipy.sparse.linalg.spsolve).parameters)
+    monkeypatch.setattr(routes, "CHANGED_IN_SCIPY", {"spsolve"})
+    spsolve, splu = scipy.sparse.linalg.spsolve, scipy.sparse.linalg.splu
+    with spx.accelerate():
+        assert scipy.sparse.linalg.spsolve is spsolve and scipy.sparse.linalg.splu is not splu
 
 
 @pytest.mark.usefixtures("accelerated")

@@ -62,7 +62,7 @@ def _patch_algorithms(home: str) -> None:
         names = [
             name for name in module["__all__"] if callable(module.get(name)) and not isinstance(module[name], type)
         ]
-        wrap_functions(home, set(names) - routes.NOT_ALGORITHMS, _routed)
+        wrap_functions(home, set(names) - routes.NOT_ALGORITHMS - routes.CHANGED_IN_SCIPY, _routed)
 
 
 def _observed(wrapper: Function, owner: str, name: str) -> Function:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from .._arrays.base import Layout
 from .._arrays.mixins.ufunc_methods import ZERO_KEEPING_UFUNCS
@@ -123,3 +124,5 @@ CONSTRUCTION_FUNCTIONS: dict[str, Callable[..., gates.Refusal]] = {
 ALGORITHM_PACKAGES = "scipy.sparse.linalg", "scipy.sparse.csgraph"
 NOT_ALGORITHMS = frozenset(["aslinearoperator", "matrix_power", "norm", "use_solver"])
 """These do no work of their own, or only call methods."""
+CHANGED_IN_SCIPY = frozenset(() if scipy.__version__.startswith("1.") else ["factorized", "gmres", "spsolve"])
+"""scipy 2.0 gave these other parameters, defaults or results. spx's keep the earlier ones, and so cannot stand in."""

@@ -37,6 +37,28 @@ _DOC = """A {format}_array with the semantics of `scipy.sparse.{format}_matrix`.
     """
 
 
+def _deprecated(construct: Callable[..., object]) -> Callable[..., object]:
+    """A constructor that first warns as scipy's does. The message starts alike, so that the same filters match."""
+
+    @functools.wraps(construct)
+    def wrapper(self: Layout, *args: object, **options: object) -> object:
+        message = f"{type(self).__name__} is being replaced by {self._format}_array. scipy will remove its matrices"
+        warnings.warn(message, DeprecationWarning, stacklevel=first_frame_outside((SPX,))[1])
+        return construct(self, *args, **options)
+
+    return wrapper
+
+
+class _BuiltByScipy:
+    """Stands in for the constructor of `spmatrix`, whose warning would blame spx's line and not the user's."""
+
+    if MATRICES_WARN:
+
+        @_deprecated
+        def __init__(self, *args: object, **options: object) -> None:
+            super(scipy.sparse.spmatrix, self).__init__(*args, **options)
+
+
 class csr_matrix(MatrixSemantics, MatrixIndexing, Compressed, scipy.sparse.csr_matrix):
     __doc__ = _DOC.format(format="csr")
     _form = CSR
@@ -56,35 +78,23 @@ class coo_matrix(MatrixSemantics, MatrixIndexing, Coordinate, scipy.sparse.coo_m
         self.__dict__.update(state)
 
 
-class bsr_matrix(MatrixSemantics, Blocked, scipy.sparse.bsr_matrix):
+class bsr_matrix(MatrixSemantics, Blocked, _BuiltByScipy, scipy.sparse.bsr_matrix):
     __doc__ = _DOC.format(format="bsr")
 
 
-class dia_matrix(MatrixSemantics, Diagonal, scipy.sparse.dia_matrix):
+class dia_matrix(MatrixSemantics, Diagonal, _BuiltByScipy, scipy.sparse.dia_matrix):
     __doc__ = _DOC.format(format="dia")
 
 
-class dok_matrix(MatrixSemantics, Keyed, scipy.sparse.dok_matrix):
+class dok_matrix(MatrixSemantics, Keyed, _BuiltByScipy, scipy.sparse.dok_matrix):
     __doc__ = _DOC.format(format="dok")
 
 
-class lil_matrix(MatrixSemantics, Listed, scipy.sparse.lil_matrix):
+class lil_matrix(MatrixSemantics, Listed, _BuiltByScipy, scipy.sparse.lil_matrix):
     __doc__ = _DOC.format(format="lil")
 
 
-def _deprecated(construct: Callable[..., object]) -> Callable[..., object]:
-    """A constructor that first warns as scipy's does. The message starts alike, so that the same filters match."""
-
-    @functools.wraps(construct)
-    def wrapper(self: Layout, *args: object, **options: object) -> object:
-        message = f"{type(self).__name__} is being replaced by {self._format}_array. scipy will remove its matrices"
-        warnings.warn(message, DeprecationWarning, stacklevel=first_frame_outside((SPX,))[1])
-        return construct(self, *args, **options)
-
-    return wrapper
-
-
-if MATRICES_WARN:  # the other formats reach scipy's constructor, and so its own warning
+if MATRICES_WARN:  # the accelerator calls `_construct`, which for COO is the constructor too
     for _cls in csr_matrix, csc_matrix, coo_matrix:
         _cls._construct = _deprecated(_cls._construct)  # type: ignore[assignment]
     coo_matrix.__init__ = coo_matrix._construct  # type: ignore[method-assign]

@@ -17,7 +17,9 @@ from ._eigen.svds import singular_triplets
 from ._products import MatrixLike, as_operator, as_sparse
 from ._vectors import epsilon, working_dtype
 
-_SCIPY_WIDENS = np.lib.NumpyVersion(scipy.__version__) >= "1.18.0.dev0"  # it then gives most real norms in float64
+_SCIPY = np.lib.NumpyVersion(scipy.__version__)
+# The kinds of array for which the installed scipy gives most norms in float64.
+_WIDENED_KINDS = "" if _SCIPY < "1.18.0.dev0" else "biuf" if _SCIPY.major == 1 else "biu"
 
 _NORM_DIGITS = 0.75  # the share that a singular vector needs: its value's error is about the square of its own
 
@@ -34,7 +36,7 @@ def _spectral_norm(A: Sparse) -> np.floating:
 def is_widened(dtype: np.dtype, ord: float | str | None, axis: int | tuple[int, ...] | None) -> bool:
     """Whether the installed scipy gives this norm in float64, whatever the array's own precision."""
     is_frobenius = ord in (None, "fro", "f") and (axis is None or isinstance(axis, tuple))
-    return _SCIPY_WIDENS and ord != 0 and not is_frobenius and np.can_cast(dtype, np.float64)
+    return dtype.kind in _WIDENED_KINDS and ord != 0 and not is_frobenius and np.can_cast(dtype, np.float64)
 
 
 @overridable
