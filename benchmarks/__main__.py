@@ -13,7 +13,7 @@ from typing import Any
 
 from .measure import Measurement, measure
 
-SUITES = ["operations", "catalogue", "plans", "fits", "batches", "gradients", "analysis"]
+SUITES = ["operations", "catalogue", "formats", "plans", "fits", "batches", "gradients", "analysis"]
 SUITES += ["solvers", "systems", "graphs", "programs"]
 
 

@@ -101,6 +101,14 @@ def messy(format, dtype=float, n=6, count=15, seed=0):
     return from_entries(format, (n, n), rng.integers(0, n, (2, count)), rng.integers(0, 4, count).astype(dtype))
 
 
+def in_blocks(rng, m, n, blocksize, dtype=float):
+    """A BSR array of m x n blocks, with duplicates and blocks of zeros, in no order, with either index width."""
+    count, index_dtype = rng.integers(2 * m * n), rng.choice([np.int32, np.int64])
+    pattern = from_entries("csr", (m, n), rng.integers(0, (m, n), (count, 2)).T, np.ones(count), index_dtype)
+    data = rng.integers(0, 4, (count, *blocksize)) * (rng.random((count, 1, 1)) < 0.8)
+    return spx.bsr_array((data.astype(dtype), pattern.indices, pattern.indptr), (m * blocksize[0], n * blocksize[1]))
+
+
 class Draw:
     """Hypothesis picks the kind of each input, and a seeded generator fills it in.
 

@@ -14,7 +14,7 @@ import pytest
 import spx
 
 from operations import BATCHED, applicable
-from support import FORMATS, Place, buffers, check, fetch, messy, put, threaded
+from support import FORMATS, Place, buffers, check, fetch, in_blocks, messy, put, threaded
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 WILD = [-1, 6, 7, 16, 40, 900, 901, 2**30, -(2**31), 2**31 - 1]
@@ -79,6 +79,26 @@ def test_operations_on_damaged_buffers(format, attempt):
         for name, operation in applicable(A).items():
             if (name != "kron" or len(A.data) < 100) and (name not in ("A - A", "-A") or A.dtype != bool):
                 attempt(ValueError, operation, spx, A)
+
+
+IN_FORMAT = [
+    lambda A, B: A @ np.ones(A.shape[1]), lambda A, B: np.ones((3, A.shape[0])) @ A, lambda A, B: (A @ B.T, B @ A.T),
+    lambda A, B: (A - B, B * A), lambda A, B: (A * 2).toarray(), lambda A, B: A * np.ones(A.shape[1]),
+    lambda A, B: A.T.tocoo(), lambda A, B: A.tocsr().tobsr((2, 3)), lambda A, B: A.tobsr((3, 2)),
+    lambda A, B: (A.sum(0), A.sum(1)), lambda A, B: A.copy().sum(), lambda A, B: abs(A.copy()), lambda A, B: A.todia(),
+    lambda A, B: A.tobsr().diagonal(1), lambda A, B: A.tobsr(copy=True).eliminate_zeros(),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("format", ["bsr", "dia"])
+def test_operations_on_damaged_blocks_and_diagonals(format, attempt):
+    for rng in rounds():
+        blocksize = rng.integers(1, 4, 2)
+        A, B = (in_blocks(rng, 6, 6, blocksize, rng.choice(["d", "l"])).asformat(format) for _ in range(2))
+        name = rng.choice(A._form.buffers)
+        setattr(A, name, harmed(getattr(A, name), rng))
+        for operation in IN_FORMAT:
+            attempt(ValueError, operation, A, B)
 
 
 @pytest.mark.device

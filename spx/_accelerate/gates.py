@@ -18,7 +18,6 @@ OPERAND = "an operand of another kind"
 SHAPES = "these shapes"
 OPTION = "an option"
 EMPTY = "an empty operand"
-BLOCKS = "blocks larger than 1 x 1"
 QUICK = "nothing to gain"
 
 _NUMBERS = frozenset((bool, int, float, complex, *(np.dtype(code).type for code in "?bBhHiIlLqQfdgFDG")))
@@ -60,6 +59,10 @@ def conversion(A: ScipySparse, copy: bool = False) -> Refusal:
     return None
 
 
+def blocking(A: ScipySparse, blocksize: object = None, copy: bool = False) -> Refusal:
+    return None if blocksize is None or type(blocksize) is tuple else OPTION
+
+
 def cast(A: ScipySparse, dtype: DTypeLike, casting: str = "unsafe", copy: bool = True) -> Refusal:
     return None if np.dtype(dtype).isnative else OPTION
 
@@ -81,8 +84,6 @@ def one_number(A: ScipySparse, k: int = 0) -> Refusal:
 
 
 def product(A: ScipySparse, other: Result) -> Refusal:
-    if A._format == "bsr" and not A.blocksize == (1, 1) == getattr(other, "blocksize", (1, 1)):
-        return BLOCKS
     if type(other) is np.ndarray:
         is_plain = other.ndim in (1, 2) and other.dtype.type in _NUMBERS
         return OPERAND if not is_plain else SHAPES if A._format == "coo" and 1 in A._shape else None

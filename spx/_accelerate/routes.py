@@ -14,6 +14,11 @@ from .._ops.core.operand import Result
 from . import gates
 from .views import hand_back
 
+_COMPRESSED = "csr", "csc"
+_NATIVE = *_COMPRESSED, "coo"
+_ORDERED = *_NATIVE, "bsr"
+_BUFFERED = *_ORDERED, "dia"
+
 
 class Route(NamedTuple):
     """How one method of scipy's classes is served."""
@@ -21,14 +26,13 @@ class Route(NamedTuple):
     gate: Callable[..., gates.Refusal]
     serve: str | Callable[..., Result] = ""
     """The name of spx's method, if it is not the same; or a function of spx's view and the arguments."""
-    formats: tuple[str, ...] = ("csr", "csc", "coo")
+    formats: tuple[str, ...] = _NATIVE
     least_entries: int = 1
     """An array that stores fewer is left to scipy."""
     unless_flagged: bool = False
     """Whether scipy's method has nothing to do on an array that is flagged as canonical."""
 
 
-_COMPRESSED = "csr", "csc"
 _EXTREMES: dict[np.ufunc, str] = {np.maximum: "max", np.minimum: "min", np.fmax: "nanmax", np.fmin: "nanmin"}
 
 
@@ -40,7 +44,7 @@ def _in_place(name: str) -> Callable[[Layout], None]:
         getattr(A, name)()
         new = [getattr(A, buffer) for buffer in A._form.buffers]
         pairs = list(zip(old, new, strict=True))
-        if not A._form.compressed or new[0] is old[0]:
+        if "indptr" not in A._form.buffers or new[0] is old[0]:
             return
         if all(room.flags.writeable and room.dtype == contents.dtype for room, contents in pairs):
             for room, contents in pairs:
@@ -68,42 +72,48 @@ def _rows(A: Layout) -> Iterator[Result]:
 
 
 METHODS = {
-    "__matmul__": Route(gates.product, formats=("csr", "csc", "coo", "bsr")),
-    "__rmatmul__": Route(gates.reflected_product),
-    "__mul__": Route(gates.star),
-    "__rmul__": Route(gates.reflected_star),
-    "multiply": Route(gates.scaling),
-    "__truediv__": Route(gates.quotient),
-    **dict.fromkeys(["__add__", "__sub__"], Route(gates.addition)),
+    "__matmul__": Route(gates.product, formats=_BUFFERED),
+    "__rmatmul__": Route(gates.reflected_product, formats=_BUFFERED),
+    "__mul__": Route(gates.star, formats=_BUFFERED),
+    "__rmul__": Route(gates.reflected_star, formats=_BUFFERED),
+    "multiply": Route(gates.scaling, formats=_BUFFERED),
+    "__truediv__": Route(gates.quotient, formats=_BUFFERED),
+    **dict.fromkeys(["__add__", "__sub__"], Route(gates.addition, formats=_BUFFERED)),
     **dict.fromkeys(["__radd__", "__rsub__"], Route(gates.reflected_addition)),
     **dict.fromkeys(["__lt__", "__gt__", "__ne__", "maximum", "minimum"], Route(gates.comparison)),
     **dict.fromkeys(["__eq__", "__le__", "__ge__"], Route(gates.comparison_with_a_number)),
-    **dict.fromkeys(["__neg__", "__abs__", *(ufunc.__name__ for ufunc in ZERO_KEEPING_UFUNCS)], Route(gates.always)),
-    "power": Route(gates.power),
-    **dict.fromkeys(["sum", "mean"], Route(gates.total)),
+    **dict.fromkeys(
+        ["__neg__", "__abs__", *(ufunc.__name__ for ufunc in ZERO_KEEPING_UFUNCS)],
+        Route(gates.always, formats=_BUFFERED),
+    ),
+    "power": Route(gates.power, formats=_BUFFERED),
+    **dict.fromkeys(["sum", "mean"], Route(gates.total, formats=_BUFFERED)),
     **dict.fromkeys(["argmax", "argmin"], Route(gates.position)),
     "count_nonzero": Route(gates.count, least_entries=ACCELERATED_SCAN_ENTRIES),
-    "diagonal": Route(gates.one_number, least_entries=ACCELERATED_SCAN_ENTRIES),
-    **dict.fromkeys(["copy", "nonzero"], Route(gates.always)),
-    "tocsr": Route(gates.conversion, formats=("csc", "coo")),
+    "diagonal": Route(gates.one_number, formats=_ORDERED, least_entries=ACCELERATED_SCAN_ENTRIES),
+    "copy": Route(gates.always, formats=_BUFFERED),
+    "nonzero": Route(gates.always),
+    "tocsr": Route(gates.conversion, formats=("csc", "coo", "bsr", "dia")),
     "tocsc": Route(gates.conversion, formats=("csr", "coo")),
-    "tocoo": Route(gates.conversion, formats=_COMPRESSED),
-    "astype": Route(gates.cast),
-    "toarray": Route(gates.dense_copy),
-    "transpose": Route(gates.transposition),
+    "tocoo": Route(gates.conversion, formats=(*_COMPRESSED, "bsr")),
+    "tobsr": Route(gates.blocking),
+    "todia": Route(gates.conversion),
+    "astype": Route(gates.cast, formats=_BUFFERED),
+    "toarray": Route(gates.dense_copy, formats=_BUFFERED),
+    "transpose": Route(gates.transposition, formats=_BUFFERED),
     "reshape": Route(gates.reshaping),
     "__getitem__": Route(gates.selection),
     "__setitem__": Route(gates.assignment, formats=_COMPRESSED),
     "setdiag": Route(gates.diagonal_assignment),
     "__iter__": Route(gates.always, _rows, _COMPRESSED),
-    "sum_duplicates": Route(gates.merging, _in_place("sum_duplicates"), unless_flagged=True),
-    "sort_indices": Route(gates.sorting, _in_place("sort_indices"), _COMPRESSED, unless_flagged=True),
+    "sum_duplicates": Route(gates.merging, _in_place("sum_duplicates"), _ORDERED, unless_flagged=True),
+    "sort_indices": Route(gates.sorting, _in_place("sort_indices"), (*_COMPRESSED, "bsr"), unless_flagged=True),
     "sorted_indices": Route(gates.always, formats=_COMPRESSED),
-    "eliminate_zeros": Route(gates.always, _in_place("eliminate_zeros")),
+    "eliminate_zeros": Route(gates.always, _in_place("eliminate_zeros"), _ORDERED),
     # Over all axes scipy's extremes are one call of NumPy's, which needs only the merging done for it.
-    "_deduped_data": Route(gates.merging, _merged_data, unless_flagged=True),
+    "_deduped_data": Route(gates.merging, _merged_data, _ORDERED, unless_flagged=True),
     "_min_or_max_axis": Route(gates.extreme, _extreme_along),
-    # BSR, DIA, DOK and LIL convert to CSR and call these, and so does scipy for a list or a numpy.matrix.
+    # scipy calls these after it converts another format to CSR, and for a list or a numpy.matrix.
     "_matmul_sparse": Route(gates.product, "__matmul__", _COMPRESSED),
     "_matmul_vector": Route(gates.product, "__matmul__", _COMPRESSED),
     "_matmul_multivector": Route(gates.product, "__matmul__", _COMPRESSED),

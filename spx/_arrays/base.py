@@ -16,7 +16,6 @@ import scipy.sparse
 
 from .._kernels import CANONICAL, UNSORTED, Buffer, Matrix, same_device
 from .._ops.core.axes import Shape
-from .._ops.core.canonical import order_of
 from .._ops.core.format import Format
 from .._ops.core.operand import INT32_MAX, Sparse
 from .layout import MAXPRINT, PICKLE_VERSION, Public, restore
@@ -283,7 +282,7 @@ class Layout(Placed, _Operand):
         first = self.indices if compressed else self.coords[0]
         if first.itemsize == 4 or max(*self._shape, len(first) if compressed else 0) > INT32_MAX:
             return
-        order_of(self)  # an index that is out of range must not wrap into it
+        self._form.check(self)  # an index that is out of range must not wrap into it
         if compressed:
             self.indices, self.indptr = self.indices.astype(np.int32), self.indptr.astype(np.int32)
         else:

@@ -4,16 +4,36 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import DTypeLike
 
+from .._kernels import Buffer
+from .._kernels.groups.formats import formats
+from .._ops.core.axes import Shape
+from .._ops.core.canonical import order_of, ready_in_order
+from .._ops.core.dense import is_scalar
+from .._ops.core.dtypes import accumulator_dtype, promote
 from .._ops.core.format import Format
 from .._ops.core.operand import Result, Sparse
-from .mixins.inherited import Inherited, documented_as, plain_key
+from .._ops.reduce.sums import flat_sums
+from .base import own
+from .mixins.conversions import Conversions
+from .mixins.editable import Editable
+from .mixins.inherited import documented_as, is_any_sparse, plain_key
 from .mixins.operators import ArraySemantics
 
 
-class Keyed(Inherited):
+def _values(A: Sparse) -> Buffer:
+    return np.fromiter(A._dict.values(), A.dtype, len(A._dict))
+
+
+def _sums(A: Sparse, axes: Shape, dtype: np.dtype) -> Buffer:
+    if len(axes) < A.ndim:
+        return flat_sums(A.tocoo(), axes, dtype)
+    return _values(A).sum(dtype=accumulator_dtype(dtype), keepdims=True).astype(dtype, copy=False)
+
+
+class Keyed(Editable):
     """DOK."""
 
-    _form = Format("dok", ("_dict", "dtype"), lambda A: None, (1, 2), through="csr")
+    _form = Format("dok", ("_dict", "dtype"), lambda A: None, (1, 2), through="csr", sums=_sums)
 
     # scipy's class derives from dict.
     _allocate = classmethod(dict.__new__)  # type: ignore[var-annotated]
@@ -22,6 +42,29 @@ class Keyed(Inherited):
         if getattr(value, "format", None) == "coo" and value.ndim > 2:  # scipy would fold it wrongly
             value = value.toarray()
         self._scipy_class.__setitem__(self, plain_key(key), value)
+
+    @documented_as(Conversions.tocoo)
+    def tocoo(self, copy: bool = False) -> Sparse:
+        if self.ndim != 2 or not self._dict:
+            return self._scipys("tocoo")
+        values = _values(self)
+        coords = formats(values).dok_coordinates(self._dict, *self._shape, len(values))
+        result = self._from_coords(self._shape, coords, values)
+        result.has_canonical_format = True  # as in scipy, though the keys may come in any order
+        return result
+
+    def __add__(self, other: Result) -> Result:
+        if is_scalar(other):
+            return self._scipys("__add__", other)
+        if not is_any_sparse(other) or other.shape != self._shape:
+            return super().__add__(other)
+        other, dtype = own(other), promote(self.dtype, other.dtype)
+        if other._form.native:  # scipy casts each entry, so duplicates must add up first
+            order_of(other)
+            other = ready_in_order(other, dtype)
+        elif other.format == "bsr":
+            other = other._ready_for(dtype)
+        return self._scipys("__add__", other)
 
     def _become(self, other: Result) -> None:
         """As in scipy, an array that shares the dictionary sees the change."""
@@ -33,7 +76,7 @@ class Keyed(Inherited):
                 del self._dict[key]
             self._shape = other._shape
 
-    @documented_as(Inherited.astype)
+    @documented_as(Editable.astype)
     def astype(self, dtype: DTypeLike, casting: str = "unsafe", copy: bool = True) -> Sparse:
         if self.dtype != dtype and np.dtype(dtype).kind in "iu":  # scipy refuses a value that would wrap
             return self.tocoo().astype(dtype, casting).todok()

@@ -8,16 +8,17 @@ from .._kernels.cpu.structure.lil import from_lists
 from .._ops.core.format import Format
 from .._ops.core.operand import Sparse
 from .mixins.conversions import Conversions
-from .mixins.inherited import Inherited, documented_as, plain_key
+from .mixins.editable import Editable
+from .mixins.inherited import documented_as, plain_key
 from .mixins.operators import ArraySemantics
 
 
-class Listed(Inherited):
+class Listed(Editable):
     """LIL, the lengths of whose lists scipy's compiled code trusts."""
 
     _form = Format("lil", ("data", "rows", "dtype"), lambda A: None, through="csr")
 
-    def _misleads_scipy(self, factor: object) -> bool:
+    def _misleads_scipy(self) -> bool:
         """The lists hold Python's integers, which never wrap."""
         return self.dtype.kind not in "fc"
 

@@ -20,6 +20,7 @@ MEANS_PER_VARIANCE = 6  # in time, for each cell of the result: group_reduce in 
 PIECES = 64  # into which a whole array's entries are cut, for threads to reduce: max and norm in `catalogue`
 PIECE_ENTRIES = 2048  # at least, in each of those
 MASKED_ENTRIES = 2000  # from which an unsorted factor is cut to the other's pattern before it is sorted: `programs`
+SERIAL_SUM_TERMS = 256  # blocks or diagonals in a line, up to which they may be added in turn: a bound on rounding
 ACCELERATED_SCAN_ENTRIES = 4000  # below which the accelerator leaves diagonal and count_nonzero to scipy: `catalogue`
 
 # CUDA, tuned on an H100 with the `gpu` suite.

@@ -31,8 +31,8 @@ def _as_operand(given: Value, name: str) -> Value | Sparse:
     require_host(given, name)
     array = adopt(given)
     if not array._form.native:
-        return array._readable()
-    if order_of(array) != CANONICAL:
+        array._form.check(array)
+    elif order_of(array) != CANONICAL:
         array.sum_duplicates()
     return array
 

@@ -7,9 +7,10 @@ from numpy.typing import DTypeLike
 
 from ..._kernels import Buffer
 from ..._ops.core import convert
-from ..._ops.core.canonical import coalesced, order_of
+from ..._ops.core.canonical import coalesced
 from ..._ops.core.dense import dense_result
 from ..._ops.core.operand import Sparse
+from ..._ops.formats import bsr, dia
 from ..._ops.structure import shape as shapes
 from ..base import Layout
 from .devices import require_host
@@ -205,9 +206,7 @@ class Conversions(Layout):
         (2, 2, 2)
         """
         require_host(self, "tobsr")
-        rows = self._snapshot().tocsr()
-        order_of(rows)  # scipy trusts the indices
-        return self._adopt(rows.to_scipy().tobsr(blocksize, copy=copy is not False))
+        return bsr.from_csr(self._snapshot().tocsr(), blocksize, copy is not False and self._format == "csr")
 
     def tolil(self, copy: bool = False) -> Sparse:
         """Convert to a list for each row, which is quick to change cell by cell.
@@ -247,7 +246,10 @@ class Conversions(Layout):
         >>> spx.csr_array([[1, 2], [0, 3]]).todia().offsets
         array([0, 1], dtype=int32)
         """
-        return self._through_scipy("coo", "todia")
+        require_host(self, "todia")
+        if self._format == "coo":
+            self._tidy()
+        return dia.from_entries(self._snapshot())
 
     def todok(self, copy: bool = False) -> Sparse:
         """Convert to a dictionary from coordinates to values.

@@ -54,7 +54,7 @@ endif
 # Each folder adds its modules. A tuned one is built for each level. Names are unique across folders.
 tuned = []
 portable = []
-foreach folder : ['matmul', 'structure', 'elementwise', 'reduce', 'solvers', 'factorisations', 'graphs', 'masks', 'support', 'runtime']
+foreach folder : ['matmul', 'structure', 'elementwise', 'reduce', 'solvers', 'factorisations', 'graphs', 'masks', 'formats', 'support', 'runtime']
   if fs.is_dir(folder)
     subdir(folder)
   endif

@@ -6,7 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NoReturn
 
-from ..._kernels import Matrix
+import numpy as np
+
+from ..._kernels import Buffer, Matrix
+from .axes import Shape
 
 if TYPE_CHECKING:
     from .operand import Sparse
@@ -14,6 +17,10 @@ if TYPE_CHECKING:
 
 def _unreadable(*_: object) -> NoReturn:
     raise TypeError("kernels do not read this format: convert it with `native` first")
+
+
+def _unserved(*_: object) -> None:
+    return None
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,11 +46,20 @@ class Format:
     """Whether the view is the array's transpose, so that its rows are the array's columns."""
     batched: bool = False
     """Whether the buffers have batch axes, and padding."""
+    times_dense: Callable[[Sparse, Buffer, bool], Buffer] = _unreadable
+    """A @ X, or with True A.T @ X, for a 1-D or 2-D X, in a format that is not native but has a product of its own."""
+    sums: Callable[[Sparse, Shape, np.dtype], Buffer | None] = _unserved
+    """The flat sums over some axes in a dtype, in a format that is not native; or None to convert the array first."""
 
     @property
     def native(self) -> bool:
         """Whether kernels read the format as it lies."""
         return self.through is None
+
+    @property
+    def has_product(self) -> bool:
+        """Whether it has a `times_dense`."""
+        return self.times_dense is not _unreadable
 
     @property
     def nearest_compressed(self) -> str:

@@ -28,7 +28,9 @@ def mismatch(left: Shape, right: Shape) -> ValueError:
 def times_dense(
     A: Sparse, X: Buffer, transposed: bool = False, out: Buffer | None = None, accumulate: bool = False
 ) -> Buffer:
-    """A @ X or A.T @ X, for a native 2-D A and a 1-D or 2-D X of the right height."""
+    """A @ X or A.T @ X, for a 2-D A and a 1-D or 2-D X of the right height. `out` needs a native A."""
+    if A._form.through is not None:
+        return A._form.times_dense(A, X, transposed)
     dtype = A.data.dtype
     if X.dtype is not dtype:
         dtype = promote(dtype, X.dtype)
@@ -123,7 +125,8 @@ def matmul(A: Sparse, other: object, reflected: bool = False) -> Result:
         return NotImplemented
     if is_scalar(X):
         raise ValueError("Scalar operands are not allowed, use '*' instead")
-    result = dense_sparse(X, native(A)) if reflected else sparse_dense(native(A), X)
+    source = A if A._form.has_product and X.ndim <= 2 else native(A)
+    result = dense_sparse(X, source) if reflected else sparse_dense(source, X)
     if A._is_matrix and isinstance(other, np.matrix):
         return result.view(np.matrix)
     return result

@@ -49,6 +49,12 @@ def flat_sums(A: Sparse, axes: Shape, dtype: np.dtype) -> Buffer:
     return kernels.sum_columns(keyed(A, axes), dtype)
 
 
+def sums_in_any_format(A: Sparse, axes: Shape, dtype: np.dtype) -> Buffer:
+    """As `flat_sums`, after duplicates have added up in their own dtype."""
+    sums = A._form.sums(A, axes, dtype)
+    return flat_sums(ready_for(native(A), dtype), axes, dtype) if sums is None else sums
+
+
 def sparse_sums(A: Sparse, axes: Shape) -> Sparse | Buffer:
     """A native array's sums in its own dtype, as COO; or as a dense array of no axes, if none is left."""
     kernels, dtype, used = backend(A.data), promote(A.dtype), None
@@ -96,8 +102,8 @@ def check_reduction_out(A: Sparse, out: Buffer | None, shape: Shape, dtype: np.d
 def total(
     A: Sparse, axis: Axis, dtype: DTypeLike | None, out: Buffer | None, keepdims: bool, exclude: bool, accumulate: bool
 ) -> Buffer:
-    A, axes = native(A), reduced_axes(A, axis, exclude)
-    own, shape = A.data.dtype, reduced_shape(A, axes, keepdims)
+    axes = reduced_axes(A, axis, exclude)
+    own, shape = A.dtype, reduced_shape(A, axes, keepdims)
     wanted = sum_dtype(own) if dtype is None else np.dtype(dtype)
     if out is not None or accumulate:
         check_reduction_out(A, out, shape, wanted, accumulate)
@@ -105,20 +111,20 @@ def total(
             wanted = promote(wanted, out.dtype)
     working = promote(wanted)
     if dtype is not None and not np.can_cast(own, working, "same_kind"):
-        A = astype(A, working, "unsafe", False)
-    flat = flat_sums(ready_for(A, working), axes, working)
+        A = astype(native(A), working, "unsafe", False)
+    flat = sums_in_any_format(A, axes, working)
     return finish(A, flat.astype(wanted, copy=False), shape, out, accumulate)
 
 
 def mean(
     A: Sparse, axis: Axis, dtype: DTypeLike | None, out: Buffer | None, keepdims: bool, exclude: bool, accumulate: bool
 ) -> Buffer:
-    A, axes = native(A), reduced_axes(A, axis, exclude)
-    shape, default = reduced_shape(A, axes, keepdims), mean_dtype(A.data.dtype)
+    axes = reduced_axes(A, axis, exclude)
+    shape, default = reduced_shape(A, axes, keepdims), mean_dtype(A.dtype)
     wanted = default if dtype is None else np.dtype(dtype)
     check_reduction_out(A, out, shape, wanted, accumulate)
     working = promote(default, wanted) if wanted.kind in "fc" else default
-    flat = flat_sums(ready_for(A, working), axes, working)
+    flat = sums_in_any_format(A, axes, working)
     call(np.divide, flat, float(math.prod([A.shape[k] for k in axes])), loop=(working,) * 3, out=flat)
     return finish(A, flat.astype(wanted, copy=False), shape, out, accumulate)
 
