@@ -27,8 +27,9 @@ class Diagonal(Structured):
     def __init__(self, arg1: object, *args: object, **options: object) -> None:
         super().__init__(arg1, *args, **options)
         given = arg1[1] if isinstance(arg1, tuple) else None
-        was_cast = isinstance(given, np.ndarray) and given.ndim and given.dtype != self.offsets.dtype
-        if was_cast and np.ravel(given).tolist() != self.offsets.tolist():
+        if not isinstance(given, np.ndarray) or given.dtype == self.offsets.dtype:
+            return
+        if given.ndim and given.tolist() != self.offsets.tolist():
             raise ValueError(f"offsets must be integers that fit {self.offsets.dtype}, not {given}")
 
     def _narrow_indices(self) -> None:

@@ -47,8 +47,8 @@ class Keyed(Editable):
     def tocoo(self, copy: bool = False) -> Sparse:
         if self.ndim != 2 or not self._dict:
             return self._scipys("tocoo")
-        values = _values(self)
-        coords = formats(values).dok_coordinates(self._dict, *self._shape, len(values))
+        values, (m, n) = _values(self), self._shape
+        coords = formats(values).dok_coordinates(self._dict, m, n, len(values))
         result = self._from_coords(self._shape, coords, values)
         result.has_canonical_format = True  # as in scipy, though the keys may come in any order
         return result

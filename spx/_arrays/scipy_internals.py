@@ -25,8 +25,8 @@ ATTRIBUTES = {
     "csr": (*_OF_COMPRESSED_FORMATS, "_swap"),
     "csc": (*_OF_COMPRESSED_FORMATS, "_swap"),
     "coo": _OF_EVERY_FORMAT,
-    "bsr": _OF_COMPRESSED_FORMATS,
-    "dia": _OF_EVERY_FORMAT,
+    "bsr": (*_OF_COMPRESSED_FORMATS, "_with_data"),
+    "dia": (*_OF_EVERY_FORMAT, "_with_data"),
     "dok": (*_OF_EVERY_FORMAT, "_dict"),
     "lil": _OF_EVERY_FORMAT,
 }

@@ -120,7 +120,7 @@ class Inherited(Operators, Reductions):
     def __imul__(self, other: object) -> Self:
         return self._scale_in_place(np.multiply, other) if is_scalar(other) else NotImplemented
 
-    def __itruediv__(self, other: Result) -> Result:
+    def __itruediv__(self, other: object) -> Self:
         return self._scale_in_place(np.divide, other) if is_scalar(other) else NotImplemented
 
     @documented_as(Native.power)

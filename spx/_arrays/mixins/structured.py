@@ -59,11 +59,11 @@ class Structured(Inherited):
     def _transposed(self) -> Sparse:
         raise NotImplementedError
 
-    def _combined(self, other: Sparse, ufunc: np.ufunc) -> Sparse:
+    def _combined(self, other: Sparse, ufunc: np.ufunc, /) -> Sparse:
         """The sum, difference or elementwise product with a partner of the same shape."""
         raise NotImplementedError
 
-    def _times_sparse(self, other: Sparse) -> Sparse:
+    def _times_sparse(self, other: Sparse, /) -> Sparse:
         """The matrix product with a partner."""
         raise NotImplementedError
 
@@ -156,7 +156,7 @@ class Structured(Inherited):
         """
         if axes is not None and axes != (1, 0):
             raise ValueError("this format takes no 'axes' parameter: swapping its two axes is the only permutation")
-        return self._apply(self._plain._transposed)
+        return self._apply(lambda A: A._transposed())
 
     def _keeps_format(self, other: Result) -> bool:
         """Whether scipy gives this format for an elementwise operation with `other`."""
@@ -179,9 +179,9 @@ class Structured(Inherited):
         return min(m, n) > 1 and other.shape in ((n,), (1, n), (m, 1), (m, n))
 
     def _scale(self, X: Buffer, ufunc: np.ufunc) -> Sparse:
-        return self._apply(self._plain._scaled, X, ufunc, scaled_dtype(ufunc, self.dtype, X))
+        return self._apply(lambda A: A._scaled(X, ufunc, scaled_dtype(ufunc, A.dtype, X)))
 
-    def _by_number(self, number: Result, ufunc: np.ufunc, dtype: np.dtype) -> Sparse:
+    def _by_number(self: Sparse, number: Result, ufunc: np.ufunc, dtype: np.dtype) -> Sparse:
         """This snapshot times, or divided by, a number. Duplicates must add up before they meet an infinity."""
         source = unless_unmerged(self, self._coalesced()) if abs(number) == np.inf else self._ready_for(dtype)
         return source._with_data(call(ufunc, source.data, number, loop=(dtype,) * 3))

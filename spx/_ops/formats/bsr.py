@@ -51,6 +51,11 @@ def _blocked(M: Matrix) -> Matrix:
     return _with_data(M, M.data.reshape(-1, 1, 1))
 
 
+def _copied(M: Matrix) -> Matrix:
+    copy = backend(M.data).copy
+    return Matrix(copy(M.indptr), None, copy(M.cols), copy(M.data), M.m, M.n)
+
+
 def _as_csr(A: Sparse) -> Sparse:
     return A._from_matrix("csr", A._shape, _unblocked(view(A)))
 
@@ -191,8 +196,7 @@ def to_csr(A: Sparse) -> Sparse:
     M, kernels = view(A), backend(A.data)
     if not _is_single(M):
         return A._from_matrix("csr", A._shape, formats(M.data).bsr_to_csr(M))
-    indptr, _, cols, data, m, n = kernels.normalised(_unblocked(M))
-    return A._from_matrix("csr", A._shape, Matrix(kernels.copy(indptr), None, *map(kernels.copy, (cols, data)), m, n))
+    return A._from_matrix("csr", A._shape, _copied(kernels.normalised(_unblocked(M))))
 
 
 def to_coo(A: Sparse, copy: bool) -> Sparse:
@@ -200,8 +204,8 @@ def to_coo(A: Sparse, copy: bool) -> Sparse:
     M, kernels, (height, width) = view(A), backend(A.data), A.blocksize
     order_of_blocks(A)  # an index that is out of range must not wrap into it
     pattern, dtype = kernels.expand(_with_data(M, M.cols)), np.dtype(np.int64 if is_wide((), *A._shape) else np.int32)
-    coords = []
-    for blocks, side, within in zip((pattern.rows, pattern.cols), (height, width), np.indices((height, width))):  # noqa: B905
+    coords, places = [], np.indices((height, width))
+    for blocks, side, within in zip((pattern.rows, pattern.cols), (height, width), places, strict=True):
         corners = call(np.multiply, blocks, side, loop=(dtype,) * 3)
         coords.append(corners if _is_single(M) else kernels.outer(np.add, corners, within.ravel(), dtype))
     data = M.data[: len(pattern.cols)].reshape(-1)
@@ -219,9 +223,7 @@ def from_csr(A: Sparse, blocksize: tuple[int, int] | None, copy: bool) -> Sparse
         raise ValueError(f"invalid blocksize {blocksize}")
     if (height, width) != SINGLE:
         return A._from_matrix("bsr", A._shape, formats(M.data).bsr_from_csr(M, height, width))
-    if copy:
-        M = Matrix(kernels.copy(M.indptr), None, kernels.copy(M.cols), kernels.copy(M.data), M.m, M.n)
-    return A._from_matrix("bsr", A._shape, _blocked(M))
+    return A._from_matrix("bsr", A._shape, _blocked(_copied(M) if copy else M))
 
 
 def _fullness(M: Matrix, side: int) -> float:
