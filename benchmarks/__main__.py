@@ -15,6 +15,7 @@ from .measure import Measurement, measure
 
 SUITES = ["operations", "catalogue", "formats", "plans", "fits", "batches", "gradients", "analysis"]
 SUITES += ["solvers", "systems", "graphs", "programs"]
+BEHIND = 0.9  # a ratio under this is a loss, and not noise
 
 
 def parse() -> argparse.Namespace:
@@ -74,6 +75,16 @@ def compare(call: str, found: dict[str, dict[str, Measurement]], suite: Any, rea
     return cell
 
 
+def summary(cells: list[dict[str, Any]], key: str) -> str:
+    """A mean hides losses behind a few large gains, so the median comes first, and the worst cell is named."""
+    ratios, worst = [cell[key] for cell in cells], min(cells, key=lambda cell: cell[key])
+    return (
+        f"median {statistics.median(ratios):.2f}x, mean {statistics.geometric_mean(ratios):.2f}x; "
+        f"{sum(ratio < BEHIND for ratio in ratios)} of {len(ratios)} cells under {BEHIND}x; "
+        f"least {worst[key]:.2f}x ({worst['call']}, {worst['input']})"
+    )
+
+
 def run_suite(name: str, options: argparse.Namespace) -> list[dict[str, Any]]:
     suite, cells = import_module(f"benchmarks.{name}"), []
     if hasattr(suite, "run"):  # whole programs are timed from outside
@@ -93,11 +104,8 @@ def run_suite(name: str, options: argparse.Namespace) -> list[dict[str, Any]]:
             print("  " + suite.remark({row["call"]: row for row in rows}))
         cells += [row | {"suite": name, "input": Path(label).name} for row in rows]
     for key, title in ("baseline", suite.BASELINE), ("best", "the best peer"):
-        if ratios := sorted((cell[key], cell["call"], cell["input"]) for cell in cells if key in cell):
-            mean = statistics.geometric_mean(ratio for ratio, _, _ in ratios)
-            print(
-                f"{name}: {mean:.2f}x {title} over {len(ratios)} cells; least {{:.2f}}x ({{}}, {{}})".format(*ratios[0])
-            )
+        if rated := [cell for cell in cells if key in cell]:
+            print(f"{name}, against {title}: {summary(rated, key)}")
     return cells
 
 

@@ -1,4 +1,4 @@
-"""The tests' list of every kind of call, beside scipy's. Most of them are not among the 24 operations."""
+"""The tests' list of every kind of call, beside scipy's. Most of them are not in the `operations` suite."""
 
 from functools import partial
 from importlib import import_module

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.io
 import scipy.sparse as sp
+import scipy.spatial
 
 Generator = np.random.Generator
 SIZES = {"k": 10**3, "M": 10**6}
@@ -35,6 +36,14 @@ def stencil(rng: Generator, entries: int) -> sp.csr_array:
     line = sp.diags_array([1.0, 1.0, 1.0], offsets=[-1, 0, 1], shape=(side, side))
     grid = sp.kron(sp.kron(line, line, "csr"), line, "coo")
     return _assemble(rng, *grid.coords, grid.shape)
+
+
+def mesh(rng: Generator, entries: int) -> sp.csr_array:
+    """The nodes of an unstructured triangulation and their neighbours, numbered strip by strip."""
+    points = rng.random((max(entries // 7, 10), 2))
+    strips = np.floor(points[:, 0] * len(points) ** 0.5 / 8)
+    triangles = scipy.spatial.Delaunay(points[np.lexsort((points[:, 1], strips))]).simplices
+    return _assemble(rng, triangles.repeat(3), np.tile(triangles, 3).ravel(), (len(points),) * 2)
 
 
 def graph(rng: Generator, entries: int) -> sp.csr_array:
@@ -100,7 +109,8 @@ def square(rng: Generator, entries: int) -> sp.csr_array:
 
 
 FAMILIES: dict[str, Callable[[Generator, int], sp.csr_array]] = {
-    family.__name__: family for family in (stencil, graph, text, cells, blocks, banded, hub, hollow, wide, tall, square)
+    family.__name__: family
+    for family in (stencil, mesh, graph, text, cells, blocks, banded, hub, hollow, wide, tall, square)
 }
 
 

@@ -1,4 +1,4 @@
-"""The 24 operations on a GPU, beside cupyx.scipy.sparse and torch.sparse, with the device's copy rate."""
+"""The `operations` suite on a GPU, beside cupyx.scipy.sparse and torch.sparse, with the device's copy rate."""
 
 from functools import cache
 from importlib import import_module

@@ -1,4 +1,4 @@
-"""Twenty-four operations that cover scipy.sparse's API."""
+"""Twenty-eight operations that cover scipy.sparse's API."""
 
 import argparse
 from functools import cache, cached_property, partial
@@ -12,7 +12,7 @@ from . import mkl
 from .families import matrix
 from .measure import Calls, best_time, size_of
 
-INPUTS = ["stencil-6M", "graph-4M", "text-5M", "cells-8M"]
+INPUTS = ["stencil-6M", "mesh-2M", "graph-4M", "text-5M", "cells-8M"]
 BASELINE, TOLERANCE = "scipy", 1e-4
 WIDTH, PRODUCTS, CELLS = 32, 30_000_000, 8_000_000
 
@@ -45,6 +45,20 @@ class Inputs:
         return self.A[rows]
 
     @cached_property
+    def few(self) -> scipy.sparse.csr_array:
+        """One entry of B in a hundred."""
+        B = self.B.tocoo()
+        kept = np.random.default_rng(5).random(B.nnz) < 0.01
+        return self.indexed(scipy.sparse.csr_array((B.data[kept], (B.row[kept], B.col[kept])), shape=B.shape))
+
+    @cached_property
+    def unsorted(self) -> scipy.sparse.csr_array:
+        """A with each row's entries shuffled, as a product or a vectoriser leaves them."""
+        A = self.A
+        order = np.argsort(A.tocoo().row + np.random.default_rng(6).random(A.nnz))
+        return scipy.sparse.csr_array((A.data[order], A.indices[order], A.indptr), shape=A.shape)
+
+    @cached_property
     def single(self) -> Any:
         return self.A.real.astype(np.float32)
 
@@ -67,7 +81,8 @@ class Inputs:
 
     @cached_property
     def triplets(self) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray]]:
-        A, order = self.A.tocoo(), np.random.default_rng(2).permutation(self.A.nnz)
+        """As many as A has entries, drawn from those at random, so that over a third are duplicates."""
+        A, order = self.A.tocoo(), np.random.default_rng(2).integers(self.A.nnz, size=self.A.nnz)
         return A.data[order], (A.row[order], A.col[order])
 
     @cached_property
@@ -94,6 +109,7 @@ def bytes_read(given: Inputs, call: str) -> int:
         "A[:k] @ B": size_of(given.left) + size_of(given.right),
         "A + B": 2 * whole,
         "A.multiply(B)": 2 * whole,
+        "unsorted + B": 2 * whole,
         "A[:k] + dense": size_of(given.slab) + cells,
         "A.sum(axis=1)": A.data.nbytes + A.indptr.nbytes,
         "from dense": cells,
@@ -105,10 +121,10 @@ def bytes_read(given: Inputs, call: str) -> int:
 
 def bandwidth() -> float:
     """Bytes moved each second by the faster of a copy and a sum of 400 MB, on all threads."""
-    spx, source, target = import_module("spx"), np.ones(50_000_000), np.ones(50_000_000)
-    row = spx.csr_array((source, np.zeros(len(source), np.int32), np.int32([0, len(source)])))
-    copy = partial(import_module("spx._kernels.cpu").copy_into, target, source)
-    return source.nbytes / min(min(best_time(copy) / 2, best_time(row.sum)) for _ in range(3))
+    kernels, source, target = import_module("spx._kernels.cpu"), np.ones(50_000_000), np.ones(50_000_000)
+    row = np.int32([0, len(source)]), None, np.zeros(len(source), np.int32), source, 1, 1
+    copy, add_up = partial(kernels.copy_into, target, source), partial(kernels.sum_rows, row, source.dtype)
+    return source.nbytes / min(min(best_time(copy) / 2, best_time(add_up)) for _ in range(3))
 
 
 def scipy_like(sp: Any, given: Inputs) -> Calls:
@@ -131,6 +147,10 @@ def scipy_like(sp: Any, given: Inputs) -> Calls:
         "A[:k] @ B": lambda: own("left") @ own("right"),
         "A + B": lambda: A + own("B"),
         "A.multiply(B)": lambda: A.multiply(own("B")),
+        "A + few": lambda: A + own("few"),
+        "A.multiply(few)": lambda: A.multiply(own("few")),
+        "unsorted + B": lambda: own("unsorted") + own("B"),
+        "unsorted.multiply(few)": lambda: own("unsorted").multiply(own("few")),
         "A.multiply(column).tocsr()": lambda: A.multiply(dense(m, 1)).tocsr(),
         "A[:k] + dense": lambda: own("slab") + dense(*given.slab.shape),
         "A.sum(axis=0)": lambda: A.sum(axis=0),
@@ -152,8 +172,28 @@ def scipy_like(sp: Any, given: Inputs) -> Calls:
     return {name: call for name, call in calls.items() if A.format != "coo" or name not in ("A[rows]", "A[:, columns]")}
 
 
+def scipy_idioms(given: Inputs) -> Calls:
+    """What an expert writes in place of the plain call."""
+    A = given.A
+
+    def scale_rows() -> scipy.sparse.csr_array:
+        data = A.data * np.repeat(given.dense(given.m), np.diff(A.indptr))
+        return scipy.sparse.csr_array((data, A.indices, A.indptr), shape=A.shape)
+
+    return {
+        "sum_duplicates": lambda: scipy.sparse.csr_array(given.triplets, shape=A.shape).tocoo(copy=False),
+        "A.multiply(column).tocsr()": scale_rows,
+    }
+
+
+def with_fastscipy(given: Inputs) -> Calls:
+    import_module("fastscipy").patch()
+    return scipy_like(scipy.sparse, given)
+
+
 def with_mkl(given: Inputs) -> Calls:
-    (m, n), dense, product = given.A.shape, given.dense, mkl.load()
+    mkl.runtime()
+    (m, n), dense, own = given.A.shape, given.dense, cache(lambda name: mkl.Csr(getattr(given, name)))
     plan = cache(lambda name, width, transposed: mkl.Plan(getattr(given, name), width, transposed))
     return {
         "A @ x": lambda: plan("A", 1, False)(dense(n)),
@@ -161,7 +201,7 @@ def with_mkl(given: Inputs) -> Calls:
         "A @ X": lambda: plan("A", WIDTH, False)(dense(n, WIDTH)),
         "A.T @ Y": lambda: plan("A", WIDTH, True)(dense(m, WIDTH)),
         "A @ X, float32": lambda: plan("single", WIDTH, False)(dense(n, WIDTH, dtype="f")),
-        "A[:k] @ B": lambda: product(given.left, given.right),
+        "A[:k] @ B": lambda: own("left") @ own("right"),
     }
 
 
@@ -172,17 +212,28 @@ def with_graphblas(given: Inputs) -> Calls:
     vector = cache(lambda length: gb.Vector.from_dense(given.dense(length)))
     scaling = cache(lambda: vector(m).diag())
     (m, n), A = given.A.shape, own("A")
+
+    def from_triplets() -> object:
+        data, coords = given.triplets
+        return gb.Matrix.from_coo(*coords, data, nrows=m, ncols=n, dup_op=gb.binary.plus)
+
+    # GraphBLAS sorts a matrix as it takes it in, so it has no unsorted operands.
     return {
         "A @ x": lambda: A.mxv(vector(n)).new(),
         "A.T @ y": lambda: A.T.mxv(vector(m)).new(),
         "A[:k] @ B": lambda: own("left").mxm(own("right")).new(),
         "A + B": lambda: A.ewise_add(own("B"), gb.binary.plus).new(),
         "A.multiply(B)": lambda: A.ewise_mult(own("B"), gb.binary.times).new(),
+        "A + few": lambda: A.ewise_add(own("few"), gb.binary.plus).new(),
+        "A.multiply(few)": lambda: A.ewise_mult(own("few"), gb.binary.times).new(),
         "A.multiply(column).tocsr()": lambda: scaling().mxm(A).new(),
         "A.sum(axis=0)": lambda: A.reduce_columnwise(gb.monoid.plus).new(),
         "A.sum(axis=1)": lambda: A.reduce_rowwise(gb.monoid.plus).new(),
+        "A.mean(axis=0)": lambda: (A.reduce_columnwise(gb.monoid.plus) / m).new(),
+        "A.max(axis=0)": lambda: A.reduce_columnwise(gb.monoid.max).apply(gb.binary.max, right=0).new(),
         "A.tocsc()": lambda: Transposed(A.T.new()),
-        "from triplets": lambda: gb.Matrix.from_coo(*given.triplets[1], given.triplets[0], nrows=m, ncols=n),
+        "from triplets": from_triplets,
+        "sum_duplicates": from_triplets,
         "A[rows]": lambda: A[given.rows, :].new(),
         "A[:, columns]": lambda: A[:, given.columns].new(),
         "hstack": lambda: gb.ss.concat([[A, A]]),
@@ -221,6 +272,7 @@ def with_torch(given: Inputs, device: str = "cpu") -> Calls:
         "A @ X, float32": lambda: own("single") @ dense(n, WIDTH, dtype="f"),
         "A[:k] @ B": lambda: own("left") @ own("right"),
         "A + B": lambda: own("A") + own("B"),
+        "A + few": lambda: own("A") + own("few"),
         "A[:k] + dense": lambda: dense(*given.slab.shape) + own("slab"),
         "sum_duplicates": lambda: torch.sparse_coo_tensor(*triplets(), (m, n)).coalesce(),
         "from dense": lambda: own("slab_dense").to_sparse_csr(),
@@ -231,6 +283,8 @@ def with_torch(given: Inputs, device: str = "cpu") -> Calls:
 LIBRARIES = {
     "spx": lambda given: scipy_like(import_module("spx"), given),
     "scipy": lambda given: scipy_like(scipy.sparse, given),
+    "idioms": scipy_idioms,
+    "fastscipy": with_fastscipy,
     "MKL": with_mkl,
     "GraphBLAS": with_graphblas,
     "torch": with_torch,

@@ -31,7 +31,7 @@ def with_spx(given: Inputs, planned: bool) -> Calls:
 
 
 def with_mkl(given: Inputs) -> Calls:
-    mkl.load()
+    mkl.runtime()
     return products(given, lambda transposed: mkl.Plan(given.A.astype(given.dtype, copy=False), 1, transposed))
 
 

@@ -120,7 +120,7 @@ def with_hypre(given: Inputs) -> Calls:
 
 def with_pardiso(given: Inputs) -> Calls:
     mkl.runtime()
-    os.environ["PYPARDISO_MKL_RT"] = os.environ["MKL_RT"]
+    os.environ["PYPARDISO_MKL_RT"] = mkl.path()
     import_module("threadpoolctl").ThreadpoolController().select(internal_api="openblas").limit(limits=1)
     solver, upper = import_module("pypardiso").PyPardisoSolver(mtype=2), scipy.sparse.triu(given.A, format="csr")
     for number, value in {1: 1, 2: 3, 25: 0}.items():  # threaded nested dissection, and no iterative refinement

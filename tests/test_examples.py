@@ -45,4 +45,4 @@ def test_the_graph_network_learns():
 
 def test_the_benchmark_runs_and_checks_its_results():
     arguments = "-m", "benchmarks", "operations", "-i", "text-500", "-l", "scipy", "-k", "@ x|hstack"
-    assert "scipy over 2 cells" in run_python(*arguments, PYTHONPATH=str(ROOT)).stdout
+    assert "of 2 cells" in run_python(*arguments, PYTHONPATH=str(ROOT)).stdout
