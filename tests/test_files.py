@@ -5,6 +5,9 @@ import os
 import pickle
 import shutil
 import tempfile
+import textwrap
+import zipfile
+import zlib
 from pathlib import Path
 from unittest import mock
 
@@ -14,7 +17,7 @@ import scipy.sparse
 
 import spx
 
-from support import ROOT, check, run_python
+from support import ROOT, check, run_python, threaded
 
 DENSE = np.array([[1.5, 0, 2], [0, 0, -3]])
 KINDS = ["array", "matrix"] if hasattr(spx, "csr_matrix") else ["array"]
@@ -46,6 +49,36 @@ def test_npz_files_are_interchangeable_with_scipys(format, kind, tmp_path):
         loaded = reader.load_npz(tmp_path / "A.npz")
         assert type(loaded) is getattr(reader, name)
         check(loaded.toarray(), DENSE)
+
+
+@pytest.mark.parametrize("format", ["csr", "coo"])
+def test_a_large_file_is_the_same_on_any_threads_and_no_larger_than_scipys(format):
+    A = spx.random_array((900, 900), density=0.1, format=format, rng=0).astype(np.float32).astype(float)
+    files = []
+    for threads in 1, 3:
+        with threaded(threads):
+            files.append(archive(A))
+            check(spx.load_npz(io.BytesIO(files[-1])), A.toarray())
+    check(scipy.sparse.load_npz(io.BytesIO(files[0])).toarray(), A.toarray())
+    assert len(files[0]) == len(files[1]) < 1.01 * len(archive(A.to_scipy(), scipy.sparse))
+    damaged = bytearray(files[0])
+    damaged[len(damaged) // 2] ^= 1
+    with threaded(3), pytest.raises((zipfile.BadZipFile, zlib.error)):
+        spx.load_npz(io.BytesIO(damaged))
+
+
+def test_a_large_file_is_saved_by_an_exit_handler_and_under_the_accelerator(tmp_path):
+    code = f"""
+        import atexit, scipy.sparse as sp, spx
+        spx.accelerate(), spx.set_num_threads(2)
+        A = sp.random_array((900, 900), density=0.1, format="csr", rng=0)
+        @atexit.register
+        def save():
+            sp.save_npz({str(tmp_path / "A")!r}, A)
+            B = sp.load_npz({str(tmp_path / "A.npz")!r})
+            print(type(B) is sp.csr_array, (A != B).nnz)
+    """
+    assert run_python("-c", textwrap.dedent(code)).stdout.split() == ["True", "0"]
 
 
 @pytest.mark.parametrize("shape", [(6,), (1, 2, 3)])

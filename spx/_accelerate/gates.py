@@ -4,10 +4,13 @@ spx's classes accept more than scipy's, and differ from them in a few listed way
 to scipy, so that an accelerated program sees scipy's behaviour and scipy's errors.
 """
 
+import os
+
 import numpy as np
 from numpy.typing import DTypeLike
 
 from .._arrays.base import ScipySparse
+from .._kernels.tuning import DEFLATED_PIECE
 from .._ops.core.operand import Result, is_sparse
 from .views import OURS
 
@@ -237,6 +240,17 @@ def triangle(A: Result, k: int = 0, format: str | None = None) -> Refusal:
 
 def one_array(A: Result) -> Refusal:
     return blocks([A])
+
+
+def loading(file: Result) -> Refusal:
+    """Should spx refuse the contents, scipy must be able to read them again from the start."""
+    if not isinstance(file, str | os.PathLike):
+        return OPERAND
+    return None if os.path.isfile(file) and os.path.getsize(file) > DEFLATED_PIECE else QUICK
+
+
+def saving(file: Result, matrix: Result, compressed: bool = True) -> Refusal:
+    return one_array(matrix) or (None if compressed and matrix.data.nbytes > DEFLATED_PIECE else QUICK)
 
 
 def algorithm(*args: object, **options: object) -> Refusal:

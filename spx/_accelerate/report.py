@@ -18,7 +18,7 @@ _NO_KERNEL = "spx has no kernel for it"
 _UNTIMED = frozenset(
     ["__class_getitem__", "__hash__", "__len__", "__new__", "__reduce__", "__repr__", "__setstate__", "__contains__"]
 )
-_UNROUTED_FUNCTIONS = "diags diags_array eye eye_array identity load_npz rand random random_array save_npz spdiags"
+_UNROUTED_FUNCTIONS = "diags diags_array eye eye_array identity rand random random_array spdiags"
 
 
 @dataclass

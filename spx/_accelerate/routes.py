@@ -128,6 +128,8 @@ CONSTRUCTION_FUNCTIONS: dict[str, Callable[..., gates.Refusal]] = {
     **dict.fromkeys(["kron", "kronsum"], gates.factors),
     **dict.fromkeys(["tril", "triu"], gates.triangle),
     "find": gates.one_array,
+    "load_npz": gates.loading,
+    "save_npz": gates.saving,
 }
 """The rest of scipy's, such as `diags_array`, spend their time in constructors and conversions."""
 

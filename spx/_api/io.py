@@ -20,6 +20,7 @@ from .._arrays.base import FAMILIES, own
 from .._arrays.bcoo import bcoo_array
 from .._arrays.mixins.devices import require_host
 from .._ops.core.operand import Sparse
+from .archives import read_arrays, write_archive
 
 File: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes] | IO[bytes]
 Writer: TypeAlias = Callable[[str | IO[bytes]], None]
@@ -69,7 +70,7 @@ def save_npz(file: File, matrix: Sparse | bcoo_array, compressed: bool = True) -
     """
     require_host(matrix, "save_npz")
     fields = _fields(own(matrix) if scipy.sparse.issparse(matrix) else matrix)
-    write: Writer = partial(np.savez_compressed if compressed else np.savez, **fields)  # type: ignore[arg-type]
+    write: Writer = partial(write_archive, arrays=fields, compressed=compressed)
     if hasattr(file, "write"):
         write(file)  # type: ignore[arg-type]
         return
@@ -201,7 +202,7 @@ def load_npz(file: File) -> Sparse | bcoo_array:
 
 
 def _read(archive: NpzFile) -> Sparse | bcoo_array:
-    format, shape, data = archive["format"].astype(str).item(), archive["shape"], archive["data"]
+    format, shape = archive["format"].astype(str).item(), archive["shape"]
     if np.any((fill_value := archive.get("fill_value", 0)) != 0):
         raise ValueError(f"this file's unstored elements are {fill_value}, but a sparse array's are zero")
     if format == "bcoo":
@@ -210,12 +211,12 @@ def _read(archive: NpzFile) -> Sparse | bcoo_array:
                 f"this file is in BCOO format {version}, from a newer spx; this one reads up to {BCOO_VERSION}"
             )
         flags = {name: bool(archive[name]) for name in _BCOO_FLAGS}
-        return bcoo_array((data, archive["indices"]), shape=shape.tolist(), **flags)
+        return bcoo_array(tuple(read_arrays(archive, ["data", "indices"])), shape=shape.tolist(), **flags)
     if format not in _INDEX_FIELDS:
         raise ValueError(f'Unknown format "{format}"')
     is_matrix = not archive.get("_is_array") and shape.size == 2
     cls = (FAMILIES[is_matrix] or FAMILIES[False])[format]
     if format == "coo" and "coords" in archive:
-        return cls((data, archive["coords"]), shape=shape)
-    indices = [archive[name] for name in _INDEX_FIELDS[format]]
+        return cls(tuple(read_arrays(archive, ["data", "coords"])), shape=shape)
+    data, *indices = read_arrays(archive, ["data", *_INDEX_FIELDS[format]])
     return cls((data, indices) if format == "coo" else (data, *indices), shape=shape)

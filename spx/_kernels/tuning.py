@@ -19,8 +19,10 @@ LONG_BATCH_ENTRIES = 4096  # mean, from which a BCOO batch is sorted in buckets:
 MEANS_PER_VARIANCE = 6  # in time, for each cell of the result: group_reduce in `analysis`
 PIECES = 64  # into which a whole array's entries are cut, for threads to reduce: max and norm in `catalogue`
 PIECE_ENTRIES = 2048  # at least, in each of those
-MASKED_ENTRIES = 2000  # from which an unsorted factor is cut to the other's pattern before it is sorted: `programs`
 SERIAL_SUM_TERMS = 256  # blocks or diagonals in a line, up to which they may be added in turn: a bound on rounding
+DEFLATED_PIECE = 1 << 18  # bytes of an npz file that earn a thread: "save_npz" in `catalogue`
+MASKED_ENTRIES = 2000  # from which a factor is read on the other's pattern, and not merged: "A.multiply(few)"
+MASKED_RATIO = 8  # if it has so many times the other's entries
 ACCELERATED_SCAN_ENTRIES = 4000  # below which the accelerator leaves diagonal and count_nonzero to scipy: `catalogue`
 
 # CUDA, tuned on an H100 with the `gpu` suite.
