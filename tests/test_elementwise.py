@@ -172,12 +172,13 @@ def test_augmented_dense_operand_is_written_in_place():
 
 @pytest.mark.parametrize("format", ["csr", "csc"])
 @pytest.mark.parametrize("special", [0.0, np.inf])
-def test_a_large_unsorted_factor_is_masked_by_a_small_one(format, special, threads):
-    large, small = messy(format, n=300, count=20_000), messy(format, n=300, count=900, seed=1)
+@pytest.mark.parametrize("dtypes", ["dd", "f?", "Db"])
+def test_a_large_unsorted_factor_is_masked_by_a_small_one(format, special, dtypes, threads):
+    large, small = messy(format, dtypes[0], n=300, count=20_000), messy(format, dtypes[1], n=300, count=900, seed=1)
     large.data[5] += special
     with np.errstate(invalid="ignore"):
         expected = meaning(large) * meaning(small)
         check(large.multiply(small), expected), check(small.multiply(large), expected)
-    large.indices[7] = 300
+    large.indices[:] = 300
     with pytest.raises(ValueError, match="indices must be"):
         large.multiply(small)

@@ -1,16 +1,16 @@
-"""Comparing the patterns of two matrices without sorting either."""
+"""Reading one matrix on another's pattern, without sorting it."""
 
 from typing import Protocol
 
-from ..matrix import Buffer, Matrix
+from ..matrix import Matrix
 from . import Group
 
 
 class Masks(Protocol):
-    def within_pattern(self, matrix: Matrix, mask: Matrix) -> Buffer:
-        """For each entry of A, whether `mask` stores that cell too. Both are compressed and of one shape.
+    def restricted(self, matrix: Matrix, mask: Matrix) -> Matrix:
+        """The pattern of `mask`, on its index buffers, with A's elements as values. Only A may hold duplicates.
 
-        Each thread needs a byte for each column.
+        Both are compressed and of one shape. Each thread needs an index for each column.
         """
 
 

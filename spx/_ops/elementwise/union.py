@@ -7,27 +7,31 @@ import numpy as np
 from ..._kernels import CANONICAL, UNSORTED, Buffer, Matrix, backend, is_device, is_huge
 from ..._kernels.devices import full
 from ..._kernels.groups.masks import masks
-from ..._kernels.tuning import MASKED_ENTRIES
+from ..._kernels.tuning import MASKED_ENTRIES, MASKED_RATIO
 from ..core.axes import Shape, broadcast_shapes
 from ..core.canonical import canonical_rows, coalesced, ordering_keys
 from ..core.convert import compressed, coordinates, entries, spread, with_values
-from ..core.dtypes import BOOL, loop_for
+from ..core.dtypes import loop_for
 from ..core.operand import Sparse, is_wide, one_row
 from ..matmul.products import sparse_sparse
 from ..structure.shape import broadcast_to, ravel_axes, reshape
-from .values import call, without_zeros
+from .values import call, is_surely_finite, without_zeros
 
 
-def _cut_to(M: Matrix, other: Matrix) -> Matrix:
-    """A factor of an elementwise product without the entries that meet a zero, if that leaves much less to sort."""
-    count = len(M.data)
-    if count < max(MASKED_ENTRIES, 2 * len(other.data)) or is_huge(M.n, count) or is_device(M.data):
-        return M
-    M = backend(M.data).normalised(M)
-    if M.data.dtype.kind in "fc" and not call(np.isfinite, M.data).all():  # zero times infinity is NaN
-        return M
-    within = masks(M.data).within_pattern(M, other)
-    return backend(M.data).select_where(M.with_data(within), np.not_equal, np.zeros((), BOOL), (BOOL,) * 3, M.data)
+def _masked_product(large: Matrix, small: Matrix, loop: tuple[np.dtype, ...]) -> Matrix | None:
+    """An elementwise product on the pattern of a much smaller factor, so that the other is neither sorted nor merged.
+
+    None where that would not pay, or where an infinity or NaN of the larger factor might meet an unstored zero.
+    """
+    count = len(large.data)
+    if count < max(MASKED_ENTRIES, MASKED_RATIO * len(small.data)) or is_huge(large.n, count) or is_device(large.data):
+        return None
+    if not is_surely_finite(large):
+        return None
+    small = canonical_rows(small)
+    met = masks(large.data).restricted(large, small)
+    with np.errstate(all="ignore"):
+        return backend(met.data).drop_zeros(met.with_data(call(np.multiply, met.data, small.data, loop=loop)))
 
 
 def merge(ufunc: np.ufunc, left: Matrix, right: Matrix, loop: tuple[np.dtype, ...], keep_zeros: bool) -> Matrix:
@@ -47,10 +51,12 @@ def merge(ufunc: np.ufunc, left: Matrix, right: Matrix, loop: tuple[np.dtype, ..
         )
         result = a.with_data(call(ufunc, a.data, b.data, loop=loop))
         return result if keep_zeros else kernels.drop_zeros(result)
+    if ufunc is np.multiply and not keep_zeros:
+        large, small = (left, right) if len(left.data) > len(right.data) else (right, left)
+        if (product := _masked_product(large, small, loop)) is not None:
+            return product
     merged = kernels.merge(left, right, ufunc, loop, keep_zeros)
     if merged is None:
-        if ufunc is np.multiply and not keep_zeros:
-            left, right = _cut_to(left, right), _cut_to(right, left)
         merged = kernels.merge(canonical_rows(left), canonical_rows(right), ufunc, loop, keep_zeros)
     if merged is None:
         raise ValueError("the array's buffers were changed while it was being read")

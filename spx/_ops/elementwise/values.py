@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ..._kernels import CANONICAL, Buffer, backend, is_device, to_host
+from ..._kernels import CANONICAL, Buffer, Matrix, backend, is_device, to_host
 from ..core.canonical import coalesced, ready_for, unless_unmerged
 from ..core.convert import entries, map_merged, with_values
 from ..core.dense import is_writable
-from ..core.dtypes import BOOL, loop_for, scalar_type
+from ..core.dtypes import BOOL, accumulator_dtype, loop_for, promote, scalar_type
 from ..core.operand import Scalar, Sparse, one_row, stored
 
 
@@ -24,6 +24,14 @@ def call(
 def is_nonzero(data: Buffer) -> Buffer:
     """Whether each value is. NumPy compares floats much faster than it finds their truth."""
     return call(np.not_equal, data, data.dtype.type(0))
+
+
+def is_surely_finite(M: Matrix) -> bool:
+    """Whether the sum of the stored values is finite, as it is only if each is. A sum makes no array of truths."""
+    if M.data.dtype.kind not in "fc":
+        return True
+    values, dtype = one_row(M.cols, M.data, 1), accumulator_dtype(promote(M.data.dtype))
+    return bool(np.isfinite(backend(M.data).sum_rows(values, dtype)[0]))
 
 
 def unary(ufunc: np.ufunc, A: Sparse) -> Sparse:

@@ -1,5 +1,5 @@
 """The kernels of the group `masks`."""
 
-from .within import within_pattern
+from .restrict import restricted
 
-__all__ = ["within_pattern"]
+__all__ = ["restricted"]

@@ -1,1 +1,1 @@
-portable += ['masks/within']
+portable += ['masks/restrict']

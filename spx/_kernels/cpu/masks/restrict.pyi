@@ -1,0 +1,3 @@
+from ...matrix import Matrix
+
+def restricted(matrix: Matrix, mask: Matrix) -> Matrix: ...

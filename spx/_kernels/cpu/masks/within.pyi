@@ -1,3 +1,0 @@
-from ...matrix import Buffer, Matrix
-
-def within_pattern(matrix: Matrix, mask: Matrix) -> Buffer: ...
