@@ -226,6 +226,9 @@ class Structure(Protocol):
     def select_diagonals(self, matrix: Matrix, least: int, greatest: int, compressed: bool) -> Matrix:
         """The entries with least <= j - i <= greatest. Only a compressed A can give a `compressed` result."""
 
+    def diagonal(self, matrix: Matrix, k: int) -> Buffer:
+        """A[i, i + k] for each i at which that lies within A, where -m <= k <= n."""
+
     def row_span(self, matrix: Matrix, start: int, stop: int) -> Matrix:
         """A[start:stop, :] of a compressed matrix, for 0 <= start <= stop <= m, sharing its columns and values."""
 

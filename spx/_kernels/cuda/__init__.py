@@ -21,6 +21,7 @@ from .reduce.row_sums import sum_rows
 from .runtime.allocator import new_array
 from .structure.bcoo_slots import fold_slots, pad_rows
 from .structure.convert import compress, expand, transpose
+from .structure.diagonal import diagonal
 from .structure.filter import drop_zeros, from_dense, select_diagonals, select_range, select_where
 from .structure.ravel import reshape_coords
 from .structure.sort import order, sort_rows

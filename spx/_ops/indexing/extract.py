@@ -8,30 +8,24 @@ from ..._kernels import CANONICAL, UNSORTED, Buffer, backend, is_huge
 from ..core.canonical import coalesced, in_c_order, order_of, sort_coords
 from ..core.convert import coordinates
 from ..core.dtypes import accumulator_dtype, sum_dtype
-from ..core.operand import Sparse, native, one_row, stored
+from ..core.operand import Sparse, native, stored
 from ..elementwise.values import without_zeros
-from .index import major_and_minor
 
 
 def diagonal(A: Sparse, k: int) -> Buffer:
     if A.ndim != 2:
         raise ValueError("diagonal requires two dimensions")
-    (m, n), kernels, k = A.shape, backend(A.data), operator.index(k)
-    count = max(min(m + min(k, 0), n - max(k, 0)), 0)
-    if A._form.compressed:
-        rows = np.arange(max(-k, 0), max(-k, 0) + count, like=A.data)
-        return kernels.look_up(stored(A), *major_and_minor(A, [rows, rows + k] if count else [rows, rows]))
-    M, out = kernels.select_diagonals(stored(A), k, k, False), np.zeros((1, count), A.data.dtype, like=A.data)
-    kernels.spread(one_row(M.rows if k >= 0 else M.cols, M.data, count), out, "add")
-    return out[0]
+    M, k = stored(A), -operator.index(k) if A._form.transposed else operator.index(k)
+    return backend(A.data).diagonal(M, min(max(k, -M.m), M.n))
 
 
 def trace(A: Sparse, k: int) -> np.generic:
-    if A.ndim == 2 and not A._form.compressed:
+    if A.ndim == 2 and not A._form.compressed and is_huge(min(A.shape), len(A.data)):
         return band(A, k, k, None).sum()
     elements = diagonal(A, k)
     total = sum_dtype(elements.dtype)
-    return elements.sum(dtype=accumulator_dtype(total)).astype(total)
+    added = elements.sum(dtype=accumulator_dtype(total))
+    return added if added.dtype == total else added.astype(total)
 
 
 def band(A: Sparse, least: int, greatest: int, format: str | None) -> Sparse:
@@ -39,7 +33,7 @@ def band(A: Sparse, least: int, greatest: int, format: str | None) -> Sparse:
     A = native(A)
     if A.ndim != 2:
         raise ValueError(f"a triangle needs two dimensions, but the array has shape {A.shape}")
-    by_columns, direct = A._form.transposed, format == A._form.compressed
+    by_columns, direct = A._form.transposed, A._form.compressed and format == A.format
     least, greatest = (-greatest, -least) if by_columns else (least, greatest)
     M = backend(A.data).select_diagonals(stored(A), least, greatest, direct)
     if direct:

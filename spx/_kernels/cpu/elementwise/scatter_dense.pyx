@@ -22,6 +22,9 @@ from .copies import copy_into
 
 cnp.import_array()
 
+cdef enum:
+    HUGE_PAGE = 1 << 21
+
 cdef enum Mode:
     ADD
     SUBTRACT
@@ -184,5 +187,7 @@ def to_dense(matrix, bint by_columns):
         job.mode, job.fresh = FILL, not has_spare(size)
         out = new_array((job.A.m, job.A.n), (<cnp.ndarray>matrix[3]).descr, by_columns, job.fresh)
     job.out, job.source = open_dense(out), NULL
-    run_spread(&job, matrix, <int64_t>size // 32 if job.mode == FILL else 0)
+    # If the threads do not clear the pages, the system does, as each is first written.
+    cdef double cleared = size if job.mode == FILL else min(size, <double>job.A.nnz * HUGE_PAGE) * mostly_untouched
+    run_spread(&job, matrix, <int64_t>cleared // 32)
     return out

@@ -6,6 +6,7 @@ tuned += [
 ]
 portable += [
   'structure/convert',
+  'structure/diagonal',
   'structure/lil',
   'structure/stack',
   'structure/take',

@@ -7,8 +7,8 @@ from libc.string cimport memcpy, memmove, memset
 from ..support cimport tuning
 from ..support.buffers cimport address, allocate, record, type_of, view
 from ..support.types cimport (
-    DAMAGED, OK, RELAXED, Sparse, Table, Task, atomic_store, first_row, index_t, last_row_within, leading_zeros,
-    number_t, row_start, share
+    DAMAGED, OK, RELAXED, Sparse, Table, Task, atomic_store, ceil_div, first_row, index_t, last_row_within,
+    leading_zeros, number_t, row_start, share
 )
 from ..runtime.allocator cimport empty, shrink
 from ..runtime.threads cimport part_count, run, team_size
@@ -17,14 +17,31 @@ from ...matrix import CANONICAL, SORTED, UNSORTED
 from ..support import tables
 from ..support.buffers import damage
 
-cdef extern from *:
+cdef extern from * nogil:
+    """
+    typedef int32_t i32xN __attribute__((vector_size(VECTOR_BYTES), aligned(4)));
+    typedef int64_t i64xN __attribute__((vector_size(VECTOR_BYTES), aligned(8)));
+    #define minus_one_if_below(key, bounds) ((__typeof__(bounds))((key) < (bounds)))
+    """
+    ctypedef int32_t i32xN
+    ctypedef int64_t i64xN
+    int64_t minus_one_if_below(int64_t key, int64_t bounds)  # lane by lane, and otherwise zero
     const int VECTOR_BYTES
+
+cdef struct NarrowKeys:
+    i32xN v
+cdef struct WideKeys:
+    i64xN v
+
+ctypedef fused keys_t:
+    NarrowKeys
+    WideKeys
 
 cnp.import_array()
 
 cdef enum:
     STRETCH = 2048  # entries checked while they are in cache
-    LANES = 16
+    MOST_LANES = 16
     DIGITS = 2048
 
 
@@ -94,39 +111,62 @@ def order(matrix):
     return UNSORTED if job.falls else SORTED if job.ties else CANONICAL
 
 
-cdef inline void sort_few(const index_t* keys, int64_t count, index_t last, index_t* order) noexcept nogil:
-    """As `sort_by_rank`, in registers. Both buffers have room for tuning.REGISTER_SORT, and no key is above `last`."""
-    cdef index_t padded[tuning.REGISTER_SORT]
-    cdef int p, k, rank
-    for p in range(tuning.REGISTER_SORT):
-        padded[p] = keys[p] if p < count else last
-    for p in range(tuning.REGISTER_SORT):
-        rank = 0
-        for k in range(tuning.REGISTER_SORT):
-            rank += padded[k] <= padded[p] if k < p else padded[k] < padded[p]
-        order[rank] = p
+cdef inline void rank_keys(
+    const index_t* given, int64_t count, index_t last, index_t* ranks, keys_t* _v
+) noexcept nogil:
+    """ranks[k] = the keys below key k, and the equal ones before it. Quadratic, but vectorised and free of branches.
+
+    It reads and writes whole vectors. Places past `count` are ranked as `last`, which no key exceeds.
+    """
+    cdef int64_t g, h, lanes = sizeof(keys_t) // sizeof(index_t), groups = ceil_div(count, lanes)
+    cdef index_t keys[tuning.RANK_SORT + MOST_LANES]
+    cdef keys_t* vectors = <keys_t*>keys
+    cdef keys_t places, own, above, rank, is_key
+    cdef index_t k, left
+    for k in range(lanes):
+        (<index_t*>&places)[k] = k
+    for g in range(groups):
+        left = <index_t>(count - 1 - g * lanes)
+        is_key.v = ~minus_one_if_below(left, places.v)
+        vectors[g].v = (<keys_t*>given)[g].v & is_key.v | last & ~is_key.v
+    for g in range(groups):
+        own = vectors[g]
+        above.v = own.v + 1
+        rank.v = own.v & 0
+        for h in range(g):
+            for k in range(lanes):
+                rank.v -= minus_one_if_below(keys[h * lanes + k], above.v)
+        for k in range(lanes):
+            above.v = own.v - minus_one_if_below(k, places.v)
+            rank.v -= minus_one_if_below(keys[g * lanes + k], above.v)
+        for h in range(g + 1, groups):
+            for k in range(lanes):
+                rank.v -= minus_one_if_below(keys[h * lanes + k], own.v)
+        (<keys_t*>ranks)[g] = rank
 
 
-cdef void sort_by_rank(const index_t* keys, int64_t count, index_t* order) noexcept nogil:
-    """A key's place is the number of lesser keys: quadratic, but vectorised and free of branches."""
-    cdef index_t padded[tuning.RANK_SORT + LANES]
-    cdef index_t ranks[tuning.RANK_SORT + LANES]
-    cdef index_t lesser[LANES]
-    cdef unsigned char taken[tuning.RANK_SORT]
-    cdef int64_t p, k, group
-    memcpy(padded, keys, count * sizeof(index_t))
-    memset(padded + count, 0, LANES * sizeof(index_t))
-    memset(taken, 0, tuning.RANK_SORT)
-    for group in range((count + LANES - 1) // LANES):
-        for k in range(LANES):
-            lesser[k] = 0
-        for p in range(count):
-            for k in range(LANES):
-                lesser[k] += keys[p] < padded[group * LANES + k]
-        memcpy(ranks + group * LANES, lesser, sizeof(lesser))
+cdef void rank_row(const index_t* keys, int64_t count, index_t last, index_t* ranks) noexcept nogil:
+    if index_t is int32_t:
+        rank_keys(keys, count, last, ranks, <NarrowKeys*>NULL)
+    else:
+        rank_keys(keys, count, last, ranks, <WideKeys*>NULL)
+
+
+cdef bint are_below(const index_t* keys, int64_t count, int64_t bound) noexcept nogil:
+    """Whether every key lies in 0..bound."""
+    cdef index_t signs = 0, last = <index_t>(bound - 1)
+    cdef int64_t p
     for p in range(count):
-        order[ranks[p] + taken[ranks[p]]] = <index_t>p
-        taken[ranks[p]] += 1
+        signs |= keys[p] | (last - keys[p])
+    return signs >= 0
+
+
+cdef bint are_sorted(const index_t* keys, int64_t count) noexcept nogil:
+    cdef index_t falls = 0
+    cdef int64_t p
+    for p in range(1, count):
+        falls |= keys[p] < keys[p - 1]
+    return not falls
 
 
 cdef void sort_by_digits(const index_t* keys, int64_t count, int bits, index_t* order, index_t* spare) noexcept nogil:
@@ -172,33 +212,35 @@ cdef int sort_part(Sort* job, int64_t part, int thread, index_t* _i, number_t* _
     cdef index_t* order = keys + job.longest
     cdef const index_t* Aj
     cdef const number_t* Ax
-    cdef int64_t i, k, count, source, p = job.bounds[3 * part + 1], out = p
-    cdef index_t signs, falls, last = <index_t>(job.A.n - 1), previous
+    cdef int64_t i, g, k, count, p = job.bounds[3 * part + 1], stop = job.bounds[3 * part + 4], out = p
+    cdef int64_t lanes = VECTOR_BYTES // sizeof(index_t)
+    cdef index_t last = <index_t>(job.A.n - 1), previous
     cdef bint merge = job.merge
+    if not are_below(<index_t*>job.A.cols + p, stop - p, job.A.n):
+        return DAMAGED
     for i in range(job.bounds[3 * part], job.bounds[3 * part + 3]):
         Aj, Ax, count = <index_t*>job.A.cols + p, <number_t*>job.A.data + p, Ap[i + 1] - p
         p += count
-        signs, falls, previous = 0, 0, -1
+        if count <= 1 or ((count > 2 * lanes or p + lanes > stop) and are_sorted(Aj, count)):
+            pass
+        elif count <= tuning.RANK_SORT * lanes // MOST_LANES and p + lanes <= stop:
+            rank_row(Aj, count, last, order)
+            for g in range(ceil_div(count, lanes)):
+                for k in range(lanes):
+                    keys[order[g * lanes + k]], values[order[g * lanes + k]] = Aj[g * lanes + k], Ax[g * lanes + k]
+            Aj, Ax = keys, values
+        else:
+            sort_by_digits(Aj, count, 64 - leading_zeros(last | 1), order, order + job.longest)
+            for k in range(count):
+                keys[k], values[k] = Aj[order[k]], Ax[order[k]]
+            Aj, Ax = keys, values
+        previous = -1
         for k in range(count):
-            keys[k], values[k], order[k] = Aj[k], Ax[k], <index_t>k
-            signs |= Aj[k] | (last - Aj[k])
-        for k in range(1, count):
-            falls |= Aj[k] < Aj[k - 1]
-        if signs < 0:
-            return DAMAGED
-        if falls and count <= tuning.REGISTER_SORT:
-            sort_few(keys, count, last, order)
-        elif falls and count <= tuning.RANK_SORT * VECTOR_BYTES // 16 // sizeof(index_t):
-            sort_by_rank(keys, count, order)
-        elif falls:
-            sort_by_digits(keys, count, 64 - leading_zeros(last), order, order + job.longest)
-        for k in range(count):
-            source = order[k]
-            if keys[source] == previous and merge:
-                Cx[out - 1] += values[source]
+            if Aj[k] == previous and merge:
+                Cx[out - 1] += Ax[k]
             else:
-                previous = Cj[out] = keys[source]
-                Cx[out] = values[source]
+                previous = Cj[out] = Aj[k]
+                Cx[out] = Ax[k]
                 out += 1
         (<index_t*>job.C.indptr)[i + 1] = <index_t>out
     job.bounds[3 * part + 2] = out

@@ -1,0 +1,3 @@
+from ...matrix import Buffer, Matrix
+
+def diagonal(matrix: Matrix, k: int) -> Buffer: ...
