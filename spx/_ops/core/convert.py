@@ -22,8 +22,10 @@ def entries(A: Sparse) -> Buffer:
 
 def all_entries(A: Sparse) -> Matrix:
     """The stored values as one row, for a reduction that reads no columns."""
-    data = entries(A)
-    return one_row((A.coords[0] if not A._form.compressed else A.indices)[: len(data)], data, 1)
+    if not A._form.compressed:
+        return one_row(A.coords[0][: len(A.data)], A.data, 1)
+    M = backend(A.data).normalised(stored(A))
+    return one_row(M.cols, M.data, 1)
 
 
 def in_pieces(A: Sparse) -> Matrix:

@@ -80,7 +80,8 @@ def stored(A: Sparse) -> Matrix:
 
 def one_row(cols: Buffer, data: Buffer, n: int) -> Matrix:
     count = len(cols)
-    indptr = np.array((0, count), np.int64 if count > INT32_MAX else cols.dtype, like=cols)
+    dtype = np.int64 if count > INT32_MAX else cols.dtype
+    indptr = np.array((0, count), dtype) if type(cols) is np.ndarray else np.array((0, count), dtype, like=cols)
     return new_tuple(Matrix, (indptr, None, cols, data, 1, n))
 
 

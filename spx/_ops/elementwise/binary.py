@@ -42,6 +42,8 @@ _OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"
 
 def classify(A: Sparse, other: object) -> tuple[str | None, Any]:
     """Whether `other` is "sparse", "scalar" or "dense", and it in a form that operations read."""
+    if type(other) is np.ndarray and other.ndim:  # the tests below are slow beside a small operation
+        return "dense", as_dense(other, A)
     if issparse(other):
         return "sparse", native(A._adopt(other))
     if isinstance(other, str | bytes):

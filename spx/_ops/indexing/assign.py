@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from ..._kernels import CANONICAL, Buffer, Matrix, backend, same_device
+from ..._kernels import CANONICAL, Buffer, Matrix, backend, is_device, same_device
 from ..._kernels.devices import full, ones
 from ..core.axes import Shape
 from ..core.canonical import canonical_rows, coalesced, ordering_keys
@@ -148,11 +148,13 @@ def setitem(A: Sparse, given: object, value: Any) -> None:
     else:
         rows, cols = points(A, key)
         dense = (to_dense(value) if issparse(value) else value).reshape(_fitted_shape(value.shape, key.shape))
-        data = np.broadcast_to(dense, key.shape).ravel()
-        if key.groups:
+        data = (dense if dense.shape == key.shape else np.broadcast_to(dense, key.shape)).ravel()
+        # Zeros that were not listed one by one make no new entries.
+        skips_zeros = issparse(value) or (dense.size == 1 and not dense.any())
+        if key.groups and (skips_zeros or is_device(data)):  # NumPy, but not CuPy, gives a repeated cell its last value
             M = stored(A)
             needed = _is_last(ordering_keys((rows, cols), (M.m, M.n))[0])
-            if issparse(value) or dense.size == 1:  # zeros that were not listed one by one make no new entries
+            if skips_zeros:
                 needed &= (data != 0) | (look_up(M, rows, cols, positions=True) != _MISSING)
             rows, cols, data = rows[needed], cols[needed], data[needed]
         _put(A, rows, cols, data)

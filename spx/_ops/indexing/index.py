@@ -121,7 +121,8 @@ def match(A: Sparse, key: Key) -> tuple[Buffer, dict[int, Buffer]]:
 
     An entry appears once for each time that it is selected.
     """
-    A.nnz  # noqa: B018 - raises if the buffers differ in length
+    if {indices.shape for indices in A.coords} != {(len(A.data),)} or A.data.ndim != 1:
+        raise ValueError("all index and data arrays must be 1-D, and have the same length")
     positions: Buffer | None = None
     found: dict[int, Buffer] = {}
     whole = [axis for axis in key.slices if key.indices[axis] == range(A.shape[axis])]
@@ -143,7 +144,7 @@ def match(A: Sparse, key: Key) -> tuple[Buffer, dict[int, Buffer]]:
         places: Sequence[Buffer] = ()
         if type(index) is int:
             check_bounds([keys], (bound,))
-            hits = np.flatnonzero(keys == index)
+            (hits,) = (keys == index).nonzero()
         else:
             numbers = np.arange(len(keys), dtype=np.int64 if is_wide((), len(keys)) else np.int32, like=keys)
             picked = pick_columns(one_row(keys, numbers, bound), index)

@@ -45,15 +45,16 @@ def _wrap_array(indices: Buffer, length: int) -> Buffer:
         return indices.astype(np.int64)
     if indices.dtype.kind not in "iu":
         raise IndexError(f"arrays used as indices must be of integer or boolean type, not {indices.dtype}")
-    least = int(indices.min())
-    wrap_index(least, length), wrap_index(int(indices.max()), length)
-    indices = indices.astype(np.int64, copy=False)
-    return np.where(indices < 0, indices + length, indices) if least < 0 else indices
+    wide = indices.astype(np.int64, copy=False)
+    if wide.view(np.uint64).max() < length:  # a negative index looks huge
+        return wide
+    wrap_index(int(indices.min()), length), wrap_index(int(indices.max()), length)
+    return np.where(wide < 0, wide + length, wide)
 
 
 def _as_index(item: Any) -> Any:
     """None, Ellipsis, a slice, an int, or an array."""
-    if item is None or item is Ellipsis or type(item) in (slice, int):
+    if item is None or item is Ellipsis or type(item) in (slice, int) or (type(item) is np.ndarray and item.ndim):
         return item
     if issparse(item):
         if item.dtype.kind != "b":

@@ -36,7 +36,7 @@ def reduced_shape(A: Sparse, axes: Shape, keepdims: bool) -> Shape:
     """The matrix classes keep two dimensions unless everything is reduced."""
     if keepdims or (A._is_matrix and len(axes) == 1):
         return tuple([1 if k in axes else length for k, length in enumerate(A.shape)])
-    return tuple([length for k, length in enumerate(A.shape) if k not in axes])
+    return () if len(axes) == len(A.shape) else tuple([length for k, length in enumerate(A.shape) if k not in axes])
 
 
 def flat_sums(A: Sparse, axes: Shape, dtype: np.dtype) -> Buffer:
