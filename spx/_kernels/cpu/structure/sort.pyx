@@ -2,7 +2,7 @@
 
 cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t, uint64_t
-from libc.string cimport memcpy, memmove, memset
+from libc.string cimport memmove, memset
 
 from ..support cimport tuning
 from ..support.buffers cimport address, allocate, record, type_of, view
