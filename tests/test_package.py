@@ -1,5 +1,6 @@
 import ast
 import inspect
+import operator
 import re
 from importlib import import_module
 from importlib.util import resolve_name
@@ -122,6 +123,8 @@ def public_members(cls):
 
 
 def has_source(value):
+    if isinstance(value, property) and isinstance(value.fget, operator.attrgetter):  # it only reads an attribute
+        return True
     try:
         return bool(inspect.getsource(value.fget if isinstance(value, property) else value))
     except (OSError, TypeError):

@@ -92,6 +92,8 @@ def test_eigsh_with_a_shift_or_a_mass(draw):
     values, vectors = linalg.eigsh(kind(D), k, None if M is None else kind(M), sigma, mode=mode)
     merit = abs(exact) if sigma is None else abs((exact + sigma if mode == "cayley" else 1) / (exact - sigma))
     error = np.finfo(D.dtype).eps ** 0.6
+    if mode == "cayley":  # it maps an eigenvalue far from the shift to nearly 1, where rounding hides its digits
+        error += 4 * np.finfo(D.dtype).eps * abs(exact / sigma).max()
     expected = np.sort(exact[np.argsort(merit)[-k:]])
     assert abs(wanted(values, "LM", k) - wanted(expected, "LM", k)).max() <= error * max(abs(exact).max(), 1)
     check_pairs(D, values, vectors, 10 * error, M)

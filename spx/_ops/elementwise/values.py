@@ -50,7 +50,7 @@ def conjugate(A: Sparse, copy: bool) -> Sparse:
 
 def component(A: Sparse, name: str) -> Sparse:
     """The "real" or the "imag" part. As in scipy, it is a view of A's values."""
-    data = A.data[: A.nnz]
+    data = A.data[: len(entries(A))]
     return with_values(A, np.zeros_like(data) if name == "imag" and data.dtype.kind != "c" else getattr(data, name))
 
 

@@ -14,7 +14,7 @@ from ..._kernels import Buffer
 from .._direct import factorize
 from .._krylov.gmres import gmres
 from .._products import MatrixLike, Operator, as_operator, as_sparse
-from .._vectors import epsilon, new_vector
+from .._vectors import epsilon, new_vector, norm
 from .lanczos import Space
 
 _PRODUCT_NOISE = 0.1  # epsilons. A solve has none: its errors lie along the dominant eigenvectors.
@@ -63,10 +63,12 @@ def _shifted(A: Operator, M: Operator | None, shift: complex, dtype: np.dtype) -
 
 
 def _solve_iteratively(K: Operator, tol: float, b: Buffer) -> Buffer:
-    x, info = gmres(K, b, rtol=max(tol, 1000 * math.sqrt(len(b)) * epsilon(b.dtype)))
-    if info:
+    """Its error passes into the eigenvectors, so it aims well below what it will accept, which is scipy's bound."""
+    rounding = math.sqrt(len(b)) * epsilon(b.dtype)
+    result = gmres(K, b, rtol=max(tol, 50 * rounding))
+    if result.info and not result.residual_norm <= max(tol, 1000 * rounding) * norm(b):
         raise ValueError("gmres did not converge on the matrix to be inverted: pass its inverse as OPinv or Minv")
-    return x
+    return result.x
 
 
 def _entries(A: MatrixLike, dtype: np.dtype) -> MatrixLike | None:
