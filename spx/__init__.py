@@ -1,5 +1,11 @@
 """spx: a faster, safer drop-in for `scipy.sparse`."""
 
+# ruff: noqa: E402
+
+from . import _effects
+
+_effects.shorten_blas_spin()
+
 from importlib import import_module as _import_module
 from inspect import isfunction as _isfunction
 

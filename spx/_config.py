@@ -1,13 +1,15 @@
 """Threads, memory, and a report of how spx is set up."""
 
 import operator
+import os
 import sys
 from importlib.util import find_spec
 
 import numpy
 import scipy
 
-from ._kernels.cpu.runtime import allocator, builds, effects
+from . import _effects as effects
+from ._kernels.cpu.runtime import allocator, builds
 from ._kernels.cpu.runtime import threads as _threads
 
 _MOST_THREADS = 1024
@@ -117,6 +119,7 @@ def show_config(mode: str = "stdout") -> dict[str, object] | None:
         "instruction set": builds.LEVEL,
         "instruction sets available": builds.LEVELS,
         "short spin": bool(effects.SPIN_SETTINGS),
+        "OpenBLAS thread timeout": os.environ.get("OPENBLAS_THREAD_TIMEOUT"),
         "steering": _threads.is_steering(),
         "serial BLAS in solvers": effects.SERIAL_BLAS,
         "spare memory limit": limit,

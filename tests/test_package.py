@@ -13,7 +13,7 @@ import spx
 from support import run_python
 
 LAYERS = [
-    {"_kernels", "_config"},
+    {"_effects", "_kernels", "_config"},
     {"_ops"},
     {"_arrays"},
     {"_api"},

@@ -53,7 +53,7 @@ def test_the_count_can_be_set_and_limited():
 def test_the_environment_is_respected_and_left_alone():
     script = """
         import os
-        before = dict(os.environ)
+        before = dict(os.environ) | {"OPENBLAS_THREAD_TIMEOUT": "18"}
         import spx
         assert spx.get_num_threads() == 1 and dict(os.environ) == before
     """
@@ -66,6 +66,25 @@ def test_the_runtime_reads_the_short_spin():
     script = "import spx\nspx.get_num_threads()"
     shown = run_python(script, OMP_DISPLAY_ENV="verbose")
     assert re.search(r"GOMP_SPINCOUNT ?= ?'1000'|KMP_BLOCKTIME ?= ?'0(ms|us)?'", shown.stdout + shown.stderr)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="OpenBLAS spins only on POSIX threads")
+@pytest.mark.parametrize("first", ["spx", "scipy.linalg"])
+@pytest.mark.parametrize(
+    ("settings", "expected"), [({}, 18), ({"OPENBLAS_THREAD_TIMEOUT": "25"}, 25), ({"SPX_SHORT_SPIN": "0"}, 0)]
+)
+def test_openblas_reads_the_short_spin_and_still_works(first, settings, expected, monkeypatch):
+    monkeypatch.delenv("OPENBLAS_THREAD_TIMEOUT", raising=False)
+    script = f"""
+        import {first}
+        import numpy as np, scipy.linalg, spx, threadpoolctl
+        A = np.random.default_rng(0).random((400, 400)) + 400 * np.eye(400)
+        assert np.allclose(A @ scipy.linalg.lu_solve(scipy.linalg.lu_factor(A), A), A)
+        for library in threadpoolctl.ThreadpoolController().lib_controllers:
+            if hasattr(library.dynlib, "openblas_read_env"):
+                assert library.dynlib.openblas_thread_timeout() == {expected}
+    """
+    run_python(script, **settings)
 
 
 @functools.cache

@@ -14,7 +14,7 @@ from libc.string cimport memcpy, memmove
 from ..support cimport tuning
 from ..support.types cimport CACHE_LINE
 
-from . import effects
+from ...._effects import SPARE_MEMORY
 
 cdef extern from "numpy/ndarrayobject.h":
     ctypedef struct PyDataMemAllocator:
@@ -54,7 +54,7 @@ cdef PyDataMemAllocator system = (<PyDataMem_Handler*>PyCapsule_GetPointer(DEFAU
 cdef object LOCK = object()
 cdef char* spare[tuning.SPARE_BLOCKS]  # oldest first
 cdef int spares = 0
-cdef size_t spare_bytes = 0, spare_limit = effects.SPARE_MEMORY
+cdef size_t spare_bytes = 0, spare_limit = SPARE_MEMORY
 
 
 cdef inline Header* header_of(void* data) noexcept:

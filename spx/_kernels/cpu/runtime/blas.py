@@ -15,7 +15,7 @@ from importlib import import_module
 
 from threadpoolctl import LibController, ThreadpoolController
 
-from . import effects
+from .... import _effects as effects
 
 _lowered: dict[LibController, int] = {}  # each library's count before the solve in progress
 

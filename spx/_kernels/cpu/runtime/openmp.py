@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from . import effects
+from .... import _effects as effects
 
 _FORKED_WITHOUT_EXEC = 0x40  # in the flags of /proc/self/stat
 _UNLIMITED = 2**30  # threads
