@@ -150,6 +150,7 @@ diags_array = returning_spx(
            [-1.,  2., -1.],
            [ 0., -1.,  2.]])
     """,
+    convert_here=True,
 )
 diags_array = overridable(diags_array)
 

@@ -32,6 +32,7 @@ if hasattr(scipy.sparse, "csr_matrix"):
         array([[1., 0.],
                [0., 2.]])
         """,
+        convert_here=True,
     )
     eye = returning_spx(
         scipy.sparse.eye,
@@ -82,6 +83,7 @@ if hasattr(scipy.sparse, "csr_matrix"):
         array([[0, 2, 0],
                [0, 0, 3]])
         """,
+        convert_here=True,
     )
     rand = returning_spx(
         scipy.sparse.rand,

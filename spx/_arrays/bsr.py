@@ -29,6 +29,7 @@ class Blocked(Structured, CompressedOrder):
         build=CSR.build,
         times_dense=bsr.times_dense,
         sums=bsr.sums,
+        values=bsr.values,
     )
     _with_data = bsr.with_blocks
     _coalesced = bsr.coalesced
@@ -47,7 +48,8 @@ class Blocked(Structured, CompressedOrder):
             elif arg1.format == "bsr":
                 arg1 = bsr.ready_for(arg1, supported(dtype))
         super().__init__(arg1, shape, dtype, *args, **options)
-        self._order()
+        if shape is not None or not (isinstance(arg1, tuple) and len(arg1) == 2):  # else it made the indices itself
+            self._order()
 
     def _order(self) -> int:
         return bsr.order_of_blocks(self)
@@ -71,11 +73,11 @@ class Blocked(Structured, CompressedOrder):
 
     @documented_as(Compressed.diagonal)
     def diagonal(self, k: int = 0) -> Buffer:
-        return bsr.diagonal(self, k)
+        return bsr.diagonal(self._snapshot(), k)
 
     @documented_as(Conversions.tocsr)
     def tocsr(self, copy: bool = False) -> Sparse:
-        return bsr.to_csr(self)
+        return bsr.to_csr(self._snapshot())
 
     @documented_as(Conversions.tocoo)
     def tocoo(self, copy: bool = True) -> Sparse:

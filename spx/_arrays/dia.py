@@ -17,7 +17,15 @@ from .mixins.structured import Structured
 
 
 class Diagonal(Structured):
-    _form = Format("dia", ("data", "offsets"), dia.check, through="csr", times_dense=dia.times_dense, sums=dia.sums)
+    _form = Format(
+        "dia",
+        ("data", "offsets"),
+        dia.check,
+        through="csr",
+        times_dense=dia.times_dense,
+        sums=dia.sums,
+        values=dia.values,
+    )
     _with_data = dia.with_diagonals
     _transposed = dia.transpose
     _combined = dia.combine

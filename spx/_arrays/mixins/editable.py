@@ -11,8 +11,22 @@ from .conversions import Conversions
 from .inherited import Inherited, by_scipy, documented_as
 from .operators import Operators
 
+_INTEGERS = frozenset((int, *(np.dtype(code).type for code in "bBhHiIlLqQ")))
+_NUMBERS = _INTEGERS | {bool, float, np.bool_, np.float32, np.float64}
+
+
+def is_plain_number(value: Result) -> bool:
+    return type(value) in _NUMBERS or (type(value) is np.ndarray and not value.ndim and value.dtype.type in _NUMBERS)
+
 
 class Editable(Inherited):
+    def _names_a_cell(self, key: Result) -> bool:
+        """Whether an index is a row and a column as they stand, as in most calls on these formats."""
+        if type(key) is not tuple or not len(key) == len(self._shape) == 2:
+            return False
+        (i, j), (m, n) = key, self._shape
+        return type(i) in _INTEGERS and type(j) in _INTEGERS and 0 <= i < m and 0 <= j < n
+
     def _scipys(self, name: str, *args: object) -> Result:
         return by_scipy(self._scipy_class, name)(self, *args)
 

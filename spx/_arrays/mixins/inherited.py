@@ -22,8 +22,8 @@ from .ufunc_methods import ZERO_KEEPING_UFUNCS
 Method = TypeVar("Method", bound=Callable[..., object])
 
 _BORROWED = (
-    "__abs__", "__neg__", "__round__", "conjugate", "copy", "diagonal", "getcol", "getrow", "getrowview", "nonzero",
-    "reshape", "toarray", "tobsr", "tocoo", "tocsc", "tocsr", "todia", "todok", "tolil", "transpose",
+    "__abs__", "__neg__", "__round__", "conjugate", "copy", "getcol", "getrow", "getrowview", "reshape",
+    "tobsr", "tocoo", "tocsc", "tocsr", "todia", "todok", "tolil", "transpose",
 )  # fmt: skip
 _UNARY = {np.absolute: "__abs__", np.conjugate: "conjugate"} | {ufunc: ufunc.__name__ for ufunc in ZERO_KEEPING_UFUNCS}
 _BINARY = {np.add: "add", np.subtract: "sub", np.multiply: "mul", np.divide: "truediv"}
@@ -48,8 +48,7 @@ def is_any_sparse(value: object) -> bool:
 def plain_key(key: object) -> object:
     """An index with pandas' masks and their kin as NumPy arrays, which are all that scipy's code reads."""
     if type(key) is tuple:
-        names_a_cell = len(key) == 2 and type(key[0]) is type(key[1]) is int
-        return key if names_a_cell else tuple(map(plain_key, key))
+        return tuple(map(plain_key, key))
     return np.asarray(key) if hasattr(key, "__array__") and not isinstance(key, _DENSE) else key
 
 
@@ -85,7 +84,8 @@ class Inherited(Operators, Reductions):
 
     def _by_method(self, ufunc: np.ufunc, inputs: tuple[Result, ...]) -> Result:
         if ufunc in _UNARY:
-            return getattr(self, _UNARY[ufunc])()
+            method = getattr(self, _UNARY[ufunc], None)  # DOK and LIL lack most
+            return NotImplemented if method is None else method()
         if ufunc is np.negative and self.dtype != bool:
             return -self
         if ufunc not in _BINARY:

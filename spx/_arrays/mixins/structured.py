@@ -14,9 +14,9 @@ from ..._ops.core.dense import is_scalar
 from ..._ops.core.dtypes import loop_for, promote, quotient_dtype, scalar_type, supported
 from ..._ops.core.operand import Result, Sparse
 from ..._ops.elementwise.binary import scaled_dtype
-from ..._ops.elementwise.values import call
+from ..._ops.elementwise.values import call, distributes
 from ..._ops.matmul.products import sparse_dense
-from ..base import own
+from ..base import FREE_THREADED, own
 from .conversions import Conversions
 from .inherited import Inherited, documented_as, is_any_sparse
 from .native import Native
@@ -183,7 +183,7 @@ class Structured(Inherited):
 
     def _by_number(self: Sparse, number: Result, ufunc: np.ufunc, dtype: np.dtype) -> Sparse:
         """This snapshot times, or divided by, a number. Duplicates must add up before they meet an infinity."""
-        source = unless_unmerged(self, self._coalesced()) if abs(number) == np.inf else self._ready_for(dtype)
+        source = self._ready_for(dtype) if distributes(ufunc, number) else unless_unmerged(self, self._coalesced())
         return source._with_data(call(ufunc, source.data, number, loop=(dtype,) * 3))
 
     @documented_as(Operators.multiply)
@@ -212,14 +212,14 @@ class Structured(Inherited):
         return self._map_merged(lambda values: call(np.divide, values, other, loop=(dtype,) * 3), tidy=False)
 
     def _scale_in_place(self, ufunc: np.ufunc, other: Result) -> Self:
-        if not np.isfinite(ufunc(1.0, other)) and (merged := self._coalesced()) is not self:
+        if not distributes(ufunc, other) and (merged := self._coalesced()) is not self:
             self._become(merged)
         ufunc(self.data, other, out=self.data)
         return self
 
     def __matmul__(self, other: Result) -> Result:
-        if type(other) is np.ndarray and 0 < other.ndim <= 2:  # reads the buffers once, so it needs no snapshot
-            return sparse_dense(self, other)
+        if type(other) is np.ndarray and 0 < other.ndim <= 2:
+            return sparse_dense(self._snapshot() if FREE_THREADED else self, other)
         if is_any_sparse(other) and other.ndim == 2 and self._is_partner(other):
             return self._apply(lambda A: A._times_sparse(own(other)))
         return super().__matmul__(other)

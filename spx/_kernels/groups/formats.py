@@ -1,4 +1,4 @@
-"""Kernels for BSR, DIA and DOK as they lie.
+"""Kernels for BSR and DIA as they lie.
 
 A BSR operand is a compressed `Matrix` whose values have shape (entries, height, width), and whose indices and sizes
 count blocks. A DIA operand is a `Diagonals`. Otherwise the rules of `api` hold.
@@ -77,11 +77,6 @@ class Formats(Protocol):
 
     def dia_to_csr(self, diagonals: Diagonals) -> Matrix:
         """The compressed matrix of A's non-zero values, with sorted rows."""
-
-    def dok_coordinates(
-        self, cells: dict[tuple[int, int], complex], m: int, n: int, count: int
-    ) -> tuple[Buffer, Buffer]:
-        """The rows and the columns of the `count` keys of an m x n DOK array, in its dictionary's order."""
 
 
 formats = Group[Formats]("formats", "this format")

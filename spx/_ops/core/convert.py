@@ -28,6 +28,14 @@ def all_entries(A: Sparse) -> Matrix:
     return one_row(M.cols, M.data, 1)
 
 
+def merged_values(A: Sparse) -> Sparse:
+    """A native array that holds each of A's stored elements once, for a reduction that reads no indices."""
+    values = A._form.values(A)
+    if values is None:
+        return without_duplicates(native(A))[0]
+    return A._from_matrix("csr", (1,), one_row(np.zeros(len(values), np.int32), values, 1))
+
+
 def in_pieces(A: Sparse) -> Matrix:
     """As `all_entries`, but many values are cut into several rows, for threads to share."""
     M = all_entries(A)

@@ -50,6 +50,8 @@ class Format:
     """A @ X, or with True A.T @ X, for a 1-D or 2-D X, in a format that is not native but has a product of its own."""
     sums: Callable[[Sparse, Shape, np.dtype], Buffer | None] = _unserved
     """The flat sums over some axes in a dtype, in a format that is not native; or None to convert the array first."""
+    values: Callable[[Sparse], Buffer | None] = _unserved
+    """Each stored element once, flat, in a format that is not native; or None to convert the array first."""
 
     @property
     def native(self) -> bool:

@@ -56,21 +56,21 @@ def component(A: Sparse, name: str) -> Sparse:
 
 def scale(ufunc: np.ufunc, A: Sparse, scalar: Scalar, dtype: np.dtype) -> Sparse:
     """A * scalar or A / scalar, in `dtype`."""
-    B = unless_unmerged(A, ready_for(A, dtype) if _distributes(ufunc, scalar) else coalesced(A))
+    B = unless_unmerged(A, ready_for(A, dtype) if distributes(ufunc, scalar) else coalesced(A))
     return with_values(B, call(ufunc, entries(B), scalar, loop=(dtype,) * 3), copy=B is A)
 
 
 def scale_in_place(ufunc: np.ufunc, A: Sparse, scalar: Scalar) -> None:
     scalar, none = to_host(scalar), np.zeros(0, A.data.dtype)
     ufunc(none, scalar, out=none)  # NumPy's refusal of a lossy cast
-    if not _distributes(ufunc, scalar) and (merged := unless_unmerged(A, coalesced(A))) is not A:
+    if not distributes(ufunc, scalar) and (merged := unless_unmerged(A, coalesced(A))) is not A:
         A._become(merged)
     if not is_writable(A.data):
         raise ValueError("the array's data is read-only")
     call(ufunc, A.data, scalar, out=A.data)
 
 
-def _distributes(ufunc: np.ufunc, scalar: Any) -> bool:
+def distributes(ufunc: np.ufunc, scalar: Any) -> bool:
     """Whether scaling duplicates one by one scales their sum: 2 * inf - 1 * inf is not inf."""
     return bool(abs(scalar) != np.inf and (ufunc is np.multiply or scalar != 0))
 

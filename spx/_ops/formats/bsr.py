@@ -113,6 +113,11 @@ def ready_for(A: Sparse, dtype: np.dtype) -> Sparse:
     return unless_unmerged(A, coalesced(A))
 
 
+def values(A: Sparse) -> Buffer:
+    A = coalesced(A)
+    return A.data[: A.indptr[-1]].ravel()
+
+
 def without_zeros(A: Sparse) -> Sparse:
     """A without the blocks that hold only zeros; A itself if it has none."""
     M, kernels = view(A), backend(A.data)
@@ -178,9 +183,8 @@ def sums(A: Sparse, axes: Shape, dtype: np.dtype) -> Buffer | None:
         return flat_sums(_as_csr(A), axes, dtype)
     pattern = kernels.normalised(_with_data(M, M.cols))
     if len(axes) == 2:
-        values = M.data[: len(pattern.cols)].ravel()
-        unread_columns = np.empty(len(values), pattern.cols.dtype)
-        return kernels.sum_rows(one_row(unread_columns, values, 1), dtype)
+        flat = M.data[: len(pattern.cols)].ravel()
+        return kernels.sum_rows(one_row(np.zeros(len(flat), np.int32), flat, 1), dtype)
 
     def most_blocks(by_columns: bool) -> int:
         if by_columns:

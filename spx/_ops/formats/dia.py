@@ -106,21 +106,31 @@ def _is_finite_beyond(A: Sparse, offsets: list[int], length: int) -> bool:
     """Whether A's values are finite outside the first `length` columns of those diagonals."""
     kept = set(offsets)
     others = [d for d, k in enumerate(A.offsets.tolist()) if k not in kept]
-    return all(np.isfinite(values).all() for values in (A.data[:, length:], A.data[others]) if values.size)
+    return all(np.isfinite(part).all() for part in (A.data[:, length:], A.data[others]) if part.size)
 
 
 def scaled(A: Sparse, X: Buffer, ufunc: np.ufunc, dtype: np.dtype) -> Sparse:
     """A * X or A / X in `dtype`, for a dense X that broadcasts to A's shape. A zero on a diagonal stays zero."""
     check(A)
-    (m, n), factors = A._shape, np.broadcast_to(X, A._shape)
-    length = min(n, A.data.shape[1])
-    data = backend(A.data).new_array((len(A.data), length), dtype, False, True)
-    for k, source, target in zip(A.offsets.tolist(), A.data, data, strict=True):
+    m, n = A._shape
+    source = A.data[:, :n]
+    data, length = backend(source).new_array(source.shape, dtype, False, True), source.shape[1]
+    if X.shape in ((n,), (1, n)):  # the diagonals are aligned by column already
+        return with_diagonals(A, ufunc(source, X[..., :length], data, where=source != 0, dtype=dtype))
+    factors = np.broadcast_to(X, A._shape)
+    for d, k in enumerate(A.offsets.tolist()):
         start, stop = max(k, 0), min(m + k, length)
         if start < stop:
-            values = source[start:stop]
-            ufunc(values, factors.diagonal(k)[: stop - start], target[start:stop], where=values != 0, dtype=dtype)
+            line = source[d, start:stop]
+            ufunc(line, factors.diagonal(k)[: stop - start], data[d, start:stop], where=line != 0, dtype=dtype)
     return with_diagonals(A, data)
+
+
+def values(A: Sparse) -> Buffer:
+    check(A)
+    m, n = A._shape
+    inside = [line[max(k, 0) : max(min(m + k, n), 0)] for k, line in zip(A.offsets.tolist(), A.data, strict=True)]
+    return np.concatenate(inside) if inside else A.data.ravel()
 
 
 def sums(A: Sparse, axes: Shape, dtype: np.dtype) -> Buffer | None:

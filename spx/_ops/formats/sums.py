@@ -22,4 +22,4 @@ def sums_by_product(A: Sparse, axes: Shape, dtype: np.dtype, most_terms: Callabl
     if dtype.kind == "f" and most_terms(by_columns) > SERIAL_SUM_TERMS:
         return None
     sums = A._form.times_dense(A, np.ones(A._shape[not by_columns], working), by_columns)
-    return (sums.sum(keepdims=True) if len(axes) == 2 else sums).astype(dtype, copy=False)
+    return (np.add.reduce(sums, keepdims=True) if len(axes) == 2 else sums).astype(dtype, copy=False)

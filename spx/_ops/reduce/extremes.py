@@ -6,9 +6,9 @@ import numpy as np
 
 from ..._kernels import Buffer, Matrix, backend, is_huge
 from ..core.axes import Axis, Shape
-from ..core.canonical import canonical_rows, coalesced, in_c_order, without_duplicates
+from ..core.canonical import canonical_rows, coalesced, in_c_order
 from ..core.compact import compact_indices
-from ..core.convert import compressed, in_pieces
+from ..core.convert import compressed, in_pieces, merged_values
 from ..core.dense import dense_result
 from ..core.operand import Sparse, native, one_row, stored
 from ..structure.shape import fold
@@ -30,7 +30,8 @@ def lines(A: Sparse, axes: Shape) -> Matrix:
 
 
 def _overall(ufunc: np.ufunc, A: Sparse, explicit: bool) -> Buffer:
-    M, kernels = in_pieces(without_duplicates(A)[0]), backend(A.data)
+    M = in_pieces(merged_values(A))
+    kernels = backend(M.data)
     explicit = explicit or len(M.data) == math.prod(A._shape)
     if M.m > 1:
         M = one_row(M.cols[: M.m], kernels.row_extremes(M, ufunc, True), 1)
@@ -57,12 +58,13 @@ def extreme(
 ) -> Sparse | Buffer:
     """ufunc.reduce: a scalar over all axes, and otherwise COO."""
     _check_options(A, "min/max", out, explicit)
-    A, axes = native(A), reduced_axes(A, axis, exclude)
+    axes = reduced_axes(A, axis, exclude)
     if 0 in [A._shape[k] for k in axes]:
         raise ValueError("zero-size array to reduction operation")
     shape = reduced_shape(A, axes, keepdims)
     if not shape:
         return _overall(ufunc, A, explicit)
+    A = native(A)
     if len(axes) == A.ndim:
         return sparse_result(A, np.reshape(_overall(ufunc, A, explicit), 1), None, shape)
     return sparse_result(A, *_along(ufunc, A, axes, explicit), shape)

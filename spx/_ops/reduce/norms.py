@@ -10,7 +10,7 @@ from ..._kernels import Buffer, backend
 from ..core.axes import Shape
 from ..core.canonical import without_duplicates
 from ..core.compact import compacted
-from ..core.convert import entries, in_pieces, with_values
+from ..core.convert import entries, in_pieces, merged_values, with_values
 from ..core.dtypes import FLOAT64, promote, real_dtype, sum_dtype
 from ..core.operand import Result, Sparse, native, stored
 from ..elementwise.values import call
@@ -62,9 +62,11 @@ def vector_norms(A: Sparse, p: float, axes: Shape) -> Buffer:
 
 def norm(A: Sparse, order: Any, axis: Any) -> Result:
     """Any norm but the spectral one."""
-    A, axes = without_duplicates(native(A))[0], reduced_axes(A, axis)
+    axes = reduced_axes(A, axis)
     if order in _FROBENIUS and (axis is None or len(axes) == A.ndim == 2):
-        return vector_norms(A, 2, axes)[0]
+        A = merged_values(A)
+        return vector_norms(A, 2, reduced_axes(A, None))[0]
+    A = without_duplicates(native(A))[0]
     if A.ndim > 2:
         raise ValueError(f"beyond two dimensions only the default norm is defined, and the shape is {A.shape}")
     if len(axes) == 1:

@@ -11,7 +11,7 @@ from ..._kernels.devices import full, ones
 from ..core.axes import Axis, Shape, as_axes
 from ..core.canonical import coalesced, ordering_keys, ready_for
 from ..core.compact import compact_indices
-from ..core.convert import all_entries, astype, coordinates, entries, with_values
+from ..core.convert import all_entries, astype, coordinates, entries, merged_values, with_values
 from ..core.dense import check_out, deliver, dense_result
 from ..core.dtypes import BOOL, mean_dtype, promote, sum_dtype
 from ..core.operand import INT32_MAX, Sparse, is_wide, native, stored
@@ -171,7 +171,7 @@ def nonzero_counts(A: Sparse, axes: Shape) -> Buffer:
 def count_nonzero(A: Sparse, axis: Axis) -> Buffer | np.intp:
     axes = reduced_axes(A, axis)
     if len(axes) == A.ndim:
-        return np.count_nonzero(is_nonzero(entries(coalesced(native(A)))))
+        return np.count_nonzero(is_nonzero(entries(merged_values(A))))
     return nonzero_counts(A, axes).reshape([length for k, length in enumerate(A.shape) if k not in axes])
 
 

@@ -9,5 +9,4 @@ portable += [
   'formats/bsr_union',
   'formats/dia_arithmetic',
   'formats/dia_convert',
-  'formats/dok',
 ]

@@ -7,6 +7,7 @@ tuned += [
 portable += [
   'structure/convert',
   'structure/diagonal',
+  'structure/dok',
   'structure/lil',
   'structure/stack',
   'structure/take',

@@ -1,3 +1,0 @@
-from ...matrix import Buffer
-
-def dok_coordinates(cells: dict[tuple[int, int], complex], m: int, n: int, count: int) -> tuple[Buffer, Buffer]: ...

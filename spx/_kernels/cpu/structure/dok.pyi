@@ -1,0 +1,6 @@
+import numpy as np
+
+from ...matrix import Buffer
+
+def from_values(cells: dict[object, complex], dtype: np.dtype) -> Buffer: ...
+def from_keys(cells: dict[object, complex], m: int, n: int, count: int) -> tuple[Buffer, Buffer]: ...
