@@ -62,6 +62,7 @@ def calls_of(sp: Any, given: Inputs) -> Calls:
         "A.T": lambda: A.T,
         "A @ P": lambda: A @ P,
         "A + B": lambda: A + B,
+        "A + A": lambda: A + A,
         "A - B": lambda: A - B,
         "multiply": lambda: A.multiply(B),
         "scale rows": lambda: A.multiply(y[:, None]),

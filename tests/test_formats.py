@@ -8,6 +8,7 @@ import pytest
 import scipy.sparse
 
 import spx
+import spx.linalg
 
 from support import DTYPES, check, in_blocks, threaded
 
@@ -58,6 +59,8 @@ def check_reads(A, rng):
         check(Y.T @ A, Y.T @ D)
     for axis in None, 0, 1:
         check(A.sum(axis), D.sum(axis))
+    assert A.count_nonzero() == np.count_nonzero(D) and (A.copy().min(), A.max()) == (D.min(), D.max())
+    assert spx.linalg.norm(A) == pytest.approx(np.linalg.norm(D.astype(complex)), 1e-6)
     for k in 0, 2, -3, n, -m - 1:
         check(A.diagonal(k), D.diagonal(k))
     for result in A.tocsr(), A.tocoo(), A.T.T, A.copy(), A.tocsc().tobsr(), A.tocoo().todia():
@@ -83,6 +86,7 @@ def test_blocks_hold_numpys_values(blocksize):
         A, B = in_blocks(rng, m, n, blocksize, dtype), in_blocks(rng, m, n, blocksize, rng.choice([dtype, "f"]))
         check_reads(A.copy(), rng)
         check_arithmetic(A, B, in_blocks(rng, n, k, (blocksize[1], rng.integers(1, 8)), B.dtype))
+        check(A + A * 2, dense_of(A) + dense_of(A * 2))
         D = dense_of(A)
         for change in A.eliminate_zeros, A.sort_indices, A.sum_duplicates:
             change()

@@ -1,10 +1,11 @@
-"""BSR, DIA, DOK and LIL run mostly on scipy's code, and must keep the rules of meaning all the same."""
+"""BSR, DIA, DOK and LIL keep the rules of meaning, whether a call runs on spx's kernels or on scipy's code."""
 
 import itertools
 import operator
 
 import numpy as np
 import pytest
+import scipy.sparse
 
 import spx
 
@@ -189,3 +190,34 @@ def test_assigning_three_sparse_dimensions_to_dok():
     A, D, value = spx.dok_array((4, 4)), np.zeros((4, 4)), np.arange(8.0).reshape(2, 1, 4)
     A[[[0], [2]], ::-1], D[[[0], [2]], ::-1] = spx.coo_array(value), value
     check(A, D)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("format", ["dok", "lil"])
+def test_cells_are_read_and_written_as_in_scipy(format, dtype):
+    rng = np.random.default_rng(0)
+    A, B = (getattr(sp, f"{format}_array")((4, 5), dtype=dtype) for sp in (spx, scipy.sparse))
+    for step in range(100):
+        key = tuple((int, np.int32, np.int64)[step % 3](k) for k in rng.integers(-2, 4, 2))
+        A[key] = B[key] = (int, float, np.float32, np.array, bool)[step % 5](rng.integers(3) * 1.5)
+        assert repr(A[key[::-1]]) == repr(B[key[::-1]])
+    contents = (lambda X: list(X.items())) if format == "dok" else (lambda X: (X.rows.tolist(), X.data.tolist()))
+    assert repr(contents(A)) == repr(contents(B))
+    for axis in None, 0, 1:
+        check(A.sum(axis), B.toarray().sum(axis))
+    with pytest.raises(IndexError):
+        A[4, 0] = 1
+
+
+def test_a_dictionary_with_other_keys_and_values():
+    A = spx.dok_array(np.eye(2))
+    A.setdefault((0, 1), 3)  # an int among the floats
+    check(A.tocoo(), [[1.0, 3], [0, 1]])
+    A.setdefault((2, 0), 1.0)
+    with pytest.raises(ValueError, match=r"key \(2, 0\) is out of range"):
+        A.tocsr()
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_ufunc_applies_with_or_without_a_method(format):
+    check(np.sqrt(spx.asarray(np.diag([4.0, 9]), format=format)), np.diag([2.0, 3]))

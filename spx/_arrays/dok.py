@@ -1,4 +1,4 @@
-"""DOK: scipy's code, guarded where it would give another value."""
+"""DOK: spx reads and writes cells and converts. The rest is scipy's code, guarded where it would give another value."""
 
 from typing import Self
 
@@ -70,6 +70,7 @@ class Keyed(Editable):
         coords = from_keys(self._dict, m, n, len(values))
         result = self._from_coords(self._shape, coords, values)
         result.has_canonical_format = True  # as in scipy, though the keys may come in any order
+        result.indices_sorted = False
         return result
 
     def __add__(self, other: Result) -> Result:

@@ -1,4 +1,4 @@
-"""LIL: scipy's code, guarded where it would crash or give another value."""
+"""LIL: spx reads and writes cells and converts. The rest is scipy's code, guarded where it would give another value."""
 
 from bisect import bisect_left
 from typing import Self

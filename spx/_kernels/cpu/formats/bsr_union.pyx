@@ -6,6 +6,7 @@ second reads them too.
 
 cimport numpy as cnp
 from libc.stdint cimport INT32_MAX, int64_t
+from libc.string cimport memcmp
 
 from ..runtime.allocator cimport empty, zeros
 from ..runtime.threads cimport BYTES_PER_UNIT, part_count, run, team_size
@@ -45,6 +46,7 @@ cdef struct Union:
     Blocks A, B, C
     Operation operation
     Pass step
+    bint is_guessed   # whether the count is, so that no block is expected to come to zero
     const char* zero  # a block, which stands in for one that is not stored
     int64_t* starts   # blocks of C in each part; then where each part begins, and where the last one ends
     int64_t parts
@@ -83,18 +85,47 @@ cdef inline void combine(
             c[k] = a[k] * b[k]
 
 
+cdef inline bint same_columns(const Union* job, int64_t p, int64_t q, int64_t length) noexcept nogil:
+    """Whether two runs of blocks have, as do all the rows of a stiffness and a mass matrix."""
+    cdef int size = 8 if job.A.pattern.wide else 4
+    return job.A.pattern.wide == job.B.pattern.wide and not memcmp(
+        <char*>job.A.pattern.cols + p * size, <char*>job.B.pattern.cols + q * size, length * size
+    )
+
+
+cdef inline bint fill_run(
+    const Union* job, int64_t p, int64_t q, int64_t out, int64_t length, const int64_t count, number_t* _v
+) noexcept nogil:
+    """Combine two runs of blocks with the same columns in one loop. False if a block comes to zero."""
+    cdef const number_t* a = <number_t*>job.A.data + p * count
+    cdef const number_t* b = <number_t*>job.B.data + q * count
+    cdef number_t* c = <number_t*>job.C.data + out * count
+    cdef int64_t k
+    combine(job.operation, a, b, c, length * count)
+    for k in range(length):
+        if c[k * count] == 0 and not is_nonzero(job.operation, a + k * count, b + k * count, count):
+            return False
+        set_index(job.C.pattern.cols, job.C.pattern.wide, out + k, block_column(&job.A, p + k))
+    return True
+
+
 cdef inline int merge_rows(
     const Union* shared, int64_t part, const Pass step, const int64_t count, number_t* _v
 ) noexcept nogil:
     """Count or write the blocks of f(A, B) in this part's rows that are not all zero. Each has `count` values."""
     cdef Union job = shared[0]
-    cdef int64_t i, j, p, q, p_stop, q_stop, a_column, b_column, n = job.A.pattern.n
+    cdef int64_t i, j, p, q, p_stop, q_stop, length, a_column, b_column, n = job.A.pattern.n
     cdef int64_t out = job.starts[part] if step == FILL else 0, stop = job.starts[part + 1] if step == FILL else 0
     cdef const number_t* a
     cdef const number_t* b
     for i in range(first_row(&job.A.pattern, part, job.parts), first_row(&job.A.pattern, part + 1, job.parts)):
         p, p_stop = row_start(&job.A.pattern, i), row_start(&job.A.pattern, i + 1)
         q, q_stop = row_start(&job.B.pattern, i), row_start(&job.B.pattern, i + 1)
+        length = p_stop - p
+        if job.is_guessed and length == q_stop - q and same_columns(&job, p, q, length):
+            if step == FILL and (out + length > stop or not fill_run(&job, p, q, out, length, count, _v)):
+                return MISCOUNTED
+            p, q, out = p_stop, q_stop, out + length
         while p < p_stop or q < q_stop:
             a_column = block_column(&job.A, p) if p < p_stop else n
             b_column = block_column(&job.B, q) if q < q_stop else n
@@ -108,8 +139,8 @@ cdef inline int merge_rows(
             if step == GUESS:
                 out += job.operation != MULTIPLY or a_column == b_column
                 continue
-            prefetch(<char*>a + tuning.BYTES_AHEAD)
-            prefetch(<char*>b + tuning.BYTES_AHEAD)
+            prefetch(job.A.data + p * count * sizeof(number_t) + tuning.BYTES_AHEAD)
+            prefetch(job.B.data + q * count * sizeof(number_t) + tuning.BYTES_AHEAD)
             if is_nonzero(job.operation, a, b, count):
                 if step == FILL:
                     if out == stop:
@@ -150,10 +181,10 @@ def _register(int slot, index_t _i, number_t _v):
 tables.fill(_register, tables.NUMBERS)
 
 
-cdef object count_and_fill(Union* job, Task counting, cnp.dtype dtype, int threads):
+cdef object count_and_fill(Union* job, bint guess, cnp.dtype dtype, int threads):
     """The result, or None if the count was wrong or an index is out of range."""
-    job.step = COUNT
-    if run(counting, job, job.parts, threads):
+    job.step, job.is_guessed = COUNT, guess
+    if run(<Task>guess_part if guess else MERGE[dtype.type_num], job, job.parts, threads):
         return None
     cdef int64_t count = counts_to_offsets(job.starts, job.parts), m = job.A.pattern.m
     cdef bint wide = job.A.pattern.wide or job.B.pattern.wide or count > INT32_MAX
@@ -176,8 +207,7 @@ def bsr_merge(left, right, ufunc, cnp.dtype dtype):
     job.operation, job.parts = OPERATIONS[ufunc], part_count(threads)
     zero, starts = zeros(job.A.height * job.A.width, dtype.type_num), empty(job.parts + 1, cnp.NPY_INT64)
     job.zero, job.starts = <char*>address(zero), <int64_t*>address(starts)
-    result = count_and_fill(&job, <Task>guess_part, dtype, threads)
-    result = result or count_and_fill(&job, MERGE[dtype.type_num], dtype, threads)
+    result = count_and_fill(&job, True, dtype, threads) or count_and_fill(&job, False, dtype, threads)
     if result is None:
         raise damage(left, right)
     return result
