@@ -1,10 +1,13 @@
-"""Run products and scikit-learn fits on scipy's array and on spx's, and compare answers and times.
+"""Run a whole job with and without the accelerator, then single calls on scipy's array and on spx's.
 
     python examples/demo.py [matrix.npz | matrix.mtx | matrix.mtx.gz]
 
 Without a file it makes a seeded corpus of word counts.
 """
 
+import spx  # before NumPy, whose BLAS then leaves the cores to spx between calls
+
+# isort: split
 import argparse
 import sys
 import time
@@ -15,12 +18,13 @@ from typing import Any
 
 import numpy as np
 import scipy.io
+import scipy.sparse
+from scipy.sparse import csgraph, linalg
 from sklearn.decomposition import NMF, TruncatedSVD
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
-
-import spx
 
 
 def corpus(documents: int = 20_000, words: int = 10_000, topics: int = 20, length: int = 200) -> Any:
@@ -39,6 +43,23 @@ def read(path: Path) -> Any:
         return spx.asarray(found, format="csr")
     except (OSError, ValueError) as error:
         sys.exit(f"cannot read {path} as a sparse .npz or Matrix Market file: {error}")
+
+
+def whole_job(counts: scipy.sparse.csr_array) -> np.ndarray:
+    """Weight the counts, find topics, link similar rows and spread a label along the links. It knows only scipy."""
+    X = TfidfTransformer().fit_transform(counts)
+    strengths = TruncatedSVD(min(20, *X.shape), random_state=0).fit(X).singular_values_ if min(X.shape) > 1 else []
+    some = X[:2000]
+    links = (some @ some.T > 0.15).astype(float)
+    groups, _ = csgraph.connected_components(links)
+    system = csgraph.laplacian(links) + 0.01 * scipy.sparse.eye_array(links.shape[0])
+    spread, _ = linalg.cg(system, np.arange(links.shape[0]) % 2, rtol=1e-8)
+    return np.log1p([sum(strengths), groups, spread.mean(), spread.max()])  # so that each counts in the comparison
+
+
+def accelerated(counts: scipy.sparse.csr_array) -> np.ndarray:
+    with spx.accelerate():  # what `python -m spx` does for a whole script
+        return whole_job(counts)
 
 
 def jobs(A: Any) -> dict[str, Callable[[Any], Any]]:
@@ -70,6 +91,16 @@ def timed(job: Callable[[Any], Any], A: Any) -> tuple[float, Any]:
     return min(times), result
 
 
+def compare(name: str, on_scipy: tuple[float, np.ndarray], on_spx: tuple[float, np.ndarray]) -> bool:
+    """Print two timed results side by side, and return whether they agree."""
+    (slow, expected), (fast, result) = on_scipy, on_spx
+    difference = np.abs(result - expected).max() / max(np.abs(expected).max(), 1e-3)
+    agrees = bool(difference < 1e-2)  # an iterative fit stops at a slightly different point
+    verdict = f"answers {'agree' if agrees else 'DIFFER'} ({difference:.0e})"
+    print(f"{name:20}{slow * 1e3:9.2f} ms{fast * 1e3:9.2f} ms{slow / fast:9.1f}x  {verdict}")
+    return agrees
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("path", nargs="?", type=Path, help="an .npz, .mtx or .mtx.gz file")
@@ -79,19 +110,17 @@ def main() -> int:
         sys.exit(f"the demo needs a 2-D matrix of finite values with rows and columns; this one is {given!r}")
     print(f"{given.shape[0]:,} x {given.shape[1]:,}, {given.nnz:,} entries of {given.dtype}, total {given.sum():.10g}")
     # The estimators want real, non-negative floats; text and counts are usually scaled like this.
-    theirs = normalize(abs(given).log1p().to_scipy())
+    counts = abs(given).log1p().to_scipy()
+    theirs = normalize(counts)
     ours = spx.csr_array(theirs)  # the one change
 
     warnings.simplefilter("ignore", ConvergenceWarning)
     print(f"{'':20}{'scipy':>12}{'spx':>12}{'speed-up':>10}  on {spx.get_num_threads()} threads")
-    agreed = True
+    print("\nscipy's own arrays, under the accelerator:")
+    agreed = compare("A whole job", timed(whole_job, counts), timed(accelerated, counts))
+    print("\nspx's array in place of scipy's:")
     for name, job in jobs(theirs).items():
-        (slow, expected), (fast, result) = timed(job, theirs), timed(job, ours)
-        difference = np.abs(result - expected).max() / max(np.abs(expected).max(), 1e-3)
-        agrees = bool(difference < 1e-2)  # an iterative fit stops at a slightly different point
-        verdict = f"answers {'agree' if agrees else 'DIFFER'} ({difference:.0e})"
-        print(f"{name:20}{slow * 1e3:9.2f} ms{fast * 1e3:9.2f} ms{slow / fast:9.1f}x  {verdict}")
-        agreed &= agrees
+        agreed &= compare(name, timed(job, theirs), timed(job, ours))
     return int(not agreed)
 
 

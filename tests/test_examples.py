@@ -20,7 +20,7 @@ def test_the_demo_reads_files_and_agrees_with_scipy(name, tmp_path):
     scipy.io.mmwrite(text, A)
     (tmp_path / "A.mtx.gz").write_bytes(gzip.compress(text.getvalue().replace(b"\n", b"\r\n")))
     output = run_python(EXAMPLES / "demo.py", tmp_path / name).stdout
-    assert "60 x 40, 480 entries" in output and output.count("answers agree") == 7
+    assert "60 x 40, 480 entries" in output and output.count("answers agree") == 8
 
 
 def test_the_demo_names_a_file_that_it_cannot_read(tmp_path):
