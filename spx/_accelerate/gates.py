@@ -86,10 +86,18 @@ def one_number(A: ScipySparse, k: int = 0) -> Refusal:
     return None if type(k) in _INTEGERS else OPERAND
 
 
+def _sorts_to_cast(A: ScipySparse, dtype: DTypeLike) -> bool:
+    """Whether spx would sort a COO array to add up duplicates that could wrap, where scipy just casts each."""
+    return A._format == "coo" and A.data.itemsize <= 2 and A.data.dtype != dtype and not A.has_canonical_format
+
+
 def product(A: ScipySparse, other: Result) -> Refusal:
     if type(other) is np.ndarray:
-        is_plain = other.ndim in (1, 2) and other.dtype.type in _NUMBERS
-        return OPERAND if not is_plain else SHAPES if A._format == "coo" and 1 in A._shape else None
+        if other.ndim not in (1, 2) or other.dtype.type not in _NUMBERS:
+            return OPERAND
+        if A._format != "coo":
+            return None
+        return SHAPES if 1 in A._shape else QUICK if _sorts_to_cast(A, other.dtype) else None
     if type(other) not in OURS:
         return OPERAND
     return None if len(other._shape) == 2 else SHAPES
@@ -213,6 +221,8 @@ def construction(
         return None if type(arg1[0]) in _INTEGERS or type(arg1[0]) in (list, tuple) or _is_dense(arg1[0]) else OPERAND
     if type(arg1) not in OURS and not _is_dense(arg1):
         return OPERAND
+    if dtype is not None and A._format == "coo" and type(arg1) in OURS and _sorts_to_cast(arg1, dtype):
+        return QUICK
     return None if shape is None and arg1.ndim == 2 and arg1.size else SHAPES
 
 

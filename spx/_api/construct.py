@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 import numpy as np
 import scipy.sparse
@@ -28,6 +29,11 @@ def _template(operands: Iterable[Operand | None], array: bool = False) -> Sparse
     for x in sparse:
         if isinstance(x, Layout) and x._is_matrix == is_matrix:
             return x._snapshot()
+    return _plain_template(is_matrix)
+
+
+@cache
+def _plain_template(is_matrix: bool) -> Sparse:
     return FAMILIES[is_matrix]["coo"]((1, 1))
 
 

@@ -4,8 +4,9 @@ cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t
 
 from ..support cimport tuning
-from ..support.buffers cimport peek, view
+from ..support.buffers cimport peek, type_of, view
 from ..support.types cimport DAMAGED, OK, Sparse, Table, Task, index_t, total_t
+from ..support.simd cimport Doubles, converted, lane_sum, loaded, vector_of
 from ..runtime.allocator cimport empty
 from ..support.row_partition cimport RowKernel, Run, reduce_rows
 from ..support.short_rows cimport sum_rows_of_any_length
@@ -54,6 +55,32 @@ cdef int sum_run(const Run* rows, const void* operand, index_t* _i, total_t* _v)
     return OK
 
 
+cdef int sum_long_float32_rows(const Run* rows, const void* operand, index_t* _i, void* _v) noexcept nogil:
+    """As `sum_run`, widening each value as it is read. In double precision, float32 terms need no pairwise order."""
+    cdef const float* Ax = <float*>rows.values
+    cdef double* y = <double*>rows.out
+    cdef Doubles totals[4]
+    cdef double total
+    cdef int64_t i, k, p = 0, q, lanes = sizeof(Doubles) // sizeof(double)
+    for i in range(rows.count):
+        q = (<index_t*>rows.ends)[i] - rows.start
+        if q < p or q > rows.size:
+            return DAMAGED
+        for k in range(4):
+            totals[k].v = vector_of(totals[k].v, 0)
+        while p + 4 * lanes <= q:
+            for k in range(4):
+                totals[k].v += converted(loaded(totals[k].v, Ax + p + k * lanes), totals[k].v)
+            p += 4 * lanes
+        totals[0].v += totals[1].v + (totals[2].v + totals[3].v)
+        total = lane_sum(totals[0])
+        while p < q:
+            total += Ax[p]
+            p += 1
+        y[i] = y[i] + total if rows.accumulate else total
+    return OK
+
+
 cdef int sum_many_rows(const Run* rows, const void* operand, index_t* _i, void* _v) noexcept nogil:
     return sum_rows_of_any_length(rows, NULL, <RowKernel>sum_run[index_t, double], _i, <double*>NULL)
 
@@ -89,7 +116,11 @@ def sum_rows(matrix, cnp.dtype dtype):
         return out
     out = empty(A.m, working.type_num)
     cdef Task kernel = SUM_RUN[A.slot]
-    if A.m > tuning.LEARNT_ROWS and working.type_num == cnp.NPY_DOUBLE:
+    cdef bint in_double = working.type_num == cnp.NPY_DOUBLE
+    if in_double and type_of(matrix[3]) == cnp.NPY_FLOAT and A.nnz >= 2 * tuning.SHORT_ROW * A.m:
+        matrix = peek(matrix, &A)  # with no cast
+        kernel = <Task>sum_long_float32_rows[int64_t] if A.wide else <Task>sum_long_float32_rows[int32_t]
+    elif in_double and A.m > tuning.LEARNT_ROWS:
         kernel = <Task>sum_many_rows[int64_t] if A.wide else <Task>sum_many_rows[int32_t]
     if reduce_rows(<RowKernel>kernel, NULL, &A, out, False, team_size(A.nnz // 3 + 2 * A.m)):
         raise damage(matrix)

@@ -115,7 +115,7 @@ cdef int reduce_rows(
     cdef char* total
     job.kernel, job.operand, job.A, job.accumulate = kernel, operand, A, accumulate
     job.out, job.width = <char*>address(out), cnp.PyArray_SIZE(out) // A.m
-    job.row_bytes, job.carries = job.width * A.size, NULL
+    job.row_bytes, job.carries = job.width * cnp.PyArray_ITEMSIZE(out), NULL
     job.parts = max(min(part_count(threads), threads * scratch_limit() // 4 // job.row_bytes), threads)
     if job.parts > 1 or (A.cast != NULL and A.nnz > WINDOW_BYTES // A.size):
         job.carry_bytes = ceil_div(job.row_bytes, CACHE_LINE) * CACHE_LINE
