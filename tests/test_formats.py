@@ -147,6 +147,13 @@ def test_diagonals_are_laid_out_as_scipys():
                 same_layout(call(A, B), call(A.to_scipy(), B.to_scipy()))
 
 
+def test_blocks_share_a_csr_arrays_values_only_where_scipys_do():
+    for sp in spx, scipy.sparse:
+        A = sp.eye_array(3, format="csr")
+        results = A.tobsr((1, 1), copy=False), A.tobsr((1, 1)), A.asformat("bsr")
+        assert [np.shares_memory(A.data, B.data) for B in results] == [True, False, False]
+
+
 @pytest.mark.parametrize("format", ["bsr", "dia"])
 def test_sums_keep_their_accuracy_along_a_long_line(format):
     row = np.r_[1.0, np.full(3999, 2.0**-54)] * np.ones((2, 1))

@@ -42,6 +42,8 @@ def _like(A: ScipySparse, other: Result) -> Refusal:
         return OPERAND
     if other._shape != A._shape:
         return SHAPES
+    if A._format == other._format == "dia" and A.dtype != other.dtype:  # scipy may give either one's dtype
+        return OPERAND
     return EMPTY if other._format == "coo" and not len(other.data) else None
 
 

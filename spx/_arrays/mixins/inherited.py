@@ -129,9 +129,11 @@ class Inherited(Operators, Reductions):
 
     @documented_as(Reductions.count_nonzero)
     def count_nonzero(self, axis: int | tuple[int, ...] | None = None) -> Result:
-        if axis is not None and not _counts_along_axes(self._scipy_class):
+        if axis is None:
+            return super().count_nonzero()
+        if not _counts_along_axes(self._scipy_class):
             self._scipy_class((1, 1)).count_nonzero(0)  # for scipy's error
-        return super().count_nonzero(axis)
+        return self.tocsr().count_nonzero(axis)
 
 
 @cache

@@ -15,7 +15,6 @@ from ..._ops.core.dtypes import loop_for, promote, quotient_dtype, scalar_type, 
 from ..._ops.core.operand import Result, Sparse
 from ..._ops.elementwise.binary import scaled_dtype
 from ..._ops.elementwise.values import call, distributes
-from ..._ops.matmul.products import sparse_dense
 from ..base import FREE_THREADED, own
 from .conversions import Conversions
 from .inherited import Inherited, documented_as, is_any_sparse
@@ -218,8 +217,8 @@ class Structured(Inherited):
         return self
 
     def __matmul__(self, other: Result) -> Result:
-        if type(other) is np.ndarray and 0 < other.ndim <= 2:
-            return sparse_dense(self._snapshot() if FREE_THREADED else self, other)
+        if type(other) is np.ndarray and 0 < other.ndim <= 2 and len(other) == self._shape[1]:
+            return self._form.times_dense(self._snapshot() if FREE_THREADED else self, other, False)
         if is_any_sparse(other) and other.ndim == 2 and self._is_partner(other):
             return self._apply(lambda A: A._times_sparse(own(other)))
         return super().__matmul__(other)

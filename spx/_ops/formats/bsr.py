@@ -149,7 +149,8 @@ def times_dense(A: Sparse, X: Buffer, transposed: bool = False) -> Buffer:
     M = view(A)
     if not _is_single(M):
         return formats(X).bsr_spmm(M, X, dtype, transposed)
-    return (backend(X).spmm_transposed if transposed else backend(X).spmm)(_unblocked(M), X, dtype)
+    kernels = backend(X)
+    return (kernels.spmm_transposed if transposed else kernels.spmm)(_unblocked(M), X, dtype)
 
 
 def times_sparse(A: Sparse, B: Sparse) -> Sparse:
@@ -217,7 +218,7 @@ def to_coo(A: Sparse, copy: bool) -> Sparse:
 
 
 def from_csr(A: Sparse, blocksize: tuple[int, int] | None, copy: bool) -> Sparse:
-    """A CSR array in blocks, of a size that suits it by default. Those of 1 x 1 share its buffers, unless `copy`."""
+    """A CSR array in blocks, of a size that suits it by default. Asking for 1 x 1 shares buffers, unless `copy`."""
     if A.ndim != 2:
         raise ValueError(f"Cannot convert a {A.ndim}d sparse array to bsr format")
     kernels = backend(A.data)
@@ -227,7 +228,7 @@ def from_csr(A: Sparse, blocksize: tuple[int, int] | None, copy: bool) -> Sparse
         raise ValueError(f"invalid blocksize {blocksize}")
     if (height, width) != SINGLE:
         return A._from_matrix("bsr", A._shape, formats(M.data).bsr_from_csr(M, height, width))
-    return A._from_matrix("bsr", A._shape, _blocked(_copied(M) if copy else M))
+    return A._from_matrix("bsr", A._shape, _blocked(_copied(M) if copy or blocksize is None else M))
 
 
 def _fullness(M: Matrix, side: int) -> float:
