@@ -139,7 +139,7 @@ OPERATIONS = _on_each_axis(
     "A[rows, cols]": lambda A: A[[0, 1], [1, 1]],
     "A[ix]": lambda A: A[np.ix_([0, 1], [1, 1])],
     "A[None]": lambda A: A[None],
-    "A[sparse mask]": lambda A: A[A > 1],
+    "A[sparse mask]": lambda A: A[A.astype(bool)],  # A > 1 is CSR, with a pointer for each row
     "A[i, j] = c": in_place(lambda A: A.__setitem__((0, 1), 5)),
     "A[i] = 0": in_place(lambda A: A.__setitem__(1, 0)),
     "A[:, j] = 0": in_place(lambda A: A.__setitem__((slice(None), 1), 0)),
@@ -153,9 +153,6 @@ OPERATIONS = _on_each_axis(
     "tril": lambda A: spx.tril(A, 6),
     "triu": lambda A: spx.triu(A, 1, format=A.format),
 }
-
-# These still need a workspace as long as the axis.
-EXCEPTIONS = {"tobsr", "A[sparse mask]"}
 
 
 def summary(result):
@@ -176,7 +173,7 @@ def check_small_results(n):
                 (values, size), (more_values, more) = (summary(operation(arrays(k)[kind])) for k in (200, 400))
             except (ValueError, TypeError, IndexError, NotImplementedError):
                 continue  # not an operation for this array
-            if size != more or name in EXCEPTIONS:
+            if size != more:
                 continue
             count += 1
             try:

@@ -9,10 +9,10 @@ from functools import cache, partial
 
 import numpy as np
 
-from ..._kernels import CANONICAL, Buffer, Matrix, backend
+from ..._kernels import CANONICAL, Buffer, Matrix, backend, is_huge
 from ..._kernels.groups.formats import formats
 from ..core.axes import Shape
-from ..core.canonical import unless_unmerged
+from ..core.canonical import renumber, unless_unmerged
 from ..core.dtypes import BOOL, promote
 from ..core.operand import Sparse, is_wide, new_tuple, one_row, stored
 from ..elementwise.union import merge
@@ -227,15 +227,27 @@ def from_csr(A: Sparse, blocksize: tuple[int, int] | None, copy: bool) -> Sparse
     if height < 1 or width < 1 or M.m % height or M.n % width:
         raise ValueError(f"invalid blocksize {blocksize}")
     if (height, width) != SINGLE:
-        return A._from_matrix("bsr", A._shape, formats(M.data).bsr_from_csr(M, height, width))
+        narrow, used = _without_empty_block_columns(M, width)
+        C = formats(M.data).bsr_from_csr(narrow, height, width)
+        return A._from_matrix("bsr", A._shape, C if used is None else C._replace(cols=used[C.cols], n=M.n // width))
     return A._from_matrix("bsr", A._shape, _blocked(_copied(M) if copy or blocksize is None else M))
+
+
+def _without_empty_block_columns(M: Matrix, width: int) -> tuple[Matrix, Buffer | None]:
+    """M, narrowed if a workspace for each column would be huge; and if so, the columns of blocks that are left."""
+    if not is_huge(M.n // width, len(M.cols)):
+        return M, None
+    backend(M.data).order(M)  # a bad index must not be given a good number
+    used, places = renumber(M.cols // width)
+    return M._replace(cols=places * width + M.cols % width, n=len(used) * width), used
 
 
 def _fullness(M: Matrix, side: int) -> float:
     """The share of the values in square blocks of that side that would be M's entries."""
     if M.m % side or M.n % side or not len(M.data):
         return 0
-    return len(M.data) / (side * side * formats(M.data).count_blocks(M, side, side))
+    blocks = formats(M.data).count_blocks(_without_empty_block_columns(M, side)[0], side, side)
+    return len(M.data) / (side * side * blocks)
 
 
 def _suitable_blocksize(M: Matrix) -> tuple[int, int]:
