@@ -304,3 +304,12 @@ def test_pagerank_along_a_one_way_street_out_of_a_two_way_town():
     W[:60, :60] = 1
     expected = np.linalg.solve(np.eye(700) - 0.85 * (W / np.maximum(W.sum(1, keepdims=True), 1)).T, np.ones(700))
     assert abs(g.pagerank(W) - expected / expected.sum()).sum() < 1e-9
+
+
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+def test_a_numpy_matrix_gives_the_kind_of_tree_that_it_does_in_scipy():
+    graph = np.matrix([[0, 1.0], [0, 0]])
+    calls = {"minimum_spanning_tree": (), "breadth_first_tree": (0,), "reconstruct_path": (np.int32([-9999, 0]),)}
+    for name, arguments in calls.items():
+        ours, theirs = (getattr(module, name)(graph, *arguments) for module in (g, scipy.sparse.csgraph))
+        assert type(ours).__name__ == type(theirs).__name__

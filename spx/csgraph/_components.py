@@ -81,7 +81,7 @@ def minimum_spanning_tree(csgraph: GraphLike, overwrite: bool = False) -> Sparse
            [0., 0., 2.],
            [0., 0., 0.]])
     """
-    A = sparse_graph(csgraph)
+    A = sparse_graph(csgraph, keeps_matrix=True)
     tree = result_like(csgraph, A, graphs(A.data).spanning_forest(out_edges(A)))
     if overwrite and getattr(csgraph, "_format", None) == "csr" and A.dtype == FLOAT64:
         overwrite_with(csgraph, tree)

@@ -88,10 +88,13 @@ def compress_dense(values: Buffer, null: Buffer, *, as_matrix: bool = False) -> 
     return FAMILIES[as_matrix]["csr"]((weights, cols, indptr), shape=values.shape)
 
 
-def sparse_graph(graph: GraphLike, *, square: bool = True) -> Sparse:
-    """Any graph as one of spx's CSR, CSC or COO arrays on the host. Those formats are not copied."""
+def sparse_graph(graph: GraphLike, *, square: bool = True, keeps_matrix: bool = False) -> Sparse:
+    """Any graph as one of spx's CSR, CSC or COO arrays on the host. Those formats are not copied.
+
+    With `keeps_matrix` a `numpy.matrix` becomes a sparse matrix, as in some of scipy's functions.
+    """
     if is_dense(graph):
-        return compress_dense(*dense_entries(graph), as_matrix=isinstance(graph, np.matrix))
+        return compress_dense(*dense_entries(graph), as_matrix=keeps_matrix and isinstance(graph, np.matrix))
     A = as_spx(graph)
     shape = A._shape
     if len(shape) != 2:
