@@ -143,6 +143,21 @@ def test_a_subclass_keeps_its_overrides():
     assert type(A + A) is type(A[1:]) is Doubling
 
 
+@pytest.mark.usefixtures("accelerated")
+def test_a_subclass_multiplies_on_spx_unless_it_computes_its_buffers(request):
+    class Labelled(scipy.sparse.csr_array):
+        pass
+
+    class Doubled(scipy.sparse.csr_array):
+        data = property(lambda A: 2 * A.values, lambda A, values: setattr(A, "values", values))
+
+    labelled, doubled = Labelled(DENSE), Doubled(DENSE)
+    doubled.values = labelled.data
+    check(doubled @ DENSE, 2 * DENSE @ DENSE)
+    request.getfixturevalue("no_scipy_kernels")
+    check(labelled @ DENSE, DENSE @ DENSE), check(labelled @ DENSE[0], DENSE @ DENSE[0])
+
+
 def test_patches_of_other_libraries_are_honoured_and_left(monkeypatch):
     A, base = scipy.sparse.csr_array(DENSE), scipy.sparse._base._spbase
     with spx.accelerate():

@@ -31,6 +31,8 @@ class Route(NamedTuple):
     """An array that stores fewer is left to scipy."""
     unless_flagged: bool = False
     """Whether scipy's method has nothing to do on an array that is flagged as canonical."""
+    for_subclasses: bool = False
+    """Whether scipy's method only reads the buffers and gives a dense result, so that it calls no override."""
 
 
 _EXTREMES: dict[np.ufunc, str] = {np.maximum: "max", np.minimum: "min", np.fmax: "nanmax", np.fmin: "nanmin"}
@@ -115,8 +117,8 @@ METHODS = {
     "_min_or_max_axis": Route(gates.extreme, _extreme_along),
     # scipy calls these after it converts another format to CSR, and for a list or a numpy.matrix.
     "_matmul_sparse": Route(gates.product, "__matmul__", _COMPRESSED),
-    "_matmul_vector": Route(gates.product, "__matmul__", _COMPRESSED),
-    "_matmul_multivector": Route(gates.product, "__matmul__", _COMPRESSED),
+    "_matmul_vector": Route(gates.product, "__matmul__", _COMPRESSED, for_subclasses=True),
+    "_matmul_multivector": Route(gates.product, "__matmul__", _COMPRESSED, for_subclasses=True),
     "_add_sparse": Route(gates.addition, "__add__", _COMPRESSED),
     "_sub_sparse": Route(gates.addition, "__sub__", _COMPRESSED),
     "_multiply_2d_with_broadcasting": Route(gates.scaling, "multiply", _COMPRESSED),

@@ -1,5 +1,7 @@
 """Between scipy's instances and spx's, with no copy."""
 
+from functools import lru_cache
+
 from .._api import matrix_names  # noqa: F401 - with the next line, this defines every class
 from .._arrays import bsr, coo, csr_csc, dia, dok, lil  # noqa: F401
 from .._arrays.base import COO_EXTRAS, FAMILIES, Layout, ScipySparse
@@ -15,6 +17,13 @@ def view(A: ScipySparse) -> Layout:
     twin = OURS[type(A)]._allocate()
     twin.__dict__ = A.__dict__
     return twin
+
+
+@lru_cache(maxsize=64)
+def keeps_layout(subclass: type, cls: type) -> bool:
+    """Whether a subclass of one of scipy's classes finds its buffers and its shape where that class does."""
+    names = *OURS[cls]._form.buffers, "shape", "_shape", "dtype", "format", "_swap", "__getattribute__"
+    return all(getattr(subclass, name, None) is getattr(cls, name, None) for name in names)
 
 
 def hand_back(result: Result) -> Result:

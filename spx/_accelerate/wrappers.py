@@ -9,7 +9,7 @@ from .._arrays.base import ScipySparse
 from .._ops.core.operand import Result
 from . import gates
 from .routes import Route
-from .views import OURS, hand_back, is_damaged, view
+from .views import OURS, hand_back, is_damaged, keeps_layout, view
 
 Function = Callable[..., Result]
 
@@ -53,7 +53,7 @@ def method(cls: ScipySparse, name: str, route: Route) -> Function:
     @functools.wraps(getattr(cls, name))
     def wrapper(self: ScipySparse, /, *args: object, **options: object) -> Result:
         reason: gates.Refusal = gates.SUBCLASS
-        if Switch.on and type(self) is cls:
+        if Switch.on and (type(self) is cls or (route.for_subclasses and keeps_layout(type(self), cls))):
             try:
                 if len(self.data) < least_entries:
                     reason = gates.QUICK
