@@ -72,7 +72,8 @@ def weighted_sum(values: Any, places: Any) -> float:
 
 def size_of(result: Any) -> int:
     if scipy.sparse.issparse(result):
-        indices = result.coords if result.format == "coo" else (result.indices, result.indptr)
+        names = [name for name in ("indices", "indptr", "offsets") if hasattr(result, name)]
+        indices = result.coords if result.format == "coo" else [getattr(result, name) for name in names]
         return sum(buffer.nbytes for buffer in (result.data, *indices))
     return getattr(result, "nbytes", 0) if type(result).__name__ in ("ndarray", "matrix") else 0
 

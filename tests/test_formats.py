@@ -59,6 +59,7 @@ def check_reads(A, rng):
         check(Y.T @ A, Y.T @ D)
     for axis in None, 0, 1:
         check(A.sum(axis), D.sum(axis))
+        check(A.mean(axis), D.mean(axis), rtol=1e-6)
     assert A.count_nonzero() == np.count_nonzero(D) and (A.copy().min(), A.max()) == (D.min(), D.max())
     assert spx.linalg.norm(A) == pytest.approx(np.linalg.norm(D.astype(complex)), 1e-6)
     for k in 0, 2, -3, n, -m - 1:

@@ -61,6 +61,9 @@ class Formats(Protocol):
     def dia_spmm(self, diagonals: Diagonals, dense: Buffer, dtype: np.dtype, transposed: bool = False) -> Buffer:
         """A @ X or A.T @ X in `dtype`, for a 1-D or 2-D X."""
 
+    def dia_sums(self, diagonals: Diagonals, dtype: np.dtype, by_columns: bool) -> Buffer:
+        """The sums of A's rows or columns, added up in turn in `dtype`."""
+
     def dia_spgemm(self, left: Diagonals, right: Diagonals, offsets: list[int], length: int, dtype: np.dtype) -> Buffer:
         """The first `length` columns of those diagonals of A @ B, in `dtype`. The padding is zero."""
 

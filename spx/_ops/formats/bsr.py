@@ -11,15 +11,15 @@ import numpy as np
 
 from ..._kernels import CANONICAL, Buffer, Matrix, backend, is_huge
 from ..._kernels.groups.formats import formats
+from ..._kernels.tuning import SERIAL_SUM_TERMS
 from ..core.axes import Shape
 from ..core.canonical import renumber, unless_unmerged
-from ..core.dtypes import BOOL, promote
+from ..core.dtypes import BOOL, accumulator_dtype, promote
 from ..core.operand import Sparse, is_wide, new_tuple, one_row, stored
 from ..elementwise.union import merge
 from ..elementwise.values import call, is_nonzero
 from ..matmul.products import mismatch, sparse_sparse
 from ..reduce.sums import flat_sums
-from .sums import sums_by_product
 
 SINGLE = 1, 1
 
@@ -177,24 +177,33 @@ def combine(A: Sparse, B: Sparse, ufunc: np.ufunc) -> Sparse:
     return A._from_matrix("bsr", A._shape, _blocked(C))
 
 
+def _longest_line(pattern: Matrix, by_columns: bool) -> int:
+    """The most blocks in any row, or in any column."""
+    if not by_columns:
+        return (pattern.indptr[1:] - pattern.indptr[:-1]).max(initial=0)
+    marks = pattern.with_data(np.ones(len(pattern.cols), BOOL))
+    return backend(marks.data).sum_columns(marks, np.dtype(np.int64)).max(initial=0)
+
+
 def sums(A: Sparse, axes: Shape, dtype: np.dtype) -> Buffer | None:
+    """The flat sums, along an axis as a product with ones; or None where CSR's are quicker or more accurate."""
     A = ready_for(A, dtype)
-    M, kernels = view(A), backend(A.data)
+    M, kernels, by_columns = view(A), backend(A.data), axes == (0,)
     if _is_single(M):
         return flat_sums(_as_csr(A), axes, dtype)
     pattern = kernels.normalised(_with_data(M, M.cols))
     if len(axes) == 2:
         flat = M.data[: len(pattern.cols)].ravel()
-        return kernels.sum_rows(one_row(np.zeros(len(flat), np.int32), flat, 1), dtype)
-
-    def most_blocks(by_columns: bool) -> int:
-        if by_columns:
-            return kernels.sum_columns(pattern.with_data(np.ones(len(pattern.cols), BOOL)), np.dtype(np.int64)).max(
-                initial=0
-            )
-        return (pattern.indptr[1:] - pattern.indptr[:-1]).max(initial=0)
-
-    return sums_by_product(A, axes, dtype, most_blocks)
+        unread_columns = np.empty(len(flat), np.int32)
+        return kernels.sum_rows(one_row(unread_columns, flat, 1), dtype)
+    if M.data.dtype != accumulator_dtype(dtype):  # a wider copy of the values costs more than CSR
+        return None
+    if dtype.kind == "c":  # an infinity times 1 + 0j has a part that is NaN
+        return None
+    if dtype.kind == "f" and _longest_line(pattern, by_columns) > SERIAL_SUM_TERMS:
+        return None
+    ones = np.ones(A._shape[not by_columns], accumulator_dtype(dtype))
+    return formats(ones).bsr_spmm(M, ones, ones.dtype, by_columns).astype(dtype, copy=False)
 
 
 def to_csr(A: Sparse) -> Sparse:

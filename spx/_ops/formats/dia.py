@@ -5,15 +5,15 @@ import scipy.sparse
 
 from ..._kernels import Buffer, Matrix, backend, is_huge
 from ..._kernels.groups.formats import Diagonals, formats
+from ..._kernels.tuning import SERIAL_SUM_TERMS
 from ..core.axes import Shape
 from ..core.canonical import order_of, renumber
 from ..core.convert import coordinates
-from ..core.dtypes import loop_for, promote
+from ..core.dtypes import accumulator_dtype, loop_for, promote
 from ..core.operand import INT32_MAX, Sparse, new_tuple
 from ..core.warn import warn_inefficient
 from ..elementwise.values import call
 from ..matmul.products import mismatch
-from .sums import sums_by_product
 
 MANY_DIAGONALS = 100  # above which scipy warns
 
@@ -134,7 +134,11 @@ def values(A: Sparse) -> Buffer:
 
 
 def sums(A: Sparse, axes: Shape, dtype: np.dtype) -> Buffer | None:
-    return sums_by_product(A, axes, dtype, lambda by_columns: len(A.data))
+    """The flat sums; or None if there are too many diagonals to add up in turn, accurately."""
+    if dtype.kind in "fc" and len(A.data) > SERIAL_SUM_TERMS:
+        return None
+    lines = formats(A.data).dia_sums(view(A), accumulator_dtype(dtype), axes == (0,))
+    return (lines if len(axes) == 1 else np.add.reduce(lines, keepdims=True)).astype(dtype, copy=False)
 
 
 def to_csr(A: Sparse) -> Sparse:

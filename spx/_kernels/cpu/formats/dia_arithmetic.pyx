@@ -5,7 +5,7 @@ from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
 from ..matmul.dense_operands cimport Operand, new_result, open_operand
-from ..runtime.allocator cimport new_array, workspace
+from ..runtime.allocator cimport empty, new_array, workspace
 from ..runtime.threads cimport part_count, run, team_size
 from ..support.buffers cimport address, type_of
 from ..support.types cimport OK, Table, Task, ceil_div, index_at, index_t, number_t, share
@@ -25,6 +25,7 @@ cdef enum:
 cdef enum Action:
     COPY
     ADD
+    ADD_SINGLES  # a is float32, and out float64
     SUBTRACT
     ADD_PRODUCT
 
@@ -84,6 +85,9 @@ cdef inline void add_term(const Term* term, Span span, int64_t width, number_t* 
     elif term.action == ADD:
         for j in range(span.start, span.stop):
             out[j] += a[j]
+    elif number_t is double and term.action == ADD_SINGLES:
+        for j in range(span.start, span.stop):
+            (<double*>out)[j] += (<float*>term.a)[j]
     elif term.action == SUBTRACT:
         for j in range(span.start, span.stop):
             out[j] -= a[j]
@@ -182,6 +186,22 @@ def dia_spmm(diagonals, cnp.ndarray dense, cnp.dtype dtype, bint transposed=Fals
             list_term(&job, ADD_PRODUCT, 0, span, diagonal_at(&A, d) + k * A.size, X.data + k * X.stride)
     job.width = X.width
     return add_up(&job, new_result(length, dense, dtype), 1, length)
+
+
+def dia_sums(diagonals, cnp.dtype dtype, bint by_columns):
+    """The sums of A's rows or columns, added up in turn in `dtype`."""
+    cdef Banded A
+    cdef Sum job
+    cdef bint widens = dtype.type_num == cnp.NPY_DOUBLE and diagonals[0].dtype.num == cnp.NPY_FLOAT
+    _buffers = view_diagonals(diagonals, &A, None if widens else dtype)
+    _terms = open_sum(&job, A.count)
+    cdef int64_t d, shift, length = A.n if by_columns else A.m
+    cdef Span span
+    for d in range(A.count):
+        span, shift = columns_of(&A, offset_of(&A, d)), 0 if by_columns else offset_of(&A, d)
+        span = Span(span.start - shift, span.stop - shift)
+        list_term(&job, ADD_SINGLES if widens else ADD, 0, span, diagonal_at(&A, d) + shift * A.size, NULL)
+    return add_up(&job, empty(length, dtype.type_num), 1, length)
 
 
 cdef dict rows_by_offset(list offsets):
