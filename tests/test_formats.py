@@ -148,6 +148,13 @@ def test_diagonals_are_laid_out_as_scipys():
                 same_layout(call(A, B), call(A.to_scipy(), B.to_scipy()))
 
 
+def test_a_product_with_blocks_in_very_many_columns():
+    B = spx.bsr_array((np.arange(8.0).reshape(2, 2, 2), [2**49, 5], [0, 2]), shape=(2, 2**51))
+    C = (spx.bsr_array(2 * np.eye(2), blocksize=(2, 2)) @ B).sorted_indices()
+    assert C.shape == B.shape and C.indices.tolist() == [5, 2**49]
+    check(C.data, 2 * B.data[::-1])
+
+
 def test_blocks_share_a_csr_arrays_values_only_where_scipys_do():
     for sp in spx, scipy.sparse:
         A = sp.eye_array(3, format="csr")

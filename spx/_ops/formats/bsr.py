@@ -14,6 +14,7 @@ from ..._kernels.groups.formats import formats
 from ..._kernels.tuning import SERIAL_SUM_TERMS
 from ..core.axes import Shape
 from ..core.canonical import renumber, unless_unmerged
+from ..core.compact import compact_indices
 from ..core.dtypes import BOOL, accumulator_dtype, promote
 from ..core.operand import Sparse, is_wide, new_tuple, one_row, stored
 from ..elementwise.union import merge
@@ -162,7 +163,13 @@ def times_sparse(A: Sparse, B: Sparse) -> Sparse:
     right = ready_for(B.tobsr((A.blocksize[1], B.blocksize[1] if B._format == "bsr" else 1), copy=False), dtype)
     if left.blocksize == right.blocksize == SINGLE:
         return A._from_matrix("bsr", shape, _blocked(stored(sparse_sparse(_as_csr(left), _as_csr(right)))))
-    return A._from_matrix("bsr", shape, formats(A.data).bsr_spgemm(view(left), view(right), dtype))
+    M = view(right)
+    if not is_huge(M.n, len(M.cols) + len(left.data)):
+        return A._from_matrix("bsr", shape, formats(A.data).bsr_spgemm(view(left), M, dtype))
+    pattern = backend(M.data).normalised(_with_data(M, M.cols))
+    used, (places,) = compact_indices(M.n, pattern.cols)  # the kernel has a workspace for each column
+    C = formats(A.data).bsr_spgemm(view(left), M._replace(cols=places, data=M.data[: len(places)], n=len(used)), dtype)
+    return A._from_matrix("bsr", shape, C._replace(cols=used[C.cols].astype(C.cols.dtype, copy=False), n=M.n))
 
 
 def combine(A: Sparse, B: Sparse, ufunc: np.ufunc) -> Sparse:
