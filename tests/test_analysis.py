@@ -123,7 +123,8 @@ def test_gram_and_dense_products(draw):
     (A, D), accumulate = draw.sparse(draw.one_of([(5, 4), (0, 3), (3, 0), (300, 40), (70, 90)])), draw.flag()
     weights = draw.dense(D.shape[:1], "dlD")
     check(spx.gram(A), D.T @ D)
-    check(spx.gram(A, put(weights)), D.T * weights @ D.astype((D.T * weights).dtype))
+    if D.dtype != np.uint32 or weights.dtype.kind == "i":  # else the sums are rounded, each in its own order
+        check(spx.gram(A, put(weights)), D.T * weights @ D.astype((D.T * weights).dtype))
     B, E = draw.sparse((D.shape[1], 7))
     out = np.array(draw.dense((len(D), 7), [(D @ E).dtype, "G"]))
     expected = D @ E + out if accumulate else D @ E

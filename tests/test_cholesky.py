@@ -42,10 +42,11 @@ SHAPES = {
 
 
 def check_factor(F, D, rtol=1e-11):
-    L, b = F.L.toarray(), np.cos(np.arange(len(D) * 7.0)).reshape(len(D), 7)
-    assert not np.triu(L, 1).any()
-    np.testing.assert_allclose(L @ L.conj().T, D[np.ix_(F.perm, F.perm)], atol=rtol * abs(D).max(initial=0))
-    assert F.logdet() == pytest.approx(np.linalg.slogdet(D.astype(complex))[1], rel=rtol, abs=rtol)
+    L, b = F.L.to_scipy(), np.cos(np.arange(len(D) * 7.0)).reshape(len(D), 7)
+    assert not sp.triu(L, 1).count_nonzero()
+    product = (L @ L.conj().T).toarray()
+    np.testing.assert_allclose(product, D[np.ix_(F.perm, F.perm)], atol=rtol * abs(D).max(initial=0))
+    assert F.logdet() == pytest.approx(2 * np.log(L.diagonal().real.astype(float)).sum(), rel=rtol, abs=rtol)
     for side in b, b[:, 0], b[:, :2], b[:, :3] * (1 + 2j):
         np.testing.assert_allclose(D @ F.solve(side), side, atol=100 * rtol)
 
