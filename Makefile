@@ -13,7 +13,9 @@ install := $(python) -m pip install --quiet
 editable = --no-build-isolation -Cbuild-dir=$(VENV)/meson $(SETUP) --editable
 sources := $(shell find spx -type d -not -name __pycache__)
 arm_tests := $(patsubst %,tests/test_%.py,convert construct matmul plan reduce elementwise index analysis ravel \
-	long_rows platforms solvers direct cholesky preconditioners csgraph)
+	long_rows formats bcoo platforms solvers solvers_eigen direct cholesky preconditioners csgraph)
+# qemu is too slow for a test that races a timer or runs a whole program, and its own mappings rule out a memory cap.
+arm_choice := -m "not capped" -k "not a_signal_stops and not the_example"
 
 .PHONY: build demo test test-all test-cuda test-gpu test-checked test-arm test-clients test-sklearn lint docs bench dist clean
 
@@ -49,7 +51,7 @@ test-checked:
 # A cross build for aarch64, and its tests under qemu. It needs Debian's gcc-aarch64-linux-gnu and qemu-user.
 test-arm: $(VENV)/group-build
 	$(python) tools/build_for_arm.py build/arm
-	build/arm/python -P -m pytest -q -n auto --examples 12 -m "not capped" $(or $(ARGS),$(arm_tests))
+	build/arm/python -P -m pytest -q -n auto --examples 12 $(arm_choice) $(or $(ARGS),$(arm_tests))
 
 # Other libraries' own tests under the accelerator. A test counts against spx only if it does not fail without it.
 test-clients: build $(VENV)/group-clients
