@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from .... import _effects as effects
@@ -75,6 +76,11 @@ def _uses_one_of(libgomps: set[str]) -> bool:
     return bool(libgomps) and (_loaded_libgomps() == libgomps or hasattr(ctypes.CDLL(None), "GOMP_parallel"))
 
 
+def _libomp_ignores_forks() -> bool:
+    """LLVM's runtime starts afresh in a forked child, unless it is told not to. Importing joblib tells it so."""
+    return os.environ.get("KMP_INIT_AT_FORK", "").lower().lstrip(".").startswith(("0", "f", "n", "of", "d"))
+
+
 @contextmanager
 def _environment(settings: dict[str, str]) -> Iterator[None]:
     os.environ.update(settings)
@@ -94,13 +100,18 @@ with _environment(effects.SPIN_SETTINGS):
 
     if has_libomp:
         effects.allow_other_libomps()
-    configure(
+    _configure = partial(
+        configure,
         requested=_requested_threads(),
         quota=cpu_quota() or _UNLIMITED,
         stack_size=stack_size(),
-        safe=stack_size() >= _LEAST_STACK and not _uses_one_of(_inherited),
         steer=effects.STEERING,
     )
+    _deaf_to_forks = has_libomp and _libomp_ignores_forks()
+    _has_lost_workers = _uses_one_of(_inherited) or (_deaf_to_forks and _is_forked())
+    _configure(safe=stack_size() >= _LEAST_STACK and not _has_lost_workers)
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=dismiss_workers)
+    if _deaf_to_forks:
+        os.register_at_fork(after_in_child=partial(_configure, safe=False))
