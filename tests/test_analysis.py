@@ -111,8 +111,8 @@ def test_topk(draw):
 
 @property_test
 def test_matmul_topk(draw):
-    A, D = draw.sparse(dtypes="dfl")
-    B, E = draw.sparse((D.shape[1], draw.one_of([6, 1, 50])), "dfl")
+    A, D = draw.sparse(dtypes=["d", "f", "int64"])
+    B, E = draw.sparse((D.shape[1], draw.one_of([6, 1, 50])), ["d", "f", "int64"])
     options = {"explicit": draw.flag(), "threshold": draw.one_of([None, 2.5, -3, 0])}
     k = draw.one_of([2, 1, 5, 99])
     check(spx.matmul_topk(A, B, k, **options), greatest(D @ E, k, **options))
@@ -219,7 +219,7 @@ def test_sums_by_other_names_are_accurate(format, dtype):
 
 @property_test
 def test_empty_lines_of_a_long_axis_change_nothing(draw):
-    small, D = draw.sparse((draw.integer(1, 4), draw.integer(1, 5)), "dl")
+    small, D = draw.sparse((draw.integer(1, 4), draw.integer(1, 5)), ["d", "int64"])
     n, entries = 20_000, fetch(small).tocoo()
     places = np.sort(draw.rng.choice(n, D.shape[1], replace=False))
     wide = np.zeros((len(D), n), D.dtype)
