@@ -182,3 +182,23 @@ def test_a_large_unsorted_factor_is_masked_by_a_small_one(format, special, dtype
     large.indices[:] = 300
     with pytest.raises(ValueError, match="indices must be"):
         large.multiply(small)
+
+
+@pytest.mark.parametrize("dtype", "dfqD")
+@pytest.mark.parametrize("ufunc", [np.add, np.subtract, np.multiply, np.not_equal])
+def test_regular_patterns_that_interleave(ufunc, dtype, threads):
+    """Their rows repeat, so they take the textbook merge, which must also notice any disorder."""
+    rng, n = np.random.default_rng(0), 700
+    A, B = (
+        spx.dia_array((rng.integers(1, 3, (4, n)).astype(dtype), offsets), shape=(n, n)).tocsr()
+        for offsets in ([-9, -1, 0, 4], [-7, 0, 2, 4])
+    )
+    C = ufunc(A, B)
+    check(C, ufunc(meaning(A), meaning(B)))
+    assert C.data.all()
+    for place, column in (1001, A.indices[1000]), (2001, 0):  # a duplicate or an unsorted row
+        A.indices[place] = column
+        check(ufunc(A, B), ufunc(meaning(A), meaning(B)))
+    B.indices[B.indptr[300] - 1] = n
+    with pytest.raises(ValueError, match="indices must be"):
+        ufunc(A, B)

@@ -1,13 +1,13 @@
 """Any binary ufunc over the union of two patterns, in one pass.
 
-The two matrices are cut into short spans at the same (row, column) places. Regular patterns are
-aligned by copying long runs. Otherwise a span's entries become flat 64-bit keys, so that merging them
-has no loop over rows and no branch, and four spans advance in turn, which hides the latency of each
-step. NumPy's loop then runs on the aligned values.
+The two matrices are cut into short spans at the same (row, column) places. Where a processor can guess the
+branches of the textbook merge, that aligns a span's values. Otherwise its entries become flat 64-bit keys, so
+that merging them has no loop over rows and no branch, and four spans advance in turn, which hides the latency
+of each step. NumPy's loop then runs on the aligned values.
 """
 
 cimport numpy as cnp
-from libc.stdint cimport INT32_MAX, UINT64_MAX, int32_t, int64_t, uint16_t, uint64_t
+from libc.stdint cimport INT32_MAX, UINT64_MAX, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memchr, memcmp, memcpy, memset
 
 from ..support cimport tuning
@@ -15,7 +15,7 @@ from ..support.entry_iterator cimport OVERRUN, expand_rows, values_at
 from ..support.buffers cimport address, allocate, record, view_pair
 from ..support.types cimport (
     ACQUIRE, CACHE_LINE, DAMAGED, OK, RELEASE, UNORDERED, Sparse, Table, Task, atomic_load, atomic_or,
-    atomic_store, ceil_div, clongdouble_t, index_t, item_t, leading_zeros, prefetch, row_start, set_index
+    atomic_store, ceil_div, clongdouble_t, complex128_t, index_t, item_t, leading_zeros, prefetch, row_start, set_index
 )
 from ..support.numpy_loops cimport Loop, call_loop, find_loop
 from ..support.bitset cimport as_bits, marked_before, marked_positions
@@ -35,7 +35,26 @@ cdef enum:
     ROOM = STEPS + 2
     WORDS = (ROOM >> 6) + 1
     HUGE_PAGE = 1 << 21
+    ROWS_COMPARED = 8
     FULL = 3  # a status: the result has outgrown its room
+
+
+cdef enum Arithmetic:
+    OTHER  # a ufunc that is left to NumPy's loop
+    ADD
+    SUBTRACT
+    MULTIPLY
+
+# What the textbook merge reads: one type of each size to move, and real floats to compute with.
+ctypedef fused value_t:
+    uint8_t
+    uint16_t
+    uint32_t
+    uint64_t
+    complex128_t
+    clongdouble_t
+    float
+    double
 
 
 cdef struct Cut:
@@ -67,6 +86,7 @@ cdef struct Scratch:
 
 ctypedef void (*Align)(const void* values, const uint16_t* places, int64_t count, void* out) noexcept nogil
 ctypedef void (*Squeeze)(void* values, const int32_t* found, int64_t count) noexcept nogil
+ctypedef bint (*Walk)(const void* job, Span* span, Scratch* scratch, void* _i, void* _v) noexcept nogil
 
 cdef struct Merge:
     Sparse A, B, C
@@ -74,6 +94,8 @@ cdef struct Merge:
     const void* zero
     Align align[2]
     Squeeze squeeze
+    Walk walk  # NULL if A's and B's values differ in size
+    Arithmetic arithmetic
     bint keep_zeros
     int shift, threads
     int64_t steps, parts
@@ -223,86 +245,114 @@ cdef inline bint same_pattern(const Merge* job, const Span* span, index_t* _i) n
     )
 
 
-cdef inline int64_t run_length(const index_t* cols, int64_t room, index_t bound) noexcept nogil:
-    """How many of the columns, which should rise, are below `bound`."""
-    cdef int64_t length = 1
-    if cols[room - 1] < bound:
-        return room
-    while cols[length] < bound:
-        length += 1
-    return length
-
-
-cdef inline int64_t common_length(const index_t* a, const index_t* b, int64_t room) noexcept nogil:
-    cdef int64_t length = room if room > tuning.COMPARED_RUN and memcmp(a, b, room * sizeof(index_t)) == 0 else 1
-    while length < room and a[length] == b[length]:
-        length += 1
-    return length
-
-
-cdef inline void fetch_run(const Merge* job, const Sparse* A, int64_t start, int64_t length) noexcept nogil:
-    """Ask for about the run that this thread will meet at this point of its next part."""
-    cdef int64_t k, ahead = start + job.threads * SPANS * STEPS // 2
-    for k in range((length + 7) >> 3):
-        prefetch(A.data + (ahead + 8 * k) * A.stored_size, 0, 2)
-        prefetch(<char*>A.cols + (ahead + 8 * k) * (8 if A.wide else 4), 0, 2)
-
-
-cdef bint align_by_runs(const Merge* job, Span* span, Scratch* scratch, index_t* _i) noexcept nogil:
-    """As `align_by_places`, a run of entries at a time. False once the runs prove short, or out of order."""
+cdef bint align_equals(const Merge* job, Span* span, index_t* _i) noexcept nogil:
+    """Fill the columns and row ends of a span in which A and B have one pattern. False if it is out of order."""
     cdef const index_t* Ap = <index_t*>job.A.indptr + span.first.row + 1
-    cdef const index_t* Bp = <index_t*>job.B.indptr + span.first.row + 1
-    cdef const index_t* Aj = <index_t*>job.A.cols + span.first.p
-    cdef const index_t* Bj = <index_t*>job.B.cols + span.first.q
-    cdef const char* Ax = <char*>values_at(&job.A, span.first.p, span.counts[0], scratch.converted[0])
-    cdef const char* Bx = <char*>values_at(&job.B, span.first.q, span.counts[1], scratch.converted[1])
-    cdef index_t* cols = <index_t*>span.cols
-    cdef int64_t k, p = 0, q = 0, p_end, q_end, length, size = 0, runs = 0, rows = span.last.row - span.first.row
-    cdef int a_size = job.A.size, b_size = job.B.size
-    cdef bint in_a, in_b
-    scratch.operands[0], scratch.operands[1] = Ax, Bx
-    if same_pattern(job, span, _i):
-        memcpy(cols, Aj, span.counts[0] * sizeof(index_t))
-        for k in range(rows):
-            span.row_ends[k] = <uint16_t>(Ap[k] - span.first.p)
-        span.size = span.counts[0]
-        return rises(job, span, _i)
-    if span.last.p + CACHE_LINE > job.A.nnz or span.last.q + CACHE_LINE > job.B.nnz:
-        return False
-    scratch.operands[0], scratch.operands[1] = scratch.aligned[0], scratch.aligned[1]
-    for k in range(rows + 1):
-        p_end, q_end = (Ap[k] - span.first.p, Bp[k] - span.first.q) if k < rows else (span.counts[0], span.counts[1])
-        while p < p_end or q < q_end:
-            runs += 1
-            if runs > tuning.SPARE_RUNS + size // tuning.SHORT_RUN:
-                return False
-            in_a, in_b = q == q_end or (p < p_end and Aj[p] <= Bj[q]), p == p_end or (q < q_end and Bj[q] <= Aj[p])
-            if in_a and in_b:
-                length = min(p_end - p, q_end - q)
-                length = common_length(Aj + p, Bj + q, length)
-            elif in_a:
-                length = p_end - p if q == q_end else run_length(Aj + p, p_end - p, Bj[q])
-            else:
-                length = q_end - q if p == p_end else run_length(Bj + q, q_end - q, Aj[p])
-            fetch_run(job, &job.A, span.first.p + p, length * in_a)
-            fetch_run(job, &job.B, span.first.q + q, length * in_b)
-            copy_lines(<char*>(cols + size), <char*>(Aj + p if in_a else Bj + q), length * sizeof(index_t), True)
-            copy_lines(<char*>scratch.aligned[0] + size * a_size, Ax + p * a_size, length * a_size, in_a)
-            copy_lines(<char*>scratch.aligned[1] + size * b_size, Bx + q * b_size, length * b_size, in_b)
-            p, q, size = p + in_a * length, q + in_b * length, size + length
-        span.row_ends[k] = <uint16_t>size
-    span.size = size
+    cdef int64_t k
+    span.size = span.counts[0]
+    memcpy(span.cols, <index_t*>job.A.cols + span.first.p, span.size * sizeof(index_t))
+    for k in range(span.last.row - span.first.row):
+        span.row_ends[k] = <uint16_t>(Ap[k] - span.first.p)
     return rises(job, span, _i)
 
 
-cdef inline void copy_lines(char* target, const char* source, int64_t size, bint present) noexcept nogil:
-    """Copy, or clear if not `present`, in whole cache lines: past the end, where both have room."""
-    cdef int64_t line
-    for line in range((size + CACHE_LINE - 1) >> 6):
-        if present:
-            memcpy(target + line * CACHE_LINE, source + line * CACHE_LINE, CACHE_LINE)
-        else:
-            memset(target + line * CACHE_LINE, 0, CACHE_LINE)
+cdef inline bint is_regular(const index_t* Ap, const index_t* Bp, int64_t rows) noexcept nogil:
+    """Whether most of the first few rows are as long as the one before, in both matrices."""
+    cdef int k, changes = 0
+    if rows < ROWS_COMPARED + 2:
+        return False
+    for k in range(ROWS_COMPARED):
+        changes += (Ap[k + 2] - Ap[k + 1] != Ap[k + 1] - Ap[k]) | (Bp[k + 2] - Bp[k + 1] != Bp[k + 1] - Bp[k])
+    return 2 * changes <= ROWS_COMPARED
+
+
+cdef inline int64_t put(
+    Span* span, Scratch* scratch, int64_t size, index_t j, value_t a, value_t b, const Arithmetic arithmetic
+) noexcept nogil:
+    """Append an element of the union, as its result if that is simple, or else as its operands. Returns the size."""
+    if value_t is float or value_t is double:
+        a = a + b if arithmetic == ADD else a - b if arithmetic == SUBTRACT else a * b
+        if a == 0:
+            return size
+        (<value_t*>span.results)[size] = a
+    else:
+        (<value_t*>scratch.aligned[0])[size], (<value_t*>scratch.aligned[1])[size] = a, b
+    (<index_t*>span.cols)[size] = j
+    return size + 1
+
+
+cdef inline bint walk_as(
+    const Merge* job, Span* span, Scratch* scratch, const Arithmetic arithmetic, index_t* _i, value_t* _v
+) noexcept nogil:
+    """The textbook merge of a span. False if it turns too often to be guessed, or unless the columns rise in range."""
+    cdef const index_t* Ap = <index_t*>job.A.indptr + span.first.row + 1
+    cdef const index_t* Bp = <index_t*>job.B.indptr + span.first.row + 1
+    cdef const index_t* Aj = <index_t*>job.A.cols
+    cdef const index_t* Bj = <index_t*>job.B.cols
+    cdef int64_t p = span.first.p, q = span.first.q, rows = span.last.row - span.first.row
+    cdef const value_t* Ax = <value_t*>scratch.operands[0] - p
+    cdef const value_t* Bx = <value_t*>scratch.operands[1] - q
+    cdef int64_t k, p_end, q_end, size = 0, n = job.A.n
+    # Each turn from one matrix to the other must be earned by some entries, unless the rows repeat themselves.
+    cdef int64_t cost = 0 if is_regular(Ap, Bp, rows) else 2 * <int>tuning.SHORT_RUN
+    cdef int64_t owed = p + q - <int>tuning.SPARE_RUNS * cost
+    cdef index_t previous
+    cdef value_t zero = 0
+    for k in range(rows + 1):
+        p_end = Ap[k] if k < rows else span.last.p
+        q_end = Bp[k] if k < rows else span.last.q
+        previous = -1
+        while p < p_end or q < q_end:
+            while p < p_end and (q == q_end or Aj[p] < Bj[q]):
+                if Aj[p] <= previous:
+                    return False
+                previous, size, p = Aj[p], put(span, scratch, size, Aj[p], Ax[p], zero, arithmetic), p + 1
+            while q < q_end and (p == p_end or Bj[q] < Aj[p]):
+                if Bj[q] <= previous:
+                    return False
+                previous, size, q = Bj[q], put(span, scratch, size, Bj[q], zero, Bx[q], arithmetic), q + 1
+            while p < p_end and q < q_end and Aj[p] == Bj[q]:
+                if Aj[p] <= previous:
+                    return False
+                previous, size = Aj[p], put(span, scratch, size, Aj[p], Ax[p], Bx[q], arithmetic)
+                p, q = p + 1, q + 1
+            if p < p_end and q < q_end:
+                owed += cost
+                if owed > p + q:
+                    return False
+        if previous >= n:
+            return False
+        span.row_ends[k] = <uint16_t>size
+    span.size = span.kept = size
+    return True
+
+
+cdef bint walk(const Merge* job, Span* span, Scratch* scratch, index_t* _i, value_t* _v) noexcept nogil:
+    """Fill the span's results by the textbook merge, if that suits it."""
+    if value_t is float or value_t is double:
+        if job.arithmetic == ADD:
+            return walk_as(job, span, scratch, ADD, _i, _v)
+        if job.arithmetic == SUBTRACT:
+            return walk_as(job, span, scratch, SUBTRACT, _i, _v)
+        return walk_as(job, span, scratch, MULTIPLY, _i, _v)
+    else:
+        if not walk_as(job, span, scratch, OTHER, _i, _v):
+            return False
+        scratch.operands[0], scratch.operands[1] = scratch.aligned[0], scratch.aligned[1]
+        evaluate(job, span, scratch, _i)
+        return True
+
+
+cdef bint fill_predictably(const Merge* job, Span* span, Scratch* scratch, index_t* _i) noexcept nogil:
+    """Fill the span's results without keys. False if they are needed, which finds any disorder too."""
+    scratch.operands[0] = values_at(&job.A, span.first.p, span.counts[0], scratch.converted[0])
+    scratch.operands[1] = values_at(&job.B, span.first.q, span.counts[1], scratch.converted[1])
+    if not same_pattern(job, span, _i):
+        return job.walk != NULL and job.walk(job, span, scratch, NULL, NULL)
+    if not align_equals(job, span, _i):
+        return False
+    evaluate(job, span, scratch, _i)
+    return True
 
 
 cdef bint rises(const Merge* job, const Span* span, index_t* _i) noexcept nogil:
@@ -363,8 +413,7 @@ cdef bint open_span(const Merge* job, Span* span, index_t* _i) noexcept nogil:
 cdef int fill_spans(const Merge* job, Scratch* scratch, index_t* _i) noexcept nogil:
     cdef Span* spans = scratch.spans
     cdef int number = 0, status = OK
-    while number < SPANS and align_by_runs(job, spans + number, scratch, _i):
-        evaluate(job, spans + number, scratch, _i)
+    while number < SPANS and fill_predictably(job, spans + number, scratch, _i):
         number += 1
     if number == SPANS:
         return OK
@@ -431,17 +480,29 @@ cdef int merge_part(Merge* job, int64_t part, int thread, index_t* _i, void* _v)
     return OK
 
 
-cdef Table ALIGN, SQUEEZE
+cdef Table ALIGN, SQUEEZE, WALK
 
 
 def _register(int slot, index_t _i, item_t _v):
     ALIGN[slot] = <Task>align[item_t]
     SQUEEZE[slot] = <Task>squeeze[item_t]
+    WALK[slot] = <Task>walk[index_t, item_t]
 
 
 tables.fill(_register, tables.ITEMS)
 
 cdef object BOOL = np.dtype(bool)
+cdef dict ARITHMETIC = {np.add: ADD, np.subtract: SUBTRACT, np.multiply: MULTIPLY}
+
+
+cdef void choose_walk(Merge* job, ufunc, int type_num):
+    job.arithmetic = OTHER if job.keep_zeros else ARITHMETIC.get(ufunc, OTHER)
+    if job.arithmetic != OTHER and type_num == cnp.NPY_DOUBLE:
+        job.walk = <Walk>walk[int64_t, double] if job.A.wide else <Walk>walk[int32_t, double]
+    elif job.arithmetic != OTHER and type_num == cnp.NPY_FLOAT:
+        job.walk = <Walk>walk[int64_t, float] if job.A.wide else <Walk>walk[int32_t, float]
+    else:
+        job.walk = <Walk>WALK[job.A.slot] if job.A.size == job.B.size else NULL
 
 
 cdef object merge_within(int64_t room, left, right, ufunc, tuple dtypes, bint keep_zeros):
@@ -456,6 +517,7 @@ cdef object merge_within(int64_t room, left, right, ufunc, tuple dtypes, bint ke
     job.loop, job.nonzero = find_loop(ufunc, dtypes), find_loop(np.not_equal, (dtype, dtype, BOOL))
     job.align[0], job.align[1] = <Align>ALIGN[job.A.slot], <Align>ALIGN[job.B.slot]
     job.zero, job.squeeze, job.keep_zeros = address(zero), <Squeeze>SQUEEZE[job.C.slot], keep_zeros
+    choose_walk(&job, ufunc, dtype.type_num)
     job.shift = 64 - leading_zeros(job.A.n | 1)
     job.steps = max(min(STEPS, ceil_div(bound + m, SPANS), (1LL << min(64 - job.shift, 20)) - 1), 1)
     if m == 1:
