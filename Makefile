@@ -25,7 +25,7 @@ demo: build $(VENV)/group-demo
 	$(python) examples/demo.py $(ARGS)
 
 test: build $(VENV)/group-test
-	$(python) -m pytest -q -n auto $(ARGS)
+	$(python) -m pytest -q -n auto --dist worksteal $(ARGS)
 
 # The tests of optional libraries skip themselves unless those are installed.
 test-all: $(VENV)/extra-torch $(VENV)/extra-jax $(VENV)/group-ecosystem
@@ -33,7 +33,7 @@ test-all: $(VENV)/extra-torch $(VENV)/extra-jax $(VENV)/group-ecosystem
 
 # With no GPU: every CUDA kernel is compiled by NVRTC, and run on the host by the shared tests.
 test-cuda: build $(VENV)/group-emulation
-	$(python) -m pytest -q -n auto --device emulated $(ARGS)
+	$(python) -m pytest -q -n auto --dist worksteal --device emulated $(ARGS)
 
 # With a GPU: the same tests on real CuPy, then the GPU benchmark, on the families tuned on and on others.
 test-gpu: $(VENV)/extra-$(CUDA) $(VENV)/extra-torch $(VENV)/group-test

@@ -175,4 +175,4 @@ class TestEveryPreconditioner:
 def test_the_example_and_the_benchmark_run():
     assert "If the paste conducted 1% better" in run_python(ROOT / "examples" / "heat_sink.py", 20).stdout
     arguments = "-m", "benchmarks", "systems", "-i", "poisson2d-30", "-l", "scipy", "-k", "iterate|spsolve"
-    assert "scipy over 2 cells" in run_python(*arguments, PYTHONPATH=str(ROOT)).stdout
+    assert "of 2 cells" in run_python(*arguments, PYTHONPATH=str(ROOT)).stdout

@@ -205,7 +205,9 @@ def test_memory_does_not_grow_with_the_iterations():
     assert peaks[1] < peaks[0] + b.nbytes
 
 
-def test_ctrl_c_stops_a_solve():
+def test_ctrl_c_stops_a_solve(request):
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
     A, b = spx.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(10**5, 10**5)), np.ones(10**5)
     threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):

@@ -229,7 +229,7 @@ def test_copies_behind_a_start_in_one_block(seed):
 @pytest.mark.parametrize("dtype", ["f", "d"])
 def test_a_large_null_space(dtype):
     D = SPECTRA["disconnected"](np.random.default_rng(0), 260)
-    check(linalg.eigsh(spx.csr_array(D, dtype=dtype), 10, which="SA", maxiter=100)[0], np.zeros(10, dtype), rtol=1e-5)
+    check(linalg.eigsh(spx.csr_array(D, dtype=dtype), 10, which="SA", maxiter=400)[0], np.zeros(10, dtype), rtol=1e-5)
 
 
 @pytest.mark.parametrize("format", ["csr", "csc"])

@@ -51,6 +51,7 @@ def test_the_programs_run():
 def test_the_types_of_results_are_true(monkeypatch):
     def assert_type(value, claim):
         cls, arguments = typing.get_origin(claim) or claim, typing.get_args(claim)
+        cls = typing.get_origin(getattr(cls, "__value__", cls)) or cls  # NumPy 2.5's NDArray is a type alias
         assert type(value) is cls
         elements = [(*typing.get_args(argument), argument)[0] for argument in arguments]
         assert all(value.dtype == element for element in elements if element in np.ScalarType and element is not int)

@@ -53,7 +53,7 @@ def method(cls: ScipySparse, name: str, route: Route) -> Function:
     @functools.wraps(getattr(cls, name))
     def wrapper(self: ScipySparse, /, *args: object, **options: object) -> Result:
         reason: gates.Refusal = gates.SUBCLASS
-        if Switch.on and (type(self) is cls or (route.for_subclasses and keeps_layout(type(self), cls))):
+        if Switch.on and (type(self) is cls or (route.for_subclasses and keeps_layout(self.__class__, cls))):
             try:
                 if len(self.data) < least_entries:
                     reason = gates.QUICK

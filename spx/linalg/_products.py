@@ -152,7 +152,9 @@ class _Opaque(Operator):
 
     def __init__(self, A: LinearOperator, adjoint: bool = False) -> None:
         if len(A.shape) != 2:
-            raise ValueError(f"{len(A.shape)}-dimensional `A` is unsupported, expected 2-D.")
+            raise ValueError(
+                f"{len(A.shape)}-dimensional `A` is unsupported, expected 2-D. Only 2-D input works: loop over batches."
+            )
         self.shape = (A.shape[1], A.shape[0]) if adjoint else (A.shape[0], A.shape[1])
         self.dtype = np.dtype(getattr(A, "dtype", None))
         self._A, self._adjoint = A, adjoint

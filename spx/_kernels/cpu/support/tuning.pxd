@@ -94,13 +94,11 @@ cdef enum:
 
 # Unions. "A + B" on stencil and graph.
 cdef enum:
-    SHORT_RUN = 4      # mean entries in a run, below which merging by keys is faster
-    SPARE_RUNS = 6     # runs that are tried before that is judged
-    COMPARED_RUN = 16  # entries, above which two runs are first compared whole
+    SHORT_RUN = 4   # mean entries in a run from one matrix, below which merging by keys is faster
+    SPARE_RUNS = 6  # runs that are tried before that is judged
 
 # Sorting and indexing. "sum_duplicates" and "A[rows]".
 cdef enum:
-    REGISTER_SORT = 6    # entries in a row, up to which it is sorted in registers
-    RANK_SORT = 256      # the same for sorting by rank, with int32 keys and AVX-512; it scales with the lanes
+    RANK_SORT = 256      # entries in a row, up to which it is sorted by rank with 16 lanes; it scales with the lanes
     PADDED_COPY_ROW = 8  # entries, up to which a row is copied past its end in place of calling memcpy
     FULL_COLUMN_PROBES = 64  # rows, searched for a gap in each column: "A.max(axis=0)"
