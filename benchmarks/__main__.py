@@ -29,6 +29,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--index-dtype", default="int32")
     parser.add_argument("--rounds", type=int, default=1, help="time the libraries in turn so often, and keep the best")
     parser.add_argument("--no-spare", action="store_true", help="let spx keep no freed memory, as on a first call")
+    parser.add_argument("--numpy-first", action="store_true", help="import spx after NumPy has loaded its BLAS")
     parser.add_argument("--inside", action="store_true", help="for programs: time only their sparse calls")
     parser.add_argument("--chart", type=Path, help="draw the ratios here, as SVG or PNG")
     parser.add_argument("--json", type=Path, help="write every cell here")
@@ -41,9 +42,9 @@ def expand(name: str) -> list[str]:
     return sorted(str(path) for path in Path(name).iterdir() if path.name.endswith((".npz", ".mtx", ".mtx.gz")))
 
 
-def in_own_process(function: Any, *arguments: Any) -> Any:
+def in_own_process(function: Any, *arguments: Any, first_import: str = "numpy") -> Any:
     """One library's idle threads would disturb the next one's timing."""
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
+    with multiprocessing.get_context("spawn").Pool(1, import_module, (first_import,)) as pool:
         return pool.apply(function, arguments)
 
 
@@ -97,7 +98,8 @@ def run_suite(name: str, options: argparse.Namespace) -> list[dict[str, Any]]:
         print(f"{name}, {Path(label).name}: {inputs}", flush=True)
         found: dict[str, dict[str, Measurement]] = {library: {} for library in libraries}
         for library in libraries * options.rounds:
-            for call, latest in in_own_process(measure, name, library, inputs, options).items():
+            first = "spx" if library == "spx" and not options.numpy_first else "numpy"
+            for call, latest in in_own_process(measure, name, library, inputs, options, first_import=first).items():
                 found[library][call] = min(found[library].get(call, latest), latest)
         rows = [compare(call, found, suite, limit and suite.bytes_read(inputs, call), limit) for call in found["spx"]]
         if hasattr(suite, "remark"):
