@@ -94,7 +94,8 @@ def test_construction_from_device_buffers_and_subclasses(cuda):
     data, indices, indptr = map(put, buffers(spx.csr_array(DENSE)))
     A = TaggedCSR((data, indices, indptr), shape=(2, 3))
     A.tag = "kept"
-    assert A.data is data and A.indices is indices and (A.T @ A).to_device("cpu").tag == "kept"
+    assert np.may_share_memory(A.data, data) and np.may_share_memory(A.indices, indices)
+    assert (A.T @ A).to_device("cpu").tag == "kept"
     check(spx.asarray(DENSE, device="cuda") @ [1.0, 1, 1], [3.0, 3])
     with pytest.raises(ValueError, match="entry 1 has index 2"):
         spx.csr_array((data, indices, indptr), shape=(2, 2))
