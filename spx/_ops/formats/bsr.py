@@ -122,7 +122,7 @@ def values(A: Sparse) -> Buffer:
 def without_zeros(A: Sparse) -> Sparse:
     """A without the blocks that hold only zeros; A itself if it has none."""
     M, kernels = view(A), backend(A.data)
-    nonzero = is_nonzero(M.data).any(axis=(1, 2))
+    nonzero = np.asarray(is_nonzero(M.data).any(axis=(1, 2)))
     if nonzero.all():
         return A
     kept = kernels.select_where(M.with_data(nonzero), np.not_equal, np.zeros((), BOOL), (BOOL,) * 3, _numbered(M).data)
