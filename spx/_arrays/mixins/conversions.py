@@ -110,7 +110,7 @@ class Conversions(Layout):
 
     def _in_format(self, format: str, copy: bool) -> Sparse:
         if format == self._format:
-            return self.copy()
+            return self.copy() if copy else self
         if format == "coo":
             return convert.to_coo(self._snapshot(), copy)
         return convert.to_compressed(self._snapshot(), format, copy)
@@ -133,7 +133,7 @@ class Conversions(Layout):
         >>> spx.coo_array([[0, 1], [2, 3]]).tocsr().indptr
         array([0, 1, 3], dtype=int32)
         """
-        return self if self._format == "csr" and not copy else self._in_format("csr", copy)
+        return self._in_format("csr", copy)
 
     def tocsc(self, copy: bool = False) -> Sparse:
         """Convert to compressed sparse column format. A COO array's duplicates add up.
@@ -153,7 +153,7 @@ class Conversions(Layout):
         >>> spx.csr_array([[0, 1], [2, 3]]).tocsc().data
         array([2, 1, 3])
         """
-        return self if self._format == "csc" and not copy else self._in_format("csc", copy)
+        return self._in_format("csc", copy)
 
     def tocoo(self, copy: bool | None = None) -> Sparse:
         """Convert to coordinate format, keeping the entries in their order.
@@ -173,8 +173,6 @@ class Conversions(Layout):
         >>> spx.csr_array([[0, 1], [2, 3]]).tocoo().coords
         (array([0, 1, 1], dtype=int32), array([1, 0, 1], dtype=int32))
         """
-        if self._format == "coo" and not copy:
-            return self
         return self._in_format("coo", self._form.transposed if copy is None else copy)
 
     def _through_scipy(self, through: str, method: str, **options: object) -> Sparse:
